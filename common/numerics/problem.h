@@ -1,0 +1,53 @@
+// The problem that every step solves: D[M,N] = A[M,K] x B[N,K]^T.
+// A and B are E4M3 and K-major, with FP32 scales. D is BF16 and row-major.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace stepgemm {
+
+constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+constexpr int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
+
+struct Shape {
+  int64_t m = 0;
+  int64_t n = 0;
+  int64_t k = 0;
+
+  bool operator==(const Shape&) const = default;
+};
+
+// Which elements share a scale.
+enum class Recipe : uint8_t {
+  kPerTensor,  // one scale for A and one for B
+  kBlock,      // one for each 1x128 of A and each 128x128 of B
+};
+
+// How a kernel adds up products. It decides how large an error the check allows.
+enum class Accumulation : uint8_t {
+  kFp32,        // FP32 throughout
+  kTensorCore,  // all of K inside the tensor cores, which keep 13 fraction bits
+  kPromoted,    // 128 of K inside the tensor cores, then FP32
+};
+
+constexpr int64_t kScaleBlock = 128;
+
+constexpr int64_t k_blocks(const Shape& shape) { return ceil_div(shape.k, kScaleBlock); }
+
+// Floats from one K block's scales of A to the next. TMA needs a multiple of 16 bytes.
+constexpr int64_t a_scale_stride(const Shape& shape) { return round_up(shape.m, 4); }
+
+// Quantized inputs on the host. Per tensor, each list of scales has one entry. By block, they are
+//   a_scales[k_block * a_scale_stride(shape) + row]
+//   b_scales[column / kScaleBlock * k_blocks(shape) + k_block]
+struct Operands {
+  Shape shape;
+  Recipe recipe = Recipe::kBlock;
+  std::vector<uint8_t> a;
+  std::vector<uint8_t> b;
+  std::vector<float> a_scales;
+  std::vector<float> b_scales;
+};
+
+}  // namespace stepgemm

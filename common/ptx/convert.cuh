@@ -1,0 +1,18 @@
+// Conversions between number formats.
+#pragma once
+
+#include "common/ptx/target.cuh"
+
+namespace ptx {
+
+// Rounds two floats to BF16, to nearest even. `low` is the one that comes first in memory.
+PTX_WRAPPER uint32_t cvt_bf16x2(float low, float high) {
+  uint32_t pair = 0;
+  ON_GPU(asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low)));
+  ON_EMULATOR(pair = emulator::cvt_bf16x2(low, high));
+  return pair;
+}
+
+PTX_WRAPPER uint16_t cvt_bf16(float value) { return static_cast<uint16_t>(cvt_bf16x2(value, 0)); }
+
+}  // namespace ptx

@@ -1,0 +1,51 @@
+// Warps and warpgroups: electing a lane, named barriers, and handing registers over.
+#pragma once
+
+#include "common/ptx/target.cuh"
+
+namespace ptx {
+
+// Lane 0's value, in every lane. The compiler then knows that the whole warp agrees, and keeps
+// what follows from the value in uniform registers, where wgmma and TMA want their operands.
+PTX_WRAPPER int warp_uniform(int value) {
+  ON_GPU(return __shfl_sync(0xFFFFFFFF, value, 0));
+  ON_EMULATOR(return emulator::warp_uniform(value));
+}
+
+// True in one lane of the warp, the same one each time. All 32 lanes must call it.
+PTX_WRAPPER bool elect_one() {
+  uint32_t elected = 0;
+  ON_GPU(asm volatile("{ .reg .pred p; elect.sync _|p, 0xFFFFFFFF; selp.u32 %0, 1, 0, p; }"
+                      : "=r"(elected)));
+  ON_EMULATOR(elected = emulator::elect_one());
+  return elected != 0;
+}
+
+// Waits until `threads` threads, a multiple of 32, have reached barrier `id`. There are 16
+// barriers, and __syncthreads() uses number 0.
+PTX_WRAPPER void bar_sync(int id, int threads) {
+  ON_GPU(asm volatile("bar.sync %0, %1;" :: "r"(id), "r"(threads) : "memory"));
+  ON_EMULATOR(emulator::bar_sync(id, threads));
+}
+
+// Counts towards barrier `id` as bar_sync does, but does not wait.
+PTX_WRAPPER void bar_arrive(int id, int threads) {
+  ON_GPU(asm volatile("bar.arrive %0, %1;" :: "r"(id), "r"(threads) : "memory"));
+  ON_EMULATOR(emulator::bar_arrive(id, threads));
+}
+
+// The warpgroup gives registers back to its block's pool, and keeps kRegisters a thread.
+template <int kRegisters>
+PTX_WRAPPER void setmaxnreg_dec() {
+  ON_GPU(asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" :: "n"(kRegisters)));
+  ON_EMULATOR(emulator::setmaxnreg_dec(kRegisters));
+}
+
+// The warpgroup waits until the pool can raise it to kRegisters a thread.
+template <int kRegisters>
+PTX_WRAPPER void setmaxnreg_inc() {
+  ON_GPU(asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" :: "n"(kRegisters)));
+  ON_EMULATOR(emulator::setmaxnreg_inc(kRegisters));
+}
+
+}  // namespace ptx

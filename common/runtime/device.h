@@ -1,0 +1,46 @@
+// What a step needs from the machine that runs it: a Hopper GPU, or the emulator.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "common/runtime/kernel.h"
+
+namespace stepgemm {
+
+enum class DeviceKind : uint8_t { kGpu, kEmulator };
+
+// Device memory, aligned to 256 bytes and freed with its last owner, which must precede its device.
+using Buffer = std::shared_ptr<std::byte>;
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  [[nodiscard]] virtual DeviceKind kind() const = 0;
+  [[nodiscard]] virtual std::string name() const = 0;
+  // The SMs that a persistent kernel may use.
+  [[nodiscard]] virtual int sm_count() const = 0;
+  [[nodiscard]] virtual size_t free_bytes() const = 0;
+
+  // Throws InputError if the memory does not suffice.
+  virtual Buffer allocate(size_t bytes) = 0;
+  virtual void upload(void* to, const void* from, size_t bytes) = 0;
+  virtual void download(void* to, const void* from, size_t bytes) = 0;
+  virtual void fill(void* to, uint8_t byte, size_t bytes) = 0;
+
+  // Throws KernelFault if TMA cannot copy such boxes.
+  virtual TensorMap tensor_map(const TensorMapSpec& spec) = 0;
+
+  // Compiles the kernel, or finds it in the cache. Throws InputError with the compiler's messages.
+  // Several threads may call it at once.
+  virtual std::shared_ptr<const Kernel> compile(const KernelSource& source) = 0;
+
+  // The kernel may still be running when launch returns. Either call may throw KernelFault.
+  virtual void launch(const Launch& launch) = 0;
+  virtual void synchronize() = 0;
+};
+
+}  // namespace stepgemm

@@ -1,0 +1,21 @@
+// The emulator as a Device: kernels are compiled by the host compiler, and run on the CPU.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "common/runtime/device.h"
+
+namespace stepgemm {
+
+struct EmulatorOptions {
+  // An H100 SXM has 132. With fewer, a persistent block loops even on a small shape.
+  int sm_count = 132;
+  // 0 completes asynchronous work as late as the program allows. Any other value seeds another
+  // order of warps and completions.
+  uint64_t schedule = 0;
+};
+
+std::unique_ptr<Device> open_emulator(const EmulatorOptions& options = {});
+
+}  // namespace stepgemm

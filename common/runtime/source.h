@@ -1,0 +1,25 @@
+// Kernel sources as a compiler sees them. NVRTC and the emulator's host compiler share this.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "common/runtime/kernel.h"
+
+namespace stepgemm {
+
+// The folder that holds steps/ and common/, which is the include path of every kernel:
+// $STEPGEMM_ROOT, else the nearest such folder above the program, else where it was built from.
+const std::filesystem::path& source_root();
+
+// The kernel's file with its constants replaced, behind a #line directive that keeps its name and
+// line numbers, and then the array `extern "C" __device__ const int stepgemm_exports[]`: the
+// values of its exports, and a closing 0.
+// Throws InputError if the file cannot be read or lacks one of the constants.
+std::string translation_unit(const KernelSource& source);
+
+// The text of every header that `text` includes in quotes, directly or not, for a cache key.
+// A header is sought beside the file that includes it, and then in source_root().
+std::string included_text(const std::string& text, const std::filesystem::path& folder);
+
+}  // namespace stepgemm

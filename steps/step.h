@@ -1,0 +1,47 @@
+// What a step is to the rest of the program, and the list of all steps.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "common/numerics/problem.h"
+#include "common/runtime/device.h"
+
+namespace stepgemm {
+
+// One multiplication in device memory, laid out as Operands describes.
+struct Gemm {
+  Shape shape;
+  const uint8_t* a = nullptr;
+  const uint8_t* b = nullptr;
+  const float* a_scales = nullptr;
+  const float* b_scales = nullptr;
+  uint16_t* d = nullptr;
+};
+
+struct Step {
+  int number = 0;
+  std::string_view name;
+  std::string_view idea;
+  Recipe recipe = Recipe::kBlock;
+  Accumulation accumulation = Accumulation::kPromoted;
+  // Compiles `source` for this multiplication and returns its launch. `source` is source(), or a
+  // variant of it: another file, or constants that the caller has pinned.
+  Launch (*plan)(Device& device, const Gemm& gemm, KernelSource source) = nullptr;
+
+  // "07_promotion"
+  [[nodiscard]] std::string folder_name() const;
+  // The step's own kernel.cu, unchanged.
+  [[nodiscard]] KernelSource source() const;
+};
+
+// In the order of the course.
+std::span<const Step* const> all_steps();
+
+// Accepts "7", "07", "promotion" and "07_promotion". Throws InputError that lists the steps.
+const Step& find_step(std::string_view name);
+
+}  // namespace stepgemm
