@@ -7,8 +7,67 @@ project(
   default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
 )
 
+fs = import('fs')
+cpp = meson.get_compiler('cpp')
+
+# Kernels are compiled at run time, from these sources and, for the emulator, by this compiler.
+host_cxx = find_program(cpp.cmd_array()[-1]).full_path()
+add_project_arguments(
+  '-DSTEPGEMM_HOST_CXX="@0@"'.format(host_cxx),
+  '-DSTEPGEMM_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+  language: 'cpp',
+)
+
 root_include = include_directories('.')
 fmt_dep = dependency('fmt', include_type: 'system')
 json_dep = dependency('nlohmann_json', include_type: 'system')
 cli11_dep = dependency('CLI11', include_type: 'system')
 threads_dep = dependency('threads')
+boost_context_dep = dependency('boost', modules: ['context'], include_type: 'system')
+
+# No CUDA source is part of the program, so it needs the toolkit's libraries but not nvcc.
+# NVIDIA's installers and conda keep them under targets/, and other packagers at the top.
+cuda_root = get_option('toolkit')
+cuda_target = cuda_root / 'targets' / host_machine.cpu_family() + '-linux'
+if not fs.is_dir(cuda_target)
+  cuda_target = cuda_root
+endif
+cuda = get_option('cuda').require(
+  fs.is_file(cuda_target / 'include/nvrtc.h'),
+  error_message: 'no CUDA toolkit in @0@: set -Dtoolkit'.format(cuda_root),
+)
+have_cuda = cuda.allowed()
+cuda_deps = {}
+foreach name : ['cudart', 'nvrtc', 'cublasLt']
+  found = dependency('', required: false)
+  if have_cuda
+    found = declare_dependency(
+      dependencies: cpp.find_library(name, dirs: [cuda_target / 'lib64', cuda_target / 'lib']),
+      compile_args: ['-isystem' + cuda_target / 'include'],
+    )
+  endif
+  cuda_deps += {name: found}
+endforeach
+cudart_dep = cuda_deps['cudart']
+nvrtc_dep = cuda_deps['nvrtc']
+cublaslt_dep = cuda_deps['cublasLt']
+benchmark_dep = dependency('benchmark', required: cuda.enable_auto_if(true), include_type: 'system')
+
+subdir('common')
+subdir('steps')
+subdir('bench/gpu')
+subdir('bench')
+if is_variable('stepgemm_exe')
+  custom_target(
+    'program',
+    input: stepgemm_exe,
+    output: 'stepgemm',
+    command: ['ln', '-sf', '@INPUT@', '@OUTPUT@'],
+    build_by_default: true,
+  )
+endif
+if get_option('tests')
+  subdir('tests')
+endif
+
+summary('GPU support', have_cuda, bool_yn: true)

@@ -1,0 +1,2 @@
+gpu_bench_sources = []
+gpu_bench_deps = []

@@ -1,0 +1,1 @@
+emulator_dep = declare_dependency(include_directories: root_include)

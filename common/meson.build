@@ -1,0 +1,3 @@
+subdir('numerics')
+subdir('emulator')
+subdir('runtime')

@@ -1,0 +1,1 @@
+numerics_dep = declare_dependency(include_directories: root_include)

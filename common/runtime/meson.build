@@ -1,0 +1,1 @@
+runtime_dep = declare_dependency(include_directories: root_include)
