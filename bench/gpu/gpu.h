@@ -1,0 +1,76 @@
+// What the commands ask of this folder. This header needs no CUDA. In a build without it,
+// run_bench and time_ladder throw InputError with why_no_gpu(), and the rest works all the same.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/numerics/problem.h"
+#include "common/runtime/device.h"
+#include "steps/step.h"
+
+namespace stepgemm {
+
+struct CheckResult;
+
+// The check of common/numerics/check.h, as a kernel: compares gemm.d with the FP64 product of
+// gemm's operands, all in `device`'s memory.
+CheckResult check_on_device(Device& device, const Gemm& gemm, Recipe recipe,
+                            Accumulation accumulation);
+
+// `stepgemm bench`. An empty path is an option that was not given.
+struct BenchOptions {
+  // Each is STEP or STEP:kA=1,kB=2. None means every step.
+  std::vector<std::string> contenders;
+  // None means 4096x4096x4096.
+  std::vector<Shape> shapes;
+  // In place of the step's kernel.cu. The contenders must then all be of one step.
+  std::filesystem::path kernel;
+  // Groups of shapes and contenders, in place of the three options above.
+  std::filesystem::path plan;
+  std::filesystem::path out;
+  bool sustained = false;
+  uint64_t seed = 0;
+  // For Google Benchmark, such as --benchmark_filter=REGEX. An unknown one is an InputError.
+  std::vector<std::string> benchmark_flags;
+};
+
+// Checks and times the contenders beside cuBLASLt, prints the table, and writes the result file.
+// Bad input is reported before the lack of a GPU. False if any contender failed.
+bool run_bench(const BenchOptions& options);
+
+struct LadderTime {
+  const Step* step = nullptr;
+  bool passed = false;
+  std::string failure;  // why it did not pass; it then has no time
+  double relative_error = 0;
+  double microseconds = 0;
+  double tflops = 0;
+  std::optional<double> cublaslt_tflops;  // with the step's recipe
+};
+
+struct LadderTimes {
+  std::vector<LadderTime> steps;
+  std::optional<double> ceiling_tflops;  // cuBLASLt per tensor, with fast accumulation
+};
+
+// Checks and times every step on the GPU. Prints only progress, on stderr.
+LadderTimes time_ladder(const Shape& shape);
+
+// `stepgemm accuracy`: prints what promotion and block scales buy, and writes it to `out` unless
+// that is empty. Runs on either device.
+void run_accuracy(Device& device, const std::filesystem::path& out);
+
+struct GpuFact {
+  std::string name;
+  std::string value;
+};
+
+// For `stepgemm doctor`: the CUDA libraries' versions, the driver and the card, as far as they
+// exist. Never throws. why_no_gpu() says what is lacking.
+std::vector<GpuFact> gpu_facts();
+
+}  // namespace stepgemm
