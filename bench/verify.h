@@ -1,0 +1,24 @@
+// Runs a step on a device and checks what it wrote.
+#pragma once
+
+#include "bench/contender.h"
+#include "bench/device_gemm.h"
+#include "common/numerics/check.h"
+#include "common/numerics/problem.h"
+#include "common/runtime/device.h"
+
+namespace stepgemm {
+
+// Checks the D that `buffers` holds, and its guard bands. A GPU checks its own results.
+CheckResult check_output(Device& device, const Operands& operands, const DeviceGemm& buffers,
+                         Accumulation accumulation);
+
+// Resets the output, runs the contender once and checks it. `buffers` must hold `operands`, and
+// keeps the result. Throws InputError if the kernel does not compile, and KernelFault.
+CheckResult verify(Device& device, const Contender& contender, const Operands& operands,
+                   DeviceGemm& buffers);
+
+// The same with buffers of its own.
+CheckResult verify(Device& device, const Contender& contender, const Operands& operands);
+
+}  // namespace stepgemm

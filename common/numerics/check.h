@@ -1,0 +1,61 @@
+// Compares a result, element by element, with the FP64 product of the dequantized inputs.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/numerics/problem.h"
+
+namespace stepgemm {
+
+// The side of the squares in which the check records where D is wrong.
+constexpr int64_t kCheckTile = 64;
+
+struct WrongElement {
+  int64_t row = 0;
+  int64_t column = 0;
+  double actual = 0;
+  double expected = 0;
+  double bound = 0;
+};
+
+// Whether a kernel wrote into the memory on either side of D.
+struct GuardDamage {
+  bool before = false;
+  bool after = false;
+};
+
+struct CheckResult {
+  Shape shape;
+  // |D - reference| / |reference| in the Frobenius norm, over the elements whose reference is not
+  // NaN. It is NaN if one of those is NaN in D.
+  double relative_error = 0;
+  int64_t wrong_elements = 0;
+  // In row-major order.
+  std::optional<WrongElement> first_wrong = std::nullopt;
+  // One entry for each square of kCheckTile, row-major: not 0 if the square has a wrong element.
+  std::vector<uint8_t> wrong_tiles = {};
+  GuardDamage guards = {};
+
+  [[nodiscard]] bool passed() const {
+    return wrong_elements == 0 && !guards.before && !guards.after;
+  }
+};
+
+// The argument of tolerance::Reference for such a kernel.
+int tensor_core_k(Accumulation accumulation, const Shape& shape);
+
+// CheckResult::relative_error from the two sums of squares. An exact result gives 0.
+double relative_error(double squared_error, double squared_reference);
+
+// Checks on the CPU, with all cores. `d` holds the BF16 bits. The guards are the caller's to add.
+CheckResult check_on_cpu(const Operands& operands, Accumulation accumulation,
+                         std::span<const uint16_t> d);
+
+// Lines that say what is wrong and where, with a map of the wrong tiles. Empty if nothing is.
+std::string describe_failure(const CheckResult& result);
+
+}  // namespace stepgemm

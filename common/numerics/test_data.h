@@ -1,0 +1,24 @@
+// Seeded inputs, which are the same on every machine and for any number of threads.
+#pragma once
+
+#include <cstdint>
+
+#include "common/numerics/problem.h"
+#include "common/numerics/quantize.h"
+
+namespace stepgemm {
+
+enum class DataKind : uint8_t {
+  kNormal,    // standard normal values: for timing
+  kScaled,    // normal values, of very different sizes in neighbouring blocks: for checks
+  kOutliers,  // normal values, and a few that are far larger: for the accuracy study
+  kPositive,  // absolute normal values: sums only grow, so truncation errors never cancel
+};
+
+// The values of one operand before they are quantized.
+RealMatrix test_matrix(const Shape& shape, Side side, DataKind kind, uint64_t seed);
+
+// Both test matrices, quantized.
+Operands test_operands(const Shape& shape, Recipe recipe, DataKind kind, uint64_t seed = 0);
+
+}  // namespace stepgemm
