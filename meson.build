@@ -66,8 +66,6 @@ if is_variable('stepgemm_exe')
     build_by_default: true,
   )
 endif
-if get_option('tests')
-  subdir('tests')
-endif
+subdir('tests')
 
 summary('GPU support', have_cuda, bool_yn: true)

@@ -1,12 +1,26 @@
-gtest_dep = declare_dependency(
-  dependencies: [
-    dependency('gtest', main: true, include_type: 'system'),
-    dependency('gmock', include_type: 'system'),
-  ],
-)
+gtest_main_dep = dependency('gtest', main: true, include_type: 'system', required: get_option('tests'))
+gmock_dep = dependency('gmock', include_type: 'system', required: get_option('tests'))
+if not (gtest_main_dep.found() and gmock_dep.found())
+  subdir_done()
+endif
+gtest_dep = declare_dependency(dependencies: [gtest_main_dep, gmock_dep])
 
 subdir('numerics')
 subdir('emulator')
 subdir('runtime')
 subdir('steps')
 subdir('gpu')
+
+if have_cuda
+  check_kernel = find_program('../scripts/check_kernel.sh')
+  foreach kernel : kernel_files
+    test(
+      'nvcc ' + fs.name(fs.parent(kernel)),
+      check_kernel,
+      args: kernel,
+      env: {'STEPGEMM_NVCC': cuda_root / 'bin/nvcc', 'NVCC_CCBIN': host_cxx},
+      suite: 'nvcc',
+      timeout: 300,
+    )
+  endforeach
+endif

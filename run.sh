@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds stepgemm, and runs it: ./run.sh [ARGS]. See docs/setup.md.
+set -euo pipefail
+
+if [[ $(uname -s) != Linux ]]; then
+  echo "stepgemm: only Linux is supported: use WSL 2, a container or a virtual machine" >&2
+  exit 2
+fi
+
+# shellcheck source=scripts/lib/build.sh
+source "$(dirname "$(realpath "$0")")/scripts/lib/build.sh"
+
+find_toolkit "${STEPGEMM_CUDA:-auto}"
+find_compiler
+find_build_tools
+configure "$root/build"
+build "$root/build" stepgemm
+
+if (($# == 0)); then set -- ladder; fi
+exec "$root/build/stepgemm" "$@"

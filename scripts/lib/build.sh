@@ -1,0 +1,61 @@
+# shellcheck shell=bash
+# Configures and builds a folder with the tools that toolchain.sh chose.
+
+# shellcheck source=scripts/lib/toolchain.sh
+source "$(dirname "${BASH_SOURCE[0]}")/toolchain.sh"
+
+# Prints Meson's description of the toolchain.
+native_file() {
+  local launcher=
+  if have ccache; then launcher="'ccache', "; fi
+  echo "[binaries]"
+  echo "cpp = [$launcher'$cxx']"
+  if [[ -n $prefix ]]; then
+    echo "pkg-config = '$prefix/bin/pkg-config'"
+    echo "[properties]"
+    echo "boost_root = '$prefix'"
+    echo "[built-in options]"
+    echo "pkg_config_path = ['$prefix/lib/pkgconfig', '$prefix/share/pkgconfig']"
+    # conda-forge's libraries need its libstdc++, which is newer than most systems'.
+    echo "cpp_link_args = ['-L$prefix/lib', '-Wl,-rpath,$prefix/lib']"
+  fi
+}
+
+# configure FOLDER [MESON_OPTION...]: does nothing if FOLDER was last configured in the same way.
+configure() (
+  local folder=$1 options=("${@:2}" -Dcuda=disabled) settings log
+  if [[ -n $toolkit ]]; then options=("${@:2}" -Dcuda=enabled "-Dtoolkit=$toolkit"); fi
+  settings=$(native_file && echo "$root ${options[*]}" && "$cxx" --version &&
+    cat "$root/scripts/packages/build.txt")
+  lock "$folder"
+  if [[ -f $folder/build.ninja && -f $folder/settings && $(<"$folder/settings") == "$settings" ]]; then
+    return
+  fi
+
+  say "configuring $folder with $cxx and ${toolkit:-no CUDA toolkit (the emulator alone)}"
+  # Meson remembers the toolchain in meson-private. Whatever else is in the folder can stay.
+  rm -rf "$folder/settings" "$folder/meson-private"
+  native_file >"$folder/native.ini"
+  if ! log=$(with_build_tools meson setup --native-file "$folder/native.ini" "${options[@]}" \
+    "$folder" "$root" </dev/null 2>&1); then
+    die "$log"$'\n'"Configuring failed."
+  fi
+  echo "$settings" >"$folder/settings"
+)
+
+# build FOLDER [TARGET...]: silent if there is nothing to do.
+build() (
+  lock "$1"
+  if [[ $(with_build_tools ninja -n -C "$@" 2>&1) == *"no work to do"* ]]; then return; fi
+  say "building $1"
+  with_build_tools ninja -C "$@" </dev/null >&2 || die "the build failed"
+)
+
+# Configures the folder that the tests and the linters use, and sets `test_build` to it.
+configure_test_build() {
+  find_compiler
+  require_toolkit
+  find_build_tools
+  test_build=$root/build-test/cuda
+  configure "$test_build" -Dwerror=true -Dtests=enabled
+}

@@ -1,0 +1,66 @@
+#!/usr/bin/env bash
+# Runs the linters on the given files, or on the whole project. --fix formats them first.
+#   scripts/lint.sh [--fix] [FILE...]
+set -euo pipefail
+
+# shellcheck source=scripts/lib/build.sh
+source "$(dirname "$(realpath "$0")")/lib/build.sh"
+
+fix=false
+if [[ ${1:-} == --fix ]]; then
+  fix=true
+  shift
+fi
+
+files=()
+for file in "$@"; do
+  [[ -e $file ]] || die "no such file: $file"
+  files+=("$(realpath --relative-base="$root" "$file")")
+done
+cd "$root"
+if (($# == 0)); then files=(.ci/run run.sh test.sh bench common scripts steps tests); fi
+mapfile -t files < <(find "${files[@]}" -type f | sort)
+
+failed=()
+
+# check NAME PATTERN COMMAND...: runs COMMAND on the files whose paths match PATTERN, if any do.
+check() {
+  local matching
+  mapfile -t matching < <(printf '%s\n' "${files[@]}" | grep -P "$2")
+  ((${#matching[@]} > 0)) || return 0
+  say "$1: ${#matching[@]} files"
+  "${@:3}" "${matching[@]}" || failed+=("$1")
+}
+
+# Headers are checked as part of the files that include them.
+tidy() {
+  printf '%s\0' "$@" | xargs --null --max-args=1 --max-procs="$(nproc)" \
+    clang-tidy --quiet -p "$test_build" \
+    --extra-arg="--gcc-install-dir=$(dirname "$("$cxx" -print-libgcc-file-name)")" \
+    --extra-arg="--sysroot=$("$cxx" -print-sysroot)/"
+}
+
+install_set lint
+install_set python
+if [[ "${files[*]}" == *.cpp* ]]; then
+  configure_test_build
+  build "$test_build" build.ninja
+fi
+PATH=$tools/lint/bin:$tools/python/bin:$PATH
+
+if $fix; then
+  check "clang-format -i" '\.(h|cpp|cuh|cu)$' clang-format -i
+  check "ruff format" '\.py$' ruff format --quiet
+  check "ruff check --fix" '\.py$' ruff check --quiet --fix-only
+fi
+check clang-format '\.(h|cpp|cuh|cu)$' clang-format --dry-run --Werror
+check shellcheck '\.sh$|^\.ci/run$' shellcheck --external-sources
+check "ruff format --check" '\.py$' ruff format --quiet --diff
+check "ruff check" '\.py$' ruff check --quiet
+check mypy '^(?!tests/).*\.py$' mypy --strict --no-error-summary
+check clang-tidy '\.cpp$' tidy
+
+if ((${#failed[@]} > 0)); then
+  say "lint failed: ${failed[*]}"
+  exit 1
+fi
