@@ -1,2 +1,39 @@
-steps_dep = declare_dependency(include_directories: root_include)
+# The course, in order. A new step needs its folder and a line here.
+step_folders = [
+  '01_naive',
+  '02_shared_tiles',
+  '03_wgmma',
+  '04_tma',
+  '05_pipeline',
+  '06_warp_specialization',
+  '07_promotion',
+  '08_tma_store',
+  '09_jit',
+  '10_unaligned_blocks',
+  '11_rasterization',
+  '12_multicast',
+]
+
 kernel_files = []
+step_sources = files('09_jit/selector.cpp', 'step.cpp')
+step_names = []
+foreach folder : step_folders
+  kernel_files += files(folder / 'kernel.cu')
+  step_sources += files(folder / 'launch.cpp')
+  step_names += 'X(kStep@0@)'.format(folder.split('_')[0])
+endforeach
+configure_file(
+  output: 'step_list.h',
+  configuration: {'FOR_EACH_STEP(X)': ' '.join(step_names)},
+)
+
+steps_dep = declare_dependency(
+  link_with: static_library(
+    'steps',
+    step_sources,
+    include_directories: root_include,
+    dependencies: [fmt_dep, runtime_dep],
+  ),
+  include_directories: root_include,
+  dependencies: runtime_dep,
+)

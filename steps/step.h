@@ -1,8 +1,8 @@
 // What a step is to the rest of the program, and the list of all steps.
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,6 +21,11 @@ struct Gemm {
   const float* b_scales = nullptr;
   uint16_t* d = nullptr;
 };
+
+// M, N and K as a kernel takes them. A valid shape has no extent that an int cannot hold.
+inline std::array<int, 3> int_extents(const Shape& shape) {
+  return {static_cast<int>(shape.m), static_cast<int>(shape.n), static_cast<int>(shape.k)};
+}
 
 struct Step {
   int number = 0;

@@ -1,0 +1,96 @@
+// Step 05: a ring of stages, so that the next tiles load while these are multiplied.
+//   ./run.sh run 05 --shape 256x256x512
+#include "steps/03_wgmma/layout.cuh"
+#include "steps/05_pipeline/pipeline.cuh"
+
+constexpr int kBlockM = 128;
+constexpr int kBlockN = 256;
+constexpr int kStages = 4;
+
+constexpr int kBlockK = kSwizzleBytes;
+static_assert(kBlockM % kWgmmaM == 0, "each warpgroup multiplies 64 rows");
+constexpr int kWarps = kBlockM / kWarpRows;
+constexpr int kThreads = kWarps * kWarpThreads;
+
+struct SharedStorage {
+  OperandTile<kBlockM> a[kStages];
+  OperandTile<kBlockN> b[kStages];
+  ptx::Mbarrier full[kStages];   // the stage has landed
+  ptx::Mbarrier empty[kStages];  // every warp is done with it
+};
+
+// One thread starts the copies. TMA finds the addresses, swizzles, and pads the edges with zeros.
+__device__ inline void load(SharedStorage& shared, int stage, const ptx::TensorMap& a_map,
+                            const ptx::TensorMap& b_map, Tile tile, int k_block) {
+  ptx::Mbarrier& full = shared.full[stage];
+  ptx::tma_load(&shared.a[stage], a_map, k_block * kBlockK, tile.row, full);
+  ptx::tma_load(&shared.b[stage], b_map, k_block * kBlockK, tile.column, full);
+  ptx::mbarrier_arrive_expect_tx(full, sizeof(shared.a[0]) + sizeof(shared.b[0]));
+}
+
+// A warpgroup multiplies its 64 rows of A by all of B.
+__device__ inline void multiply(float (&sum)[kBlockN / 2], const SharedStorage& shared, int stage,
+                                int warp) {
+  const int first_row = warp / kWarpgroupWarps * kWgmmaM;
+  ptx::wgmma_fence(sum);
+#pragma unroll
+  for (int k = 0; k < kBlockK; k += kWgmmaK) {
+    ptx::wgmma_e4m3(sum, shared.a[stage].descriptor(first_row, k), shared.b[stage].descriptor(0, k),
+                    true);
+  }
+  ptx::wgmma_commit_group();
+  ptx::wgmma_wait_group<0>(sum);
+}
+
+// Two registers in a row are neighbours in D, and N is even, so they leave together.
+__device__ inline void store(const float (&sum)[kBlockN / 2], float scale, uint16_t* d, int m,
+                             int n, Tile tile, int thread) {
+#pragma unroll
+  for (int i = 0; i < kBlockN / 2; i += 2) {
+    const int64_t row = tile.row + accumulator_row(thread, i);
+    const int column = tile.column + accumulator_column(thread, i);
+    const uint32_t pair = ptx::cvt_bf16x2(sum[i] * scale, sum[i + 1] * scale);
+    if (row < m && column < n) *reinterpret_cast<uint32_t*>(&d[row * n + column]) = pair;
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(kThreads)
+    gemm(const __grid_constant__ ptx::TensorMap a_map, const __grid_constant__ ptx::TensorMap b_map,
+         const float* a_scale, const float* b_scale, uint16_t* d, int m, int n, int k) {
+  auto& shared = ptx::shared_storage<SharedStorage>();
+  const int thread = static_cast<int>(threadIdx.x);
+  const int warp = ptx::warp_uniform(thread / kWarpThreads);
+  const int lane = thread % kWarpThreads;
+  const int k_blocks = ceil_div(k, kBlockK);
+  const Tile tile = tile_of_block<kBlockM, kBlockN>(n);
+
+  if (thread == 0) {
+    ptx::prefetch_tensormap(a_map);
+    ptx::prefetch_tensormap(b_map);
+    for (int stage = 0; stage < kStages; ++stage) {
+      ptx::mbarrier_init(shared.full[stage], 1);
+      ptx::mbarrier_init(shared.empty[stage], kWarps);
+    }
+    ptx::fence_mbarrier_init();
+  }
+  __syncthreads();
+
+  RingPosition<kStages> write;
+  RingPosition<kStages> read;
+  int loaded = 0;
+  float sum[kBlockN / 2] = {};
+  for (int k_block = 0; k_block < k_blocks; ++k_block) {
+    // Keep the ring full: kStages loads the first time, and one each time after that.
+    for (; warp == 0 && loaded < min(k_block + kStages, k_blocks); ++loaded) {
+      // The wait is for the lap before this one. On the first lap it returns at once.
+      ptx::mbarrier_wait(shared.empty[write.stage], write.parity ^ 1);
+      if (ptx::elect_one()) load(shared, write.stage, a_map, b_map, tile, loaded);
+      write.advance();
+    }
+    ptx::mbarrier_wait(shared.full[read.stage], read.parity);
+    multiply(sum, shared, read.stage, warp);
+    if (lane == 0) ptx::mbarrier_arrive(shared.empty[read.stage]);
+    read.advance();
+  }
+  store(sum, *a_scale * *b_scale, d, m, n, tile, thread);
+}

@@ -1,0 +1,11 @@
+// The tensor map of A's scales.
+#pragma once
+
+#include "steps/04_tma/launch.h"
+
+namespace stepgemm {
+
+// The scales are M-major: to TMA, a matrix with a row for each K block. A box is kBlockM of a row.
+TensorMap a_scales_map(Device& device, const Gemm& gemm, const Kernel& kernel);
+
+}  // namespace stepgemm

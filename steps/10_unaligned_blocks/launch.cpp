@@ -1,0 +1,19 @@
+#include "steps/10_unaligned_blocks/launch.h"
+
+namespace stepgemm {
+namespace {
+
+Launch plan_unaligned_blocks(Device& device, const Gemm& gemm, KernelSource source) {
+  return plan_specialized(device, gemm, std::move(source), kAllWidths);
+}
+
+}  // namespace
+
+extern const Step kStep10{.number = 10,
+                          .name = "unaligned_blocks",
+                          .idea = "tile widths that fill the last wave",
+                          .recipe = Recipe::kBlock,
+                          .accumulation = Accumulation::kPromoted,
+                          .plan = plan_unaligned_blocks};
+
+}  // namespace stepgemm
