@@ -15,4 +15,14 @@ std::optional<std::string> try_read_file(const std::filesystem::path& path) {
   return bytes;
 }
 
+bool try_write_file(const std::filesystem::path& path, std::string_view bytes) {
+  std::ofstream file(path, std::ios::binary);
+  if (!file) return false;
+  file << bytes;
+  file.close();
+  std::error_code error;
+  if (!file) std::filesystem::remove(path, error);
+  return file.good();
+}
+
 }  // namespace stepgemm

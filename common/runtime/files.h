@@ -4,10 +4,14 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace stepgemm {
 
 // Empty if `path` is no regular file, or cannot be read.
 std::optional<std::string> try_read_file(const std::filesystem::path& path);
+
+// False if it fails. It then leaves no file behind.
+bool try_write_file(const std::filesystem::path& path, std::string_view bytes);
 
 }  // namespace stepgemm

@@ -1,6 +1,18 @@
-runtime_sources = files('cache.cpp', 'files.cpp', 'source.cpp')
+runtime_sources = files('cache.cpp', 'files.cpp', 'gpu_probe.cpp', 'source.cpp')
 runtime_deps = [fmt_dep, threads_dep, numerics_dep, emulator_dep]
-runtime_sources += files('no_cuda.cpp')
+if have_cuda
+  runtime_sources += files(
+    'cubin_symbols.cpp',
+    'cuda_calls.cpp',
+    'gpu_device.cpp',
+    'gpu_kernel.cpp',
+    'gpu_tensor_map.cpp',
+    'nvrtc_compiler.cpp',
+  )
+  runtime_deps += [cudart_dep, nvrtc_dep]
+else
+  runtime_sources += files('no_cuda.cpp')
+endif
 
 runtime_dep = declare_dependency(
   link_with: static_library(

@@ -1,0 +1,26 @@
+// For code that calls CUDA itself, beside the GPU Device. Only in a build with CUDA.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <memory>
+#include <string_view>
+#include <type_traits>
+
+namespace stepgemm {
+
+// stepgemm uses the first visible card.
+constexpr int kCard = 0;
+
+// Throws InputError if memory ran out, and KernelFault for any other failure.
+void check_cuda(cudaError_t status, std::string_view action);
+
+// The one stream that carries all of the GPU Device's work.
+cudaStream_t gpu_stream();
+
+// Owns a handle of CUDA or cuBLASLt.
+template <typename Handle, auto kDestroy>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>,
+                              std::integral_constant<decltype(kDestroy), kDestroy>>;
+
+}  // namespace stepgemm

@@ -1,0 +1,82 @@
+#include "common/runtime/gpu_kernel.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <utility>
+#include <vector>
+
+#include "common/errors.h"
+
+namespace stepgemm {
+namespace {
+
+std::string describe(const Launch& launch) {
+  return fmt::format(
+      "launching {} blocks of {} threads, in clusters of {}, with {} bytes of shared memory",
+      launch.blocks, launch.threads, launch.cluster_blocks, launch.shared_bytes);
+}
+
+}  // namespace
+
+GpuKernel::GpuKernel(const KernelSource& source) : cubin_(compile_cubin(source)) {
+  if (!cubin_.warnings.empty()) {
+    fmt::print(stderr, "warning: compiling {} with {}:\n{}\n", source.file.string(),
+               source.constants, cubin_.warnings);
+  }
+  cudaLibrary_t library = nullptr;
+  check_cuda(
+      cudaLibraryLoadData(&library, cubin_.bytes.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+      "loading " + source.file.string());
+  library_.reset(library);
+  check_cuda(cudaLibraryGetKernel(&kernel_, library, source.entry.c_str()),
+             "looking for the kernel " + source.entry);
+}
+
+const GpuKernel& GpuKernel::of(const Launch& launch) {
+  const auto* kernel = dynamic_cast<const GpuKernel*>(launch.kernel.get());
+  if (kernel == nullptr)
+    throw KernelFault("the launch has no kernel that was compiled for the GPU");
+  return *kernel;
+}
+
+int GpuKernel::exported(const std::string& expression) const {
+  const auto found = cubin_.exports.find(expression);
+  if (found == cubin_.exports.end()) throw InputError("the kernel does not export " + expression);
+  return static_cast<int>(found->second);
+}
+
+void GpuKernel::enqueue(const Launch& launch) const {
+  check_arguments(cubin_, launch.arguments);
+  const std::string action = describe(launch);
+  if (!std::in_range<int>(launch.blocks)) throw KernelFault("too many blocks while " + action);
+  // A kernel gets more than 48 KiB of shared memory only if it asks beforehand.
+  if (launch.shared_bytes > allowed_shared_bytes_) {
+    check_cuda(cudaFuncSetAttribute(kernel_, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                    launch.shared_bytes),
+               action);
+    allowed_shared_bytes_ = launch.shared_bytes;
+  }
+
+  cudaLaunchAttribute cluster = {};
+  cluster.id = cudaLaunchAttributeClusterDimension;
+  cluster.val.clusterDim = {static_cast<unsigned>(launch.cluster_blocks), 1, 1};
+  cudaLaunchConfig_t config = {};
+  config.gridDim = dim3(static_cast<unsigned>(launch.blocks));
+  config.blockDim = dim3(launch.threads);
+  config.dynamicSmemBytes = launch.shared_bytes;
+  config.stream = gpu_stream();
+  if (launch.cluster_blocks != 1) {
+    config.attrs = &cluster;
+    config.numAttrs = 1;
+  }
+
+  std::vector<void*> pointers;
+  pointers.reserve(launch.arguments.size());
+  for (const Argument& argument : launch.arguments) {
+    pointers.push_back(const_cast<std::byte*>(argument.data()));  // CUDA only reads them
+  }
+  check_cuda(cudaLaunchKernelExC(&config, kernel_, pointers.data()), action);
+}
+
+}  // namespace stepgemm

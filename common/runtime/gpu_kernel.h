@@ -1,0 +1,33 @@
+// A cubin, loaded on the card.
+#pragma once
+
+#include <string>
+
+#include "common/runtime/cuda_calls.h"
+#include "common/runtime/kernel.h"
+#include "common/runtime/nvrtc_compiler.h"
+
+namespace stepgemm {
+
+class GpuKernel final : public Kernel {
+ public:
+  // Prints the compiler's warnings on stderr.
+  explicit GpuKernel(const KernelSource& source);
+
+  // The kernel of a launch that was planned on the GPU Device.
+  static const GpuKernel& of(const Launch& launch);
+
+  [[nodiscard]] int exported(const std::string& expression) const override;
+  [[nodiscard]] const Constants& exports() const { return cubin_.exports; }
+
+  // Adds the launch to gpu_stream().
+  void enqueue(const Launch& launch) const;
+
+ private:
+  Cubin cubin_;  // CUDA loads lazily, and may read these bytes as late as the first launch
+  Owned<cudaLibrary_t, cudaLibraryUnload> library_;
+  cudaKernel_t kernel_ = nullptr;
+  mutable int allowed_shared_bytes_ = 0;
+};
+
+}  // namespace stepgemm

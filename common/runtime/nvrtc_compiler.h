@@ -1,0 +1,28 @@
+// Compiles a kernel for Hopper with NVRTC. This needs neither a card nor a driver.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/runtime/kernel.h"
+
+namespace stepgemm {
+
+struct Cubin {
+  std::string bytes;
+  // The compiler's warnings, ptxas's spills, and its (C75xx) notices about serialized wgmma.
+  std::string warnings;
+  Constants exports;
+  std::vector<int> parameter_bytes;
+};
+
+// Goes through the disk cache. Throws InputError with the compiler's messages.
+Cubin compile_cubin(const KernelSource& source);
+
+// Throws KernelFault unless the arguments match the kernel's parameters in number and size.
+void check_arguments(const Cubin& cubin, const std::vector<Argument>& arguments);
+
+// "13.0"
+std::string nvrtc_version();
+
+}  // namespace stepgemm
