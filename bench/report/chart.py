@@ -1,0 +1,77 @@
+"""Draws the progression, and reads a drawn one back."""
+
+import io
+import re
+from xml.etree import ElementTree
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from report.markdown import figure
+from report.project import Project
+
+# The chart brings its own background, so that it reads the same on light and dark pages.
+STEP_COLOURS = {"cublaslt_tensor": "#7fb2dd", "cublaslt_block": "#1f66a8"}
+RECIPE_NAMES = {"cublaslt_tensor": "per-tensor scales", "cublaslt_block": "block scales"}
+OTHER_COLOUR = "#9aa0a6"
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def plot(project: Project) -> Figure:
+    ladder = project.results.ladder()
+    chart = Figure(figsize=(9, 1.1 + 0.3 * len(ladder.rows)))
+    chart.set_layout_engine("constrained", w_pad=0.15, h_pad=0.1)
+    axes = chart.subplots()
+    legend = {}
+    for i, row in enumerate(ladder.rows):
+        recipe = row.baseline or ""
+        colour = STEP_COLOURS.get(recipe, OTHER_COLOUR)
+        bar = axes.barh(i, row.tflops, height=0.72, color=colour, gid=f"bar-{i}")
+        axes.bar_label(bar, [figure(row.tflops)], padding=4)
+        if recipe in RECIPE_NAMES:
+            legend[RECIPE_NAMES[recipe]] = bar
+    titles = [project.title(row).replace(" scales, ", ", ") for row in ladder.rows]
+    axes.set_yticks(range(len(titles)), titles)
+    axes.set_ylim(len(titles) - 0.4, -0.6)
+    axes.set_xlim(0, 1.09 * max(row.tflops for row in ladder.rows))
+    axes.set_xticks([])
+    axes.tick_params(length=0)
+    axes.spines[["top", "right", "bottom"]].set_visible(False)
+    axes.legend(legend.values(), legend.keys(), loc="upper right", frameon=False)
+    card = project.results.environment.get("card", "an unknown card")
+    chart.suptitle(f"TFLOPS at {ladder.shapes[0]} on {card}", fontweight="bold")
+    return chart
+
+
+def draw(project: Project) -> str:
+    # Text stays text, and neither a date nor random identifiers change the file between runs.
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "stepgemm"}):
+        svg = io.StringIO()
+        plot(project).savefig(svg, format="svg", facecolor="white", metadata={"Date": None})
+    return svg.getvalue()
+
+
+def read(svg: str) -> tuple[list[str], list[float]]:
+    """What a reader sees: the words and figures, and each bar's share of the longest."""
+    document = ElementTree.fromstring(svg)
+    texts = ["".join(text.itertext()) for text in document.iter(f"{SVG}text")]
+    lengths = []
+    for group in document.iter(f"{SVG}g"):
+        if group.get("id", "").startswith("bar-"):
+            for path in group.iter(f"{SVG}path"):
+                xs = [float(x) for x in re.findall(r"[ML]\s*(-?[\d.]+)", path.get("d", ""))]
+                lengths.append(max(xs) - min(xs))
+    return texts, [length / max(lengths) for length in lengths]
+
+
+def agree(first: str, second: str) -> bool:
+    """Whether two charts say the same. Their bytes differ between versions of matplotlib."""
+    try:
+        (first_texts, first_bars), (second_texts, second_bars) = read(first), read(second)
+    except (ElementTree.ParseError, ValueError, ZeroDivisionError):
+        return False
+    return (
+        first_texts == second_texts
+        and len(first_bars) == len(second_bars)
+        and all(abs(a - b) < 1e-4 for a, b in zip(first_bars, second_bars, strict=True))
+    )

@@ -1,0 +1,146 @@
+"""What each kind of region shows."""
+
+import pytest
+
+from report.errors import ReportError
+from report.project import Project
+from report.regions import fill, generate
+
+
+@pytest.fixture
+def project(sample):
+    return Project(sample.root, str(sample.root / "stepgemm"))
+
+
+@pytest.fixture
+def region(project):
+    return lambda request, page="README.md": generate(project, project.root / page, request)
+
+
+@pytest.fixture
+def filled(sample, project):
+    def run(text):
+        sample.page.write_text(text)
+        return fill(project, sample.page)
+
+    return run
+
+
+def test_ladder_compares_each_step_with_its_own_recipe(region):
+    assert region("ladder").splitlines() == [
+        "| Step | Idea | TFLOPS | Sustained | Gain | vs cuBLASLt |",
+        "| --- | --- | ---: | ---: | ---: | ---: |",
+        "| [01 naive](steps/01_naive/) | a thread for each output | 2.50 | 2.50 |  | 0.002x |",
+        "| [06 warp specialization](steps/06_warp_specialization/) | a producer \\| consumers"
+        " | 1,000 | 900 | 400.00x | 0.80x |",
+        "| [07 promotion](steps/07_promotion/) | block scales | 900 | 800 | 0.90x | 1.50x |",
+        "| cuBLASLt, per-tensor scales |  | 1,250 | 1,100 |  |  |",
+        "| cuBLASLt, block scales |  | 600 | 500 |  |  |",
+    ]
+
+
+def test_ladder_links_are_relative_to_the_page(region):
+    assert "(../steps/01_naive/)" in region("ladder", "docs/speed.md")
+
+
+@pytest.mark.parametrize("request_", ["ladder", "suite large"])
+def test_sustained_figures_are_optional(sample, region, request_):
+    sample.edit_results(lambda file: [row.pop("sustained_tflops") for row in file["measurements"]])
+    assert "sustained" not in region(request_).lower()
+
+
+def test_group_compares_within_each_shape(region):
+    assert region("group large").splitlines()[2:] == [
+        "| 1x8x16 | 07 promotion, `kStages=2` | 128x112 | 2 |  | 160 | 50.0 | 1.00x | 0.25x |",
+        "| 1x8x16 | 07 promotion | 128x112 | 4 | 1,024 | 80.0 | 100 | 2.00x | 0.50x |",
+        "| 1x8x16 | cuBLASLt, block scales |  |  |  | 40.0 | 200 | 4.00x |  |",
+        "| 2x8x16 | 07 promotion |  |  |  | 20.0 | 400 | 1.00x | 8.00x |",
+        "| 2x8x16 | cuBLASLt, block scales |  |  |  | 160 | 50.0 | 0.12x |  |",
+    ]
+
+
+def test_suite_has_geometric_means_and_no_pinned_contenders(region):
+    assert region("suite large").splitlines() == [
+        "| TFLOPS (vs cuBLASLt) | 07 promotion | cuBLASLt, block scales |",
+        "| --- | ---: | ---: |",
+        "| 1x8x16 | 100 (0.50x) | 200 |",
+        "| 2x8x16 | 400 (8.00x) | 50.0 |",
+        "| **Geometric mean** | 200 (2.00x) | 100 |",
+        "| **Geometric mean, sustained** | 180 (3.00x) | 60.0 |",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("request_", "expected"),
+    [
+        ("tflops ladder 06", "1,000"),
+        ("tflops large 7", "200"),
+        ("tflops large 07:kStages=2 1x8x16", "50.0"),
+        ("ratio large 07 cublaslt_block", "2.00x"),
+        ("ratio large cublaslt_block 07 1x8x16", "2.00x"),
+        ("sustained-ratio large 07 cublaslt_block", "3.00x"),
+        ("environment", "Made-up Card, driver 1.2, CUDA 3.4, cuBLASLt 5.6, commit abc, 2000-01-01"),
+    ],
+)
+def test_inline_figures(region, request_, expected):
+    assert region(request_) == expected
+
+
+def test_accuracy_tables(region):
+    assert region("accuracy growth").endswith("| normal | 4,096 | 0.0200 | 0.00100 | 20.00x |")
+    assert region("accuracy outliers").endswith("| 10,000 | 0.500 | 0.0250 | 20.00x |")
+
+
+def test_excerpt_is_dedented_and_relative_to_the_page(sample, region):
+    (sample.root / "docs").mkdir()
+    (sample.root / "docs/k.cu").write_text("}\n  for (;;) {  // }\n    work();\n  }\n}\n")
+    quoted = region('excerpt k.cu "for (" "}"', "docs/page.md")
+    assert quoted == "```cuda\nfor (;;) {  // }\n  work();\n}\n```"
+    assert region("excerpt docs/k.cu work work") == "```cuda\nwork();\n```"
+
+
+def test_only_the_regions_change(filled):
+    page = "At <!-- generated: tflops ladder 07 -->{}<!-- end --> and `code`.\n\n"
+    page += "<!-- generated: tflops ladder 06 -->\n{}\n<!-- end -->\n"
+    assert filled(page.format("", "old")) == page.format("900", "1,000")
+
+
+def test_markers_shown_as_code_are_left_alone(filled):
+    page = "Write `<!-- end -->`, as in\n```\n<!-- generated: ladder -->\n<!-- end -->\n```\n"
+    assert filled(page) == page
+
+
+@pytest.mark.parametrize(
+    ("request_", "cause"),
+    [
+        ("", "unknown kind"),
+        ("chart", "unknown kind 'chart'"),
+        ("group", "missing a required argument"),
+        ("ladder 4096", "too many"),
+        ("group small", "no group 'small'"),
+        ("tflops large 07:kStages=2", "no 07:kStages=2 at 2x8x16"),
+        ("accuracy speed", "unknown study"),
+        ('excerpt "k.cu', "cannot split"),
+        ("excerpt k.cu a b", "cannot read k.cu"),
+        ("excerpt stepgemm echo absent", "no 'absent'"),
+    ],
+)
+def test_bad_request_names_its_line_and_cause(filled, request_, cause):
+    with pytest.raises(ReportError, match=f"README.md:2: .*{cause}"):
+        filled(f"# Title\n<!-- generated: {request_} -->\n<!-- end -->\n")
+
+
+@pytest.mark.parametrize(
+    ("page", "cause"),
+    [
+        ("<!-- generated: ladder -->\ntext\n", "has no <!-- end"),
+        ("<!-- generated: ladder -->\ntext\n<!-- generated: ladder -->\n<!-- end -->", "has no <!"),
+        ("<!-- generated ladder -->\n<!-- end -->", "malformed"),
+        ("text <!-- end -->", "ends no region"),
+        ("text <!-- generated: ladder --><!-- end -->", "lines of its own"),
+        ("<!-- generated: tflops ladder 07 --><!-- end --> TFLOPS", "raw HTML"),
+    ],
+)
+def test_bad_markers_are_refused(filled, page, cause):
+    with pytest.raises(ReportError, match=cause):
+        filled(page)
