@@ -45,13 +45,13 @@ stage "the build without CUDA" "" build "$emulator_build" stepgemm
 
 export STEPGEMM=$test_build/stepgemm STEPGEMM_WITHOUT_CUDA=$emulator_build/stepgemm
 export STEPGEMM_CACHE=$root/build-test/cache STEPGEMM_TOOLS=$tools
-export STEPGEMM_NVCC=$toolkit/bin/nvcc NVCC_CCBIN=$cxx
+export STEPGEMM_NVCC=$toolkit/bin/nvcc NVCC_CCBIN=$cxx CXX=$cxx
 
 # Meson would take a crashed test's cases from the file that its last run left.
 rm -f "$test_build"/*.xml
 stage "the C++ tests and the kernels under nvcc" "$test_build/meson-logs/testlog.junit.xml" \
   with_build_tools meson test -C "$test_build" --no-rebuild --print-errorlogs
 stage "the Python tests" "$test_build/pytest.xml" \
-  "$python" -m pytest --quiet -rfEs --junitxml="$test_build/pytest.xml"
+  with_build_tools "$python" -m pytest --quiet -rfEs --junitxml="$test_build/pytest.xml"
 stage "the linters" "" scripts/lint.sh
 finish

@@ -1,0 +1,111 @@
+"""The checks behind test.sh fail when they should."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SCRIPTS = Path(__file__).parents[2] / "scripts"
+
+CLEAN = 'extern "C" __global__ void gemm(float* d) { d[threadIdx.x] = 1; }'
+WARNS = 'extern "C" __global__ void gemm() { int unused; }'
+SPILLS = """
+extern "C" __global__ void __launch_bounds__(1024) gemm(volatile float* d) {
+  float held[128];
+  for (int i = 0; i < 128; ++i) held[i] = d[i];
+  for (int i = 0; i < 128; ++i) d[i] = held[127 - i];
+}
+"""
+# An accumulator may not be read while a wgmma that writes it is in flight.
+SERIALIZES = """
+extern "C" __global__ void gemm(volatile float* out, unsigned long long a, int count) {
+  float d[4] = {};
+  asm volatile("wgmma.fence.sync.aligned;");
+  for (int i = 0; i < count; ++i) {
+    asm volatile("wgmma.mma_async.sync.aligned.m64n8k32.f32.e4m3.e4m3"
+                 " {%0, %1, %2, %3}, %4, %4, 1, 1, 1;"
+                 : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "l"(a));
+    out[i] = d[0];
+  }
+  asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;");
+}
+"""
+
+
+def run(*command):
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "status", "message"),
+    [
+        (CLEAN, 0, " 0 bytes spill stores"),
+        (WARNS, 1, "never referenced"),
+        (SPILLS, 1, "spills registers"),
+        (SERIALIZES, 1, "performance notice"),
+    ],
+    ids=["clean", "warns", "spills", "serializes"],
+)
+def test_kernel_check(tmp_path, kernel, status, message):
+    (tmp_path / "kernel.cu").write_text(kernel)
+    result = run(SCRIPTS / "check_kernel.sh", tmp_path / "kernel.cu")
+    assert result.returncode == status
+    assert message in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "linter"),
+    [
+        ("bad.cuh", "int  x;\n", "clang-format"),
+        ("bad.sh", "#!/bin/sh\ncat $1\n", "shellcheck"),
+        ("bad.py", "import os\n", "ruff check"),
+    ],
+)
+def test_lint_fails_on_a_planted_fault(tmp_path, name, text, linter):
+    (tmp_path / name).write_text(text)
+    result = run(SCRIPTS / "lint.sh", tmp_path / name)
+    assert result.returncode == 1
+    assert f"lint failed: {linter}" in result.stderr
+
+
+def test_cases_are_counted_by_outcome(tmp_path):
+    (tmp_path / "report.xml").write_text(
+        """<testsuites><testsuite>
+             <testcase><system-out/></testcase>
+             <testcase><failure/><failure/></testcase><testcase><error/></testcase>
+           </testsuite><testsuite>
+             <testcase><skipped/></testcase><testcase><skipped/></testcase>
+             <testcase status="notrun"/>
+           </testsuite></testsuites>"""
+    )
+    result = run(sys.executable, SCRIPTS / "count_tests.py", tmp_path / "report.xml")
+    assert result.stdout == "1 2 3\n"
+
+
+@pytest.mark.parametrize("text", ["<testsuites/>", "<testsuites><testc"])
+def test_an_empty_or_broken_report_is_a_failure(tmp_path, text):
+    (tmp_path / "report.xml").write_text(text)
+    assert run(sys.executable, SCRIPTS / "count_tests.py", tmp_path / "report.xml").returncode == 1
+
+
+class TestBuildWithoutCuda:
+    @pytest.fixture
+    def program(self):
+        return os.environ["STEPGEMM_WITHOUT_CUDA"]
+
+    def test_links_no_cuda_library(self, program):
+        libraries = run("ldd", program).stdout
+        assert "libstdc++" in libraries
+        assert not any(name in libraries for name in ("libcu", "libnv", "libbenchmark"))
+
+    def test_runs_the_ladder(self, program):
+        result = run(program, "ladder")
+        assert result.returncode == 0, result.stdout + result.stderr
+        assert "naive" in result.stdout
+
+    def test_refuses_to_time(self, program):
+        result = run(program, "bench")
+        assert result.returncode == 2
+        assert "CUDA" in result.stderr
