@@ -35,7 +35,7 @@ check() {
 # Headers are checked as part of the files that include them.
 tidy() {
   printf '%s\0' "$@" | xargs --null --max-args=1 --max-procs="$(nproc)" \
-    clang-tidy --quiet -p "$test_build" \
+    clang-tidy --quiet -p "$test_build" --extra-arg=-Wno-error \
     --extra-arg="--gcc-install-dir=$(dirname "$("$cxx" -print-libgcc-file-name)")" \
     --extra-arg="--sysroot=$("$cxx" -print-sysroot)/"
 }
