@@ -1,1 +1,14 @@
-numerics_dep = declare_dependency(include_directories: root_include)
+numerics_lib = static_library(
+  'numerics',
+  files('check.cpp', 'failure_report.cpp', 'parallel.cpp', 'quantize.cpp', 'test_data.cpp'),
+  # A fused multiply-add would make the test data depend on the processor.
+  cpp_args: ['-ffp-contract=off'],
+  include_directories: root_include,
+  dependencies: [fmt_dep, threads_dep],
+)
+
+numerics_dep = declare_dependency(
+  link_with: numerics_lib,
+  include_directories: root_include,
+  dependencies: [fmt_dep, threads_dep],
+)

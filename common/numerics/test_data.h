@@ -11,7 +11,7 @@ namespace stepgemm {
 enum class DataKind : uint8_t {
   kNormal,    // standard normal values: for timing
   kScaled,    // normal values, of very different sizes in neighbouring blocks: for checks
-  kOutliers,  // normal values, and a few that are far larger: for the accuracy study
+  kOutliers,  // normal values, and 1e5 once in every 64th row of A: for the accuracy study
   kPositive,  // absolute normal values: sums only grow, so truncation errors never cancel
 };
 

@@ -1,0 +1,57 @@
+#include "bench/contender.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "bench/text.h"
+#include "common/errors.h"
+
+namespace stepgemm {
+namespace {
+
+bool is_identifier(std::string_view name) {
+  return !name.empty() &&
+         std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) || c == '_'; });
+}
+
+}  // namespace
+
+std::string Contender::label() const {
+  std::string text = step->folder_name();
+  char separator = ':';
+  for (const auto& [name, value] : source.constants) {
+    text += fmt::format("{}{}={}", separator, name, value);
+    separator = ',';
+  }
+  return text;
+}
+
+Contender parse_contender(std::string_view text) {
+  const size_t colon = text.find(':');
+  const Step& step = find_step(text.substr(0, colon));
+  Contender contender{.step = &step, .source = step.source()};
+  if (colon != std::string_view::npos) {
+    pin_constants(text.substr(colon + 1), contender.source.constants);
+  }
+  return contender;
+}
+
+void pin_constants(std::string_view text, Constants& constants) {
+  for (const std::string_view setting : split(text, ',')) {
+    const std::vector<std::string_view> sides = split(setting, '=');
+    const std::optional<int> value = parse_number<int>(trim(sides.back()));
+    const std::string name(trim(sides.front()));
+    if (sides.size() != 2 || !is_identifier(name) || !value) {
+      throw InputError(fmt::format(
+          "'{}' does not set a constant: write NAME=VALUE with an int, such as kBlockN=112",
+          setting));
+    }
+    if (constants.emplace(name, *value).first->second != *value) {
+      throw InputError(fmt::format("{} is set to both {} and {}", name, constants[name], *value));
+    }
+  }
+}
+
+}  // namespace stepgemm

@@ -1,0 +1,76 @@
+#include "bench/limits.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <fstream>
+#include <limits>
+#include <string>
+
+#include "bench/shapes.h"
+#include "common/errors.h"
+
+namespace stepgemm {
+namespace {
+
+// Sizes are doubles here, because their products can overflow 64 bits.
+constexpr double kGiB = 0x1p30;
+constexpr int kEmulatorLimitLog2 = 33;
+// A kernel works on whole tiles, however little of one the shape fills.
+constexpr int64_t kEmulatorTile = 128;
+
+double available_host_bytes() {
+  constexpr double kKiB = 1024;
+  double bytes = std::numeric_limits<double>::infinity();
+  std::ifstream meminfo("/proc/meminfo");
+  for (std::string word; meminfo >> word;) {
+    if (double kib = 0; word == "MemAvailable:" && meminfo >> kib) bytes = kib * kKiB;
+  }
+  // A container may have less than its machine.
+  for (const char* file :
+       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (double limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
+  }
+  return bytes;
+}
+
+double problem_bytes(const Shape& shape) {
+  constexpr double kOperandBytes = 1 + double{sizeof(float)} / kScaleBlock;
+  const auto m = static_cast<double>(shape.m);
+  const auto n = static_cast<double>(shape.n);
+  return (m + n) * static_cast<double>(shape.k) * kOperandBytes + m * n * sizeof(uint16_t);
+}
+
+void require_memory(const Shape& shape, std::string_view owner, double needed, double available) {
+  if (needed <= available) return;
+  throw InputError(fmt::format("{} is too large: it needs {:.1f} GiB of {} memory, and {:.1f} GiB are free",
+                               to_string(shape), needed / kGiB, owner, available / kGiB));
+}
+
+void require_emulator_limit(const Shape& shape) {
+  const auto padded = [](int64_t size) {
+    return static_cast<double>(round_up(size, kEmulatorTile));
+  };
+  const double work = padded(shape.m) * padded(shape.n) * padded(shape.k);
+  if (work <= double{int64_t{1} << kEmulatorLimitLog2}) return;
+  throw InputError(fmt::format(
+      "{} is too large for the emulator: its size limit is M*N*K = 2^{} (2048x2048x2048), with "
+      "each rounded up to a multiple of {}. Use a smaller shape, or a Hopper GPU",
+ to_string(shape), kEmulatorLimitLog2, kEmulatorTile));
+}
+
+}  // namespace
+
+void require_capacity(const Device& device, const Shape& shape) {
+  const double bytes = problem_bytes(shape);
+  if (device.kind() == DeviceKind::kGpu) {
+    require_memory(shape, "GPU", bytes, static_cast<double>(device.free_bytes()));
+    require_memory(shape, "host", bytes, available_host_bytes());
+  } else {
+    require_emulator_limit(shape);
+    // The emulator's copy is in the host's memory too.
+    require_memory(shape, "host", 2 * bytes, available_host_bytes());
+  }
+}
+
+}  // namespace stepgemm

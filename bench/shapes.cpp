@@ -1,0 +1,156 @@
+#include "bench/shapes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <optional>
+#include <span>
+
+#include "bench/spreadsheet.h"
+#include "bench/text.h"
+#include "common/errors.h"
+#include "common/runtime/source.h"
+
+namespace stepgemm {
+namespace {
+
+// TMA needs rows of a multiple of 16 bytes: 8 BF16 values in D, and 16 E4M3 values in A and B.
+constexpr int64_t kMultipleOfN = 8;
+constexpr int64_t kMultipleOfK = 16;
+// Kernels hold M, N and K in 32 bits, and round them up to whole tiles.
+constexpr int64_t kSizeLimit = (int64_t{1} << 31) - 1024;
+
+constexpr std::array<std::string_view, 3> kColumnNames = {"m", "n", "k"};
+using Columns = std::array<size_t, kColumnNames.size()>;
+
+std::optional<std::string> broken_rule(const Shape& shape) {
+  if (shape.m < 1) return "M must be at least 1";
+  if (std::max({shape.m, shape.n, shape.k}) >= kSizeLimit) {
+    return fmt::format("it is too large: M, N and K must each be below the limit of {}", kSizeLimit);
+  }
+  if (shape.n < 1 || shape.n % kMultipleOfN != 0) {
+    return fmt::format("N must be a positive multiple of {}", kMultipleOfN);
+  }
+  if (shape.k < 1 || shape.k % kMultipleOfK != 0) {
+    return fmt::format("K must be a positive multiple of {}", kMultipleOfK);
+  }
+  return std::nullopt;
+}
+
+Shape shape_from_digits(std::string_view m, std::string_view n, std::string_view k) {
+  const auto size = [](std::string_view digits) {
+    return parse_number<int64_t>(digits).value_or(std::numeric_limits<int64_t>::max());
+  };
+  const Shape shape{.m = size(m), .n = size(n), .k = size(k)};
+  if (const auto rule = broken_rule(shape)) {
+    throw InputError(fmt::format("bad shape {}x{}x{}: {}", m, n, k, *rule));
+  }
+  return shape;
+}
+
+// Where m, n and k stand, if `row` is a header.
+std::optional<Columns> header_columns(const CsvRow& row) {
+  std::vector<std::string> names;
+  for (const std::string& cell : row.cells) {
+    names.push_back(lower_case(trim(replace_all(cell, "#", ""))));
+  }
+  Columns columns = {};
+  for (size_t index = 0; index < columns.size(); ++index) {
+    columns[index] = std::ranges::find(names, kColumnNames[index]) - names.begin();
+    if (columns[index] == names.size()) return std::nullopt;
+  }
+  for (const std::string_view name : kColumnNames) {
+    if (std::ranges::count(names, name) > 1) {
+      throw InputError(fmt::format("line {}: there are two columns named {}", row.line, name));
+    }
+  }
+  return columns;
+}
+
+Shape row_shape(const CsvRow& row, const Columns& columns, size_t header_cells) {
+  // More numbers than the header has names: perhaps 4,096 without quotes, which shifts the columns.
+  if (row.cells.size() > header_cells && is_digits(row.cells[header_cells])) {
+    throw InputError(
+        fmt::format("it has {} cells, and the header has {}", row.cells.size(), header_cells));
+  }
+  const auto digits = [&](size_t index) {
+    if (columns[index] >= row.cells.size() || row.cells[columns[index]].empty()) {
+      throw InputError(fmt::format("it has no value for {}", kColumnNames[index]));
+    }
+    return whole_number_digits(row.cells[columns[index]]);
+  };
+  const std::array sizes = {digits(0), digits(1), digits(2)};
+  return shape_from_digits(sizes[0], sizes[1], sizes[2]);
+}
+
+// Empty if no row is a header. What stands above the header is a title, and is skipped.
+std::optional<std::vector<Shape>> table_shapes(std::span<const CsvRow> rows) {
+  std::optional<Columns> columns;
+  size_t header_cells = 0;
+  std::vector<Shape> shapes;
+  for (const CsvRow& row : rows) {
+    if (const std::optional<Columns> header = header_columns(row)) {
+      columns = header;
+      header_cells = row.cells.size();
+    } else if (columns && !row.cells.front().starts_with('#')) {
+      try {
+        shapes.push_back(row_shape(row, *columns, header_cells));
+      } catch (const InputError& error) {
+        throw InputError(fmt::format("line {}: {}", row.line, error.what()));
+      }
+    }
+  }
+  return columns ? std::optional(shapes) : std::nullopt;
+}
+
+// The delimiter is the one that turns some line into a header.
+std::vector<Shape> parse_shapes(std::string_view text) {
+  for (const char delimiter : {',', ';', '\t', '|', ' '}) {
+    if (const auto shapes = table_shapes(parse_csv(text, delimiter))) {
+      if (shapes->empty()) throw InputError("there is no shape below the header");
+      return *shapes;
+    }
+  }
+  throw InputError("no line names the columns m, n and k");
+}
+
+}  // namespace
+
+std::string to_string(const Shape& shape) {
+  return fmt::format("{}x{}x{}", shape.m, shape.n, shape.k);
+}
+
+void validate_shape(const Shape& shape) {
+  if (const auto rule = broken_rule(shape)) {
+    throw InputError(fmt::format("bad shape {}: {}", to_string(shape), *rule));
+  }
+}
+
+Shape parse_shape(std::string_view text) {
+  const std::string plain = replace_all(lower_case(text), "\u00D7", "x");
+  std::vector<std::string_view> sizes = split(plain, 'x');
+  std::ranges::transform(sizes, sizes.begin(), trim);
+  if (sizes.size() != kColumnNames.size() || !std::ranges::all_of(sizes, is_digits)) {
+    throw InputError(fmt::format(
+        "bad shape '{}': write MxNxK with three positive whole numbers, such as 256x512x1024",
+        text));
+  }
+  return shape_from_digits(sizes[0], sizes[1], sizes[2]);
+}
+
+std::vector<Shape> read_shapes(const std::filesystem::path& file) {
+  const std::string text = read_spreadsheet_text(file);
+  try {
+    return parse_shapes(text);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", file.string(), error.what()));
+  }
+}
+
+std::vector<Shape> read_suite(std::string_view name) {
+  return read_shapes(source_root() / "bench" / "shapes" / fmt::format("{}.csv", name));
+}
+
+}  // namespace stepgemm

@@ -1,0 +1,29 @@
+#include "bench/verify.h"
+
+#include "bench/gpu/gpu.h"
+
+namespace stepgemm {
+
+CheckResult check_output(Device& device, const Operands& operands, const DeviceGemm& buffers,
+                         Accumulation accumulation) {
+  CheckResult result = device.kind() == DeviceKind::kGpu
+                           ? check_on_device(device, buffers.gemm(), operands.recipe, accumulation)
+                           : check_on_cpu(operands, accumulation, buffers.download_output());
+  result.guards = buffers.guard_damage();
+  return result;
+}
+
+CheckResult verify(Device& device, const Contender& contender, const Operands& operands,
+                   DeviceGemm& buffers) {
+  buffers.reset_output();
+  device.launch(contender.step->plan(device, buffers.gemm(), contender.source));
+  device.synchronize();
+  return check_output(device, operands, buffers, contender.step->accumulation);
+}
+
+CheckResult verify(Device& device, const Contender& contender, const Operands& operands) {
+  DeviceGemm buffers(device, operands);
+  return verify(device, contender, operands, buffers);
+}
+
+}  // namespace stepgemm

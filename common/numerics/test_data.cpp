@@ -1,0 +1,115 @@
+#include "common/numerics/test_data.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <vector>
+
+namespace stepgemm {
+namespace {
+
+// Number `index` of the stream `key` of SplitMix64 (Steele, Lea and Flood). It has no state, so
+// any thread can produce any part of a matrix.
+constexpr uint64_t random_bits(uint64_t key, uint64_t index) {
+  uint64_t bits = key + (index + 1) * 0x9E37'79B9'7F4A'7C15;
+  bits = (bits ^ (bits >> 30)) * 0xBF58'476D'1CE4'E5B9;
+  bits = (bits ^ (bits >> 27)) * 0x94D0'49BB'1331'11EB;
+  return bits ^ (bits >> 31);
+}
+
+constexpr int kSampleBits = 16;
+constexpr int kSamplesPerDraw = 64 / kSampleBits;
+constexpr size_t kQuantiles = size_t{1} << kSampleBits;
+
+// Evenly spaced quantiles of the standard normal distribution. The density is integrated from
+// p' = -x p with + - * / alone, because exp and log differ in their last bit between C libraries.
+std::vector<float> normal_quantiles() {
+  constexpr double kStep = 0x1p-16;
+  std::vector<float> quantiles;
+  double x = 0;
+  double density = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+  double mass = 0;
+  while (quantiles.size() < kQuantiles) {
+    const double target = static_cast<double>(quantiles.size() + 1) / (2 * kQuantiles);
+    while (mass < target) {
+      const double decay = (x + kStep / 2) * kStep / 2;
+      const double next_density = density * (1 - decay) / (1 + decay);
+      mass += (density + next_density) * kStep / 2;
+      density = next_density;
+      x += kStep;
+    }
+    const auto quantile = static_cast<float>(x - (mass - target) / density);
+    quantiles.insert(quantiles.end(), {quantile, -quantile});
+  }
+  return quantiles;
+}
+
+void fill_normal(uint64_t key, std::span<float> values) {
+  static const std::vector<float> quantiles = normal_quantiles();
+  for (size_t first = 0; first < values.size(); first += kSamplesPerDraw) {
+    uint64_t bits = random_bits(key, first);
+    const size_t end = std::min(values.size(), first + kSamplesPerDraw);
+    for (size_t index = first; index < end; ++index, bits >>= kSampleBits) {
+      values[index] = quantiles[bits % kQuantiles];
+    }
+  }
+}
+
+// Blocks are large and small like the squares of a chessboard, so neighbours lie 4 to 64 times
+// apart. One scale for the whole tensor can still hold the small ones. Where A's large blocks meet
+// B's small ones, every K block weighs about the same, so an error in any of them shows.
+void scale_blocks(uint64_t key, int64_t block_row, std::span<float> values) {
+  constexpr float kSmall = 1.0F / 16;
+  constexpr int kSteps = 256;  // for each unit of a random factor between 1 and 4
+  const int64_t columns = std::ssize(values);
+  for (int64_t block = 0; block * kScaleBlock < columns; ++block) {
+    const uint64_t steps = random_bits(random_bits(key, block_row), block) % (uint64_t{3} * kSteps);
+    const float factor = 1 + static_cast<float>(steps) / kSteps;
+    const float size = (block_row + block) % 2 == 0 ? factor : factor * kSmall;
+    const int64_t first = block * kScaleBlock;
+    for (float& value : values.subspan(first, std::min(kScaleBlock, columns - first))) {
+      value *= size;
+    }
+  }
+}
+
+// As in a language model's activations, a few tokens hold one value that dwarfs all others.
+void add_outlier(uint64_t key, int64_t row, std::span<float> values) {
+  constexpr int64_t kRowsPerOutlier = 64;
+  constexpr float kOutlier = 1e5F;
+  if (row % kRowsPerOutlier != 0) return;
+  float& value = values[random_bits(key, row) % values.size()];
+  value = std::copysign(kOutlier, value);
+}
+
+}  // namespace
+
+RealMatrix test_matrix(const Shape& shape, Side side, DataKind kind, uint64_t seed) {
+  const uint64_t key = random_bits(seed, static_cast<uint64_t>(side));
+  const uint64_t values_key = random_bits(key, 0);
+  const uint64_t kind_key = random_bits(key, 1);
+  const auto read_row = [=](int64_t row, std::span<float> values) {
+    fill_normal(random_bits(values_key, row), values);
+    switch (kind) {
+      case DataKind::kNormal:
+        break;
+      case DataKind::kScaled:
+        scale_blocks(kind_key, side == Side::kA ? row : row / kScaleBlock, values);
+        break;
+      case DataKind::kOutliers:
+        if (side == Side::kA) add_outlier(kind_key, row, values);
+        break;
+      case DataKind::kPositive:
+        for (float& value : values) value = std::abs(value);
+        break;
+    }
+  };
+  return {.rows = side == Side::kA ? shape.m : shape.n, .columns = shape.k, .read_row = read_row};
+}
+
+Operands test_operands(const Shape& shape, Recipe recipe, DataKind kind, uint64_t seed) {
+  return quantize_operands(test_matrix(shape, Side::kA, kind, seed),
+                           test_matrix(shape, Side::kB, kind, seed), recipe);
+}
+
+}  // namespace stepgemm
