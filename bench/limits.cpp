@@ -1,6 +1,6 @@
 #include "bench/limits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>
@@ -43,8 +43,9 @@ double problem_bytes(const Shape& shape) {
 
 void require_memory(const Shape& shape, std::string_view owner, double needed, double available) {
   if (needed <= available) return;
-  throw InputError(fmt::format("{} is too large: it needs {:.1f} GiB of {} memory, and {:.1f} GiB are free",
-                               to_string(shape), needed / kGiB, owner, available / kGiB));
+  throw InputError(
+      fmt::format("{} is too large: it needs {:.1f} GiB of {} memory, and {:.1f} GiB are free",
+                  to_string(shape), needed / kGiB, owner, available / kGiB));
 }
 
 void require_emulator_limit(const Shape& shape) {
@@ -56,7 +57,7 @@ void require_emulator_limit(const Shape& shape) {
   throw InputError(fmt::format(
       "{} is too large for the emulator: its size limit is M*N*K = 2^{} (2048x2048x2048), with "
       "each rounded up to a multiple of {}. Use a smaller shape, or a Hopper GPU",
- to_string(shape), kEmulatorLimitLog2, kEmulatorTile));
+      to_string(shape), kEmulatorLimitLog2, kEmulatorTile));
 }
 
 }  // namespace

@@ -1,1 +1,41 @@
-bench_dep = declare_dependency(include_directories: root_include)
+bench_sources = files(
+  'commands/diff.cpp',
+  'commands/doctor.cpp',
+  'commands/json_output.cpp',
+  'commands/ladder.cpp',
+  'commands/list.cpp',
+  'commands/run.cpp',
+  'contender.cpp',
+  'device_choice.cpp',
+  'device_gemm.cpp',
+  'limits.cpp',
+  'mapped_file.cpp',
+  'output_file.cpp',
+  'safetensors.cpp',
+  'shapes.cpp',
+  'spreadsheet.cpp',
+  'tensor_input.cpp',
+  'verify.cpp',
+)
+bench_deps = [fmt_dep, json_dep, numerics_dep, runtime_dep, steps_dep, gpu_bench_deps]
+
+bench_dep = declare_dependency(
+  link_with: static_library(
+    'bench',
+    bench_sources + gpu_bench_sources,
+    include_directories: root_include,
+    dependencies: bench_deps,
+    # The hot loops are in common/, and a first build should be quick.
+    override_options: ['optimization=1'],
+  ),
+  include_directories: root_include,
+  dependencies: bench_deps,
+)
+
+stepgemm_exe = executable(
+  'stepgemm',
+  'main.cpp',
+  cpp_args: ['-DSTEPGEMM_VERSION="@0@"'.format(meson.project_version())],
+  dependencies: [bench_dep, cli11_dep],
+  override_options: ['optimization=0'],
+)

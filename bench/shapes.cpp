@@ -1,6 +1,6 @@
 #include "bench/shapes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -28,7 +28,8 @@ using Columns = std::array<size_t, kColumnNames.size()>;
 std::optional<std::string> broken_rule(const Shape& shape) {
   if (shape.m < 1) return "M must be at least 1";
   if (std::max({shape.m, shape.n, shape.k}) >= kSizeLimit) {
-    return fmt::format("it is too large: M, N and K must each be below the limit of {}", kSizeLimit);
+    return fmt::format("it is too large: M, N and K must each be below the limit of {}",
+                       kSizeLimit);
   }
   if (shape.n < 1 || shape.n % kMultipleOfN != 0) {
     return fmt::format("N must be a positive multiple of {}", kMultipleOfN);

@@ -1,6 +1,6 @@
 #include "bench/spreadsheet.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>
@@ -122,8 +122,8 @@ std::string read_spreadsheet_text(const std::filesystem::path& file) {
   }
   using Replacement = std::pair<std::string_view, std::string_view>;
   for (const auto& [from, to] : {
-           Replacement{"\uFEFF", ""},  // byte-order mark
-           Replacement{"\u200B", ""},  // zero-width space
+           Replacement{"\uFEFF", ""},   // byte-order mark
+           Replacement{"\u200B", ""},   // zero-width space
            Replacement{"\u00A0", " "},  // no-break spaces
            Replacement{"\u202F", " "},
            Replacement{"\u2019", "'"},  // Swiss separator of thousands

@@ -1,5 +1,5 @@
 // A failed check in words.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

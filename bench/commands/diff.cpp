@@ -1,0 +1,72 @@
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "bench/commands/commands.h"
+#include "bench/mapped_file.h"
+#include "common/errors.h"
+#include "common/runtime/source.h"
+#include "steps/step.h"
+
+namespace stepgemm {
+namespace {
+
+namespace fs = std::filesystem;
+
+// What diff compares a new file with.
+constexpr std::string_view kNoFile = "/dev/null";
+
+std::string label(const fs::path& file) {
+  return file == kNoFile ? file.string() : fs::proximate(file, source_root()).string();
+}
+
+// The system's diff prints straight to our stdout.
+void print_diff(const fs::path& before, const fs::path& after) {
+  require_readable(before);
+  require_readable(after);
+  std::vector<std::string> words = {"diff",    "-u",         "--label",       label(before),
+                                    "--label", label(after), before.string(), after.string()};
+  if (isatty(STDOUT_FILENO) != 0) words.emplace_back("--color=auto");
+  std::vector<char*> arguments;
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+
+  pid_t child = 0;
+  if (posix_spawnp(&child, "diff", nullptr, nullptr, arguments.data(), environ) != 0) {
+    throw InputError("cannot run `diff`: install the package diffutils");
+  }
+  // It exits with 1 if the files differ. A signal means that a pager has quit.
+  int status = 0;
+  if (waitpid(child, &status, 0) < 0 || (WIFEXITED(status) && WEXITSTATUS(status) > 1)) {
+    throw InputError(
+        fmt::format("`diff` could not compare {} with {}", label(before), label(after)));
+  }
+}
+
+std::set<fs::path> headers_in(const fs::path& folder) {
+  std::set<fs::path> headers;
+  for (const fs::path file : fs::directory_iterator(folder)) {
+    if (file.extension() == ".cuh" || file.extension() == ".h") headers.insert(file);
+  }
+  return headers;
+}
+
+}  // namespace
+
+void diff_command(const std::string& step) {
+  const auto place = std::ranges::find(all_steps(), &find_step(step));
+  const fs::path kernel = (*place)->source().file;
+  if (place == all_steps().begin()) {
+    fmt::print(stderr, "{} is the first step, so all of it is new.\n", (*place)->folder_name());
+    print_diff(kNoFile, kernel);
+  } else {
+    print_diff((*std::prev(place))->source().file, kernel);
+  }
+  for (const fs::path& header : headers_in(kernel.parent_path())) print_diff(kNoFile, header);
+}
+
+}  // namespace stepgemm

@@ -1,0 +1,63 @@
+#include <fmt/format.h>
+
+#include <exception>
+#include <thread>
+
+#include "bench/commands/commands.h"
+#include "bench/gpu/gpu.h"
+#include "bench/verify.h"
+#include "common/runtime/cache.h"
+#include "common/runtime/gpu_device.h"
+#include "common/runtime/source.h"
+
+namespace stepgemm {
+namespace {
+
+constexpr Shape kTrialShape = {.m = 16, .n = 16, .k = 16};
+
+void print_fact(std::string_view name, std::string_view value) {
+  fmt::print("{:<16} {}\n", name, value);
+}
+
+// Runs the first step, which needs the sources, the cache, the compiler and the device.
+bool try_device(DeviceKind kind, std::string_view label, std::string_view remedy) {
+  const Step& step = *all_steps().front();
+  std::string trouble;
+  try {
+    const Operands operands = test_operands(kTrialShape, step.recipe, DataKind::kScaled);
+    trouble =
+        describe_failure(verify(*open_device({.kind = kind}), {&step, step.source()}, operands));
+  } catch (const std::exception& error) {
+    trouble = error.what();
+  }
+  print_fact(label, trouble.empty()
+                        ? fmt::format("works: {} compiled, ran and passed", step.folder_name())
+                        : fmt::format("does not work: {}\n{}", trouble, remedy));
+  return trouble.empty();
+}
+
+}  // namespace
+
+bool doctor_command() {
+  print_fact("sources", source_root().string());
+  print_fact("kernel cache", cache_folder().string());
+  print_fact("host compiler", STEPGEMM_HOST_CXX);
+  print_fact("CPU threads", std::to_string(std::thread::hardware_concurrency()));
+  for (const GpuFact& fact : gpu_facts()) print_fact(fact.name, fact.value);
+
+  const bool emulator_works = try_device(
+      DeviceKind::kEmulator, "emulator",
+      "It needs the host compiler (./run.sh installs one), the sources (STEPGEMM_ROOT names their "
+      "folder) and a cache folder that it can write (STEPGEMM_CACHE).");
+  if (const std::optional<std::string> reason = why_no_gpu()) {
+    print_fact("GPU", "not usable: " + *reason);
+    return emulator_works;
+  }
+  const bool gpu_works = try_device(
+      DeviceKind::kGpu, "GPU",
+      "It needs the sources (STEPGEMM_ROOT names their folder), a cache folder that it can write "
+      "(STEPGEMM_CACHE) and free memory on the card (nvidia-smi shows who holds it).");
+  return emulator_works || gpu_works;
+}
+
+}  // namespace stepgemm

@@ -1,0 +1,131 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "bench/commands/commands.h"
+#include "bench/commands/json_output.h"
+#include "bench/commands/outcome.h"
+#include "bench/limits.h"
+#include "bench/output_file.h"
+#include "bench/shapes.h"
+#include "bench/tensor_input.h"
+#include "bench/verify.h"
+#include "common/errors.h"
+#include "common/numerics/digest.h"
+
+namespace stepgemm {
+namespace {
+
+// Its operands are made only once every shape is known to fit.
+struct Problem {
+  Shape shape;
+  std::function<Operands()> operands;
+};
+
+struct Inputs {
+  std::vector<Problem> problems;
+  std::vector<std::filesystem::path> files;
+};
+
+Contender choose_contender(const RunOptions& options) {
+  Contender contender = parse_contender(options.step);
+  if (!options.groups.empty()) {
+    throw InputError(fmt::format("--groups needs a grouped step, and {} multiplies one dense pair",
+                                 contender.step->folder_name()));
+  }
+  for (const std::string& text : options.constants) pin_constants(text, contender.source.constants);
+  if (!options.kernel.empty()) {
+    require_readable(options.kernel);
+    contender.source.file = std::filesystem::absolute(options.kernel);
+  }
+  return contender;
+}
+
+Inputs tensor_inputs(const RunOptions& options, Recipe recipe) {
+  const TensorInput a(options.a);
+  const TensorInput b(options.b);
+  const Shape shape = product_shape(a, b);
+  const auto load = [=] {
+    return make_operands(shape, recipe, a.load(recipe, Side::kA), b.load(recipe, Side::kB));
+  };
+  return {.problems = {{shape, load}}, .files = {a.path(), b.path()}};
+}
+
+Inputs generated_inputs(const RunOptions& options, Recipe recipe) {
+  const std::vector<Shape> shapes = options.shapes_file.empty()
+                                        ? std::vector{options.shape.value_or(kSmallShape)}
+                                        : read_shapes(options.shapes_file);
+  Inputs inputs;
+  for (const Shape& shape : shapes) {
+    const auto generate = [shape, recipe, data = options.data, seed = options.seed] {
+      return test_operands(shape, recipe, data, seed);
+    };
+    inputs.problems.push_back({shape, generate});
+  }
+  return inputs;
+}
+
+Outcome run_problem(Device& device, const Contender& contender, const Problem& problem,
+                    const RunOptions& options) {
+  const Operands operands = problem.operands();
+  Outcome outcome{.shape = problem.shape};
+  std::vector<uint16_t> d;
+  try {
+    DeviceGemm buffers(device, operands);
+    const CheckResult check = verify(device, contender, operands, buffers);
+    if (options.json || !options.out.empty()) d = buffers.download_output();
+    outcome.check = check;
+  } catch (const KernelFault& fault) {
+    outcome.fault = fault.what();
+  }
+  if (options.json) outcome.digest = digest<uint16_t>(d);
+  if (outcome.passed() && !options.out.empty()) {
+    write_bf16_tensor(options.out, "d", problem.shape.m, problem.shape.n, d);
+  }
+  return outcome;
+}
+
+void report(const Device& device, const Contender& contender, const Outcome& outcome,
+            const RunOptions& options) {
+  std::FILE* const stream = options.json ? stderr : stdout;
+  const std::string error =
+      outcome.check ? fmt::format(", relative error {:.3g}", outcome.check->relative_error) : "";
+  fmt::print(stream, "{} {} on {}: {}{}\n", contender.label(), to_string(outcome.shape),
+             device.name(), outcome.passed() ? "passed" : "FAILED", error);
+  if (!options.out.empty()) {
+    fmt::print(stream, "{} {}\n", outcome.passed() ? "Wrote the tensor d to" : "Did not write",
+               options.out.string());
+  }
+  std::fflush(stream);
+  fmt::print(stderr, "{}", outcome.failure());
+}
+
+}  // namespace
+
+bool run_command(const RunOptions& options) {
+  const Contender contender = choose_contender(options);
+  const Recipe recipe = contender.step->recipe;
+  Inputs inputs =
+      options.a.empty() ? generated_inputs(options, recipe) : tensor_inputs(options, recipe);
+  inputs.files.push_back(contender.source.file);
+  if (!options.out.empty()) require_writable(options.out, inputs.files);
+
+  const std::unique_ptr<Device> device = open_device(options.device);
+  for (const Problem& problem : inputs.problems) require_capacity(*device, problem.shape);
+
+  std::vector<Outcome> outcomes;
+  for (const Problem& problem : inputs.problems) {
+    outcomes.push_back(run_problem(*device, contender, problem, options));
+    report(*device, contender, outcomes.back(), options);
+    // After a fault, a GPU runs nothing more for this process.
+    if (!outcomes.back().check && device->kind() == DeviceKind::kGpu) break;
+  }
+  if (options.json) {
+    fmt::print("{}\n", options.shapes_file.empty() ? run_json(contender, *device, outcomes.front())
+                                                   : run_json(contender, *device, outcomes));
+  }
+  return std::ranges::all_of(outcomes, &Outcome::passed);
+}
+
+}  // namespace stepgemm

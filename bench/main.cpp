@@ -1,0 +1,267 @@
+// The command line of stepgemm. docs/command-line.md is its manual.
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <map>
+#include <memory>
+#include <new>
+
+#include "bench/commands/commands.h"
+#include "bench/gpu/gpu.h"
+#include "bench/output_file.h"
+#include "bench/shapes.h"
+#include "bench/text.h"
+#include "common/errors.h"
+
+namespace stepgemm {
+namespace {
+
+constexpr int kExitCorrect = 0;
+constexpr int kExitWrong = 1;
+constexpr int kExitBadInput = 2;
+
+constexpr int kMaxSms = 1024;
+constexpr const char* kStepHelp = "7, 07, promotion or 07_promotion";
+
+// Runs once the options are parsed, and returns the exit code.
+using Action = std::function<int()>;
+
+int exit_code(bool correct) { return correct ? kExitCorrect : kExitWrong; }
+
+// An option whose value `take` parses. An empty value is refused, so that an unset shell variable
+// cannot pass for an option that was left out.
+CLI::Option* add_value(CLI::App& app, const std::string& name, const std::string& type,
+                       const std::string& help,
+                       const std::function<void(const std::string&)>& take) {
+  const auto checked = [=](const std::string& text) {
+    if (text.empty()) throw InputError(fmt::format("{} needs a value", name));
+    take(text);
+  };
+  return app.add_option_function<std::string>(name, checked, help)->type_name(type);
+}
+
+template <typename Text>
+CLI::Option* add_text(CLI::App& app, const std::string& name, const std::string& type, Text& target,
+                      const std::string& help) {
+  return add_value(app, name, type, help, [&target](const std::string& text) { target = text; });
+}
+
+// CLI11's own conversion reads 010 as octal, and lets a large number wrap.
+template <typename Number, typename Target>
+CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, Number least,
+                        Number most, const std::string& help) {
+  return add_value(app, name, "N", help, [=, &target](const std::string& text) {
+    const std::optional<Number> number = parse_number<Number>(text);
+    if (!number || *number < least || *number > most) {
+      throw InputError(
+          fmt::format("{} takes a whole number from {} to {}, not '{}'", name, least, most, text));
+    }
+    target = *number;
+  });
+}
+
+template <typename Target>
+CLI::Option* add_seed(CLI::App& app, const std::string& name, Target& target,
+                      const std::string& help) {
+  return add_number<uint64_t>(app, name, target, 0, UINT64_MAX, help);
+}
+
+template <typename Value>
+CLI::Option* add_choice(CLI::App& app, const std::string& name, Value& target,
+                        const std::map<std::string, Value>& choices, const std::string& help) {
+  std::string names;
+  for (const auto& choice : choices) names += (names.empty() ? "" : "|") + choice.first;
+  return add_value(app, name, names, help, [=, &target](const std::string& text) {
+    const auto choice = choices.find(lower_case(text));
+    if (choice == choices.end()) {
+      throw InputError(fmt::format("{} takes {}, not '{}'", name, names, text));
+    }
+    target = choice->second;
+  });
+}
+
+CLI::Option* add_shape(CLI::App& app, std::optional<Shape>& shape, const std::string& help) {
+  return add_value(app, "--shape", "MxNxK", help,
+                   [&shape](const std::string& text) { shape = parse_shape(text); });
+}
+
+void add_device_options(CLI::App& app, DeviceChoice& choice) {
+  add_choice(
+      app, "--device", choice.kind,
+      {{"auto", std::nullopt}, {"gpu", DeviceKind::kGpu}, {"emulator", DeviceKind::kEmulator}},
+      "Where to run (auto: on a Hopper GPU if there is one)");
+  add_number(app, "--sms", choice.sms, 1, kMaxSms, "The SMs that a persistent kernel may use");
+  add_seed(app, "--schedule", choice.schedule,
+           "Run on the emulator, with this seed for the order of warps and completions");
+}
+
+Action define_ladder(CLI::App& app) {
+  const auto options = std::make_shared<LadderOptions>();
+  add_shape(app, options->shape, "The shape to time on a GPU, or to check on the emulator");
+  add_device_options(app, options->device);
+  return [=] { return exit_code(ladder_command(*options)); };
+}
+
+Action define_list(CLI::App& app) {
+  const CLI::Option* const json = app.add_flag("--json", "Print a JSON array");
+  return [=] {
+    list_command(json->count() > 0);
+    return kExitCorrect;
+  };
+}
+
+void add_operand_options(CLI::App& app, RunOptions& options) {
+  auto* shape = add_shape(app, options.shape, "Default: " + to_string(kSmallShape));
+  auto* shapes = add_text(app, "--shapes", "FILE", options.shapes_file,
+                          "A CSV file with the columns m, n and k");
+  auto* data = add_choice(app, "--data", options.data,
+                          {{"normal", DataKind::kNormal},
+                           {"scaled", DataKind::kScaled},
+                           {"outliers", DataKind::kOutliers},
+                           {"positive", DataKind::kPositive}},
+                          "The kind of test data (default: scaled)");
+  auto* seed = add_seed(app, "--seed", options.seed, "The seed of the test data (default: 0)");
+  add_text(app, "--groups", "ROWS,...", options.groups, "Each group's rows, for a grouped step");
+  auto* a = add_text(app, "--a", "FILE:TENSOR", options.a, "A [M, K], from a safetensors file");
+  auto* b = add_text(app, "--b", "FILE:TENSOR", options.b, "B [N, K], from a safetensors file");
+  auto* out = add_text(app, "--out", "FILE", options.out, "Write the tensor d as safetensors");
+  a->needs(b)->excludes(shape, shapes, data, seed);
+  b->needs(a);
+  shapes->excludes(shape, out);
+}
+
+Action define_run(CLI::App& app) {
+  const auto options = std::make_shared<RunOptions>();
+  add_text(app, "STEP", "", options->step, kStepHelp)->required();
+  add_operand_options(app, *options);
+  add_text(app, "--kernel", "FILE", options->kernel, "Run this in place of the step's kernel.cu");
+  app.add_option("--set", options->constants, "Pin one of the kernel's constants; may be repeated")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+  add_device_options(app, options->device);
+  app.add_flag("--json", options->json, "Print one JSON object, and everything else on stderr");
+  return [=] { return exit_code(run_command(*options)); };
+}
+
+Action define_bench(CLI::App& app) {
+  struct Arguments {
+    BenchOptions options;
+    std::vector<std::string> shapes;
+    std::filesystem::path shapes_file;
+  };
+  const auto given = std::make_shared<Arguments>();
+  BenchOptions& options = given->options;
+  auto* steps = app.add_option("STEP", options.contenders,
+                               "STEP, or STEP:NAME=VALUE,... with pinned constants (default: all)");
+  auto* shape =
+      app.add_option("--shape", given->shapes, "May be repeated (default: 4096x4096x4096)")
+          ->type_name("MxNxK")
+          ->allow_extra_args(false);
+  auto* shapes = add_text(app, "--shapes", "FILE", given->shapes_file,
+                          "A CSV file with the columns m, n and k");
+  auto* kernel = add_text(app, "--kernel", "FILE", options.kernel,
+                          "Time this in place of the step's kernel.cu");
+  add_text(app, "--plan", "FILE", options.plan, "Groups of shapes and steps to time")
+      ->excludes(steps, shape, shapes, kernel);
+  shapes->excludes(shape);
+  add_text(app, "--out", "FILE", options.out, "Write the result file");
+  app.add_flag("--sustained", options.sustained, "Also time each contender without pauses");
+  add_seed(app, "--seed", options.seed, "The seed of the test data (default: 0)");
+  app.allow_extras()->footer("Options that begin with --benchmark_ go to Google Benchmark.");
+
+  return [given, &app] {
+    BenchOptions options = given->options;
+    options.benchmark_flags = app.remaining();
+    if (!given->shapes_file.empty()) options.shapes = read_shapes(given->shapes_file);
+    for (const std::string& text : given->shapes) options.shapes.push_back(parse_shape(text));
+    if (!options.out.empty()) {
+      require_writable(options.out, std::array{given->shapes_file, options.plan, options.kernel});
+    }
+    return exit_code(run_bench(options));
+  };
+}
+
+Action define_accuracy(CLI::App& app) {
+  const auto device = std::make_shared<DeviceChoice>();
+  const auto out = std::make_shared<std::filesystem::path>();
+  add_text(app, "--out", "FILE", *out, "Write the figures as JSON");
+  add_device_options(app, *device);
+  return [=] {
+    if (!out->empty()) require_writable(*out);
+    run_accuracy(*open_device(*device), *out);
+    return kExitCorrect;
+  };
+}
+
+Action define_diff(CLI::App& app) {
+  const auto step = std::make_shared<std::string>();
+  add_text(app, "STEP", "", *step, kStepHelp)->required();
+  return [=] {
+    diff_command(*step);
+    return kExitCorrect;
+  };
+}
+
+Action define_doctor(CLI::App& /*app*/) {
+  return [] { return doctor_command() ? kExitCorrect : kExitBadInput; };
+}
+
+struct Command {
+  const char* name;
+  const char* help;
+  Action (*define)(CLI::App& app);
+};
+
+constexpr std::array kCommands = {
+    Command{"ladder", "Check every step, time it on a GPU, and print the progression",
+            define_ladder},
+    Command{"list", "List the steps", define_list},
+    Command{"run", "Run one step and check its result", define_run},
+    Command{"bench", "Time steps beside cuBLASLt, on a Hopper GPU", define_bench},
+    Command{"accuracy", "Measure what promotion and block scales buy", define_accuracy},
+    Command{"diff", "Show what a step changes in the one before it", define_diff},
+    Command{"doctor", "Say what is installed, and what to do about each lack", define_doctor},
+};
+
+int run_program(int argc, char** argv) {
+  CLI::App app("An FP8 GEMM for NVIDIA Hopper, step by step.", "stepgemm");
+  std::map<const CLI::App*, Action> actions;
+  for (const Command& command : kCommands) {
+    CLI::App* const subcommand = app.add_subcommand(command.name, command.help);
+    actions[subcommand] = command.define(*subcommand);
+  }
+  app.require_subcommand(0, 1);
+  app.set_version_flag("--version", "stepgemm " STEPGEMM_VERSION);
+  app.footer(
+      "Exit codes: 0 correct, 1 wrong result or kernel fault, 2 bad input or missing requirement.");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kExitCorrect : kExitBadInput;
+  }
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  return actions.at(chosen.empty() ? app.get_subcommand("ladder") : chosen.front())();
+}
+
+int fail(std::string_view message, int code) {
+  fmt::print(stderr, "stepgemm: {}\n", message);
+  return code;
+}
+
+}  // namespace
+}  // namespace stepgemm
+
+int main(int argc, char** argv) {
+  using namespace stepgemm;
+  try {
+    const int code = run_program(argc, argv);
+    return std::fflush(stdout) == 0 ? code : fail("cannot write to stdout", kExitBadInput);
+  } catch (const KernelFault& fault) {
+    return fail(fmt::format("kernel fault: {}", fault.what()), kExitWrong);
+  } catch (const std::bad_alloc&) {
+    return fail("out of host memory: try a smaller shape", kExitBadInput);
+  } catch (const std::exception& error) {
+    return fail(error.what(), kExitBadInput);
+  }
+}

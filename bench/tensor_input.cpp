@@ -1,0 +1,152 @@
+#include "bench/tensor_input.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <system_error>
+
+#include "bench/shapes.h"
+#include "common/errors.h"
+
+namespace stepgemm {
+namespace {
+
+const Tensor& find_matrix(const TensorFile& file, const std::string& name) {
+  if (name.empty() && file.tensors().size() != 1) {
+    throw InputError(fmt::format(
+        "{0} holds {1} tensors: name one, as in {0}:{2}", file.path().string(),
+        file.tensors().size(), file.tensors().empty() ? "TENSOR" : file.tensors().begin()->first));
+  }
+  const Tensor& tensor = name.empty() ? file.tensors().begin()->second : file.at(name);
+  tensor.require_floats();
+  if (tensor.shape.size() != 2 || tensor.bytes.empty()) {
+    throw InputError(fmt::format("tensor {} is no matrix: it needs 2 dimensions, neither empty",
+                                 tensor.description()));
+  }
+  return tensor;
+}
+
+// The size of the blocks follows from the shapes of the two tensors.
+StoredScales scale_grid(const Tensor& matrix, const Tensor& scales) {
+  const int64_t rows = matrix.shape[0];
+  const int64_t columns = matrix.shape[1];
+  const int64_t grid_rows = scales.shape.empty() ? 1 : scales.shape[0];
+  const int64_t grid_columns = scales.shape.size() < 2 ? 1 : scales.shape[1];
+  // A list has a scale for each row. Anything else could as well run along K.
+  const bool has_row_blocks = scales.shape.size() == 2 && grid_rows == ceil_div(rows, kScaleBlock);
+  const bool is_scalar = grid_rows == 1 && grid_columns == 1;
+  const bool has_k_blocks = grid_columns == ceil_div(columns, kScaleBlock);
+  const bool is_by_row = grid_rows == rows && (grid_columns == 1 || has_k_blocks);
+  if (scales.shape.size() > 2 || !(is_scalar || is_by_row || (has_row_blocks && has_k_blocks))) {
+    throw InputError(fmt::format(
+        "the scales {0} do not fit {1}: their shape must be [] for one scale, [{2}] for one a row, "
+        "[{2}, {3}] for 1x128 blocks or [{4}, {3}] for 128x128 blocks",
+        scales.description(), matrix.description(), rows, ceil_div(columns, kScaleBlock),
+        ceil_div(rows, kScaleBlock)));
+  }
+  const int64_t block_rows = is_by_row ? 1 : kScaleBlock;
+  return {.block_rows = is_scalar ? rows : block_rows,
+          .block_columns = grid_columns == 1 ? columns : kScaleBlock,
+          .grid_columns = grid_columns,
+          .values = std::vector<float>(grid_rows * grid_columns)};
+}
+
+StoredScales read_scales(const TensorFile& file, const Tensor& matrix) {
+  const auto found = file.tensors().find(matrix.name + "_scale_inv");
+  if (found == file.tensors().end()) {
+    throw InputError(fmt::format("tensor {} needs its scales, but {} has no tensor '{}_scale_inv'",
+                                 matrix.description(), file.path().string(), matrix.name));
+  }
+  const Tensor& tensor = found->second;
+  tensor.require_floats();
+  StoredScales scales = scale_grid(matrix, tensor);
+  tensor.read(0, scales.values);
+  if (!std::ranges::all_of(scales.values, [](float scale) { return std::isfinite(scale); })) {
+    throw InputError(fmt::format("the scales {} hold a NaN or an infinity", tensor.description()));
+  }
+  return scales;
+}
+
+// Empty if elements that share a scale in `layout` have different ones in the file.
+std::optional<std::vector<float>> scales_in_layout(const StoredScales& stored, int64_t rows,
+                                                   int64_t columns, const ScaleLayout& layout) {
+  std::vector<float> scales(layout.size());
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; column += kScaleBlock) {
+      const float of_block =
+          stored.at(row - row % layout.block_rows(), column - column % layout.block_columns());
+      if (stored.at(row, column) != of_block) return std::nullopt;
+      scales[layout.index(row, column)] = of_block;
+    }
+  }
+  return scales;
+}
+
+}  // namespace
+
+// Paths and tensor names may both hold colons: the file is the longest prefix that exists.
+TensorInput::Address TensorInput::parse_address(const std::string& argument) {
+  const auto exists = [](const std::string& file) {
+    std::error_code ignored;
+    return std::filesystem::exists(file, ignored);
+  };
+  if (exists(argument)) return {argument, ""};
+  for (size_t colon = argument.size(); colon-- > 0;) {
+    if (argument[colon] == ':' && exists(argument.substr(0, colon))) {
+      return {argument.substr(0, colon), argument.substr(colon + 1)};
+    }
+  }
+  return {argument.substr(0, argument.rfind(':')), ""};
+}
+
+TensorInput::TensorInput(const std::string& argument) : TensorInput(parse_address(argument)) {}
+
+TensorInput::TensorInput(const Address& address)
+    : file_(address.file), tensor_(find_matrix(file_, address.tensor)) {
+  if (tensor_.dtype == "F8_E4M3") scales_ = read_scales(file_, tensor_);
+}
+
+void TensorInput::read_real_row(int64_t row, std::span<float> values) const {
+  tensor_.read(row * columns(), values);
+  for (int64_t column = 0; column < columns(); ++column) {
+    if (scales_) values[column] *= scales_->at(row, column);
+    if (std::isinf(values[column])) {
+      throw InputError(fmt::format("tensor {} is infinite at [{}, {}], and E4M3 has no infinity",
+                                   tensor_.description(), row, column));
+    }
+  }
+}
+
+QuantizedMatrix TensorInput::load(Recipe recipe, Side side) const {
+  if (scales_) {
+    const ScaleLayout layout(recipe, side, rows(), columns());
+    if (auto scales = scales_in_layout(*scales_, rows(), columns(), layout)) {
+      return {.values = {tensor_.bytes.begin(), tensor_.bytes.end()}, .scales = std::move(*scales)};
+    }
+    fmt::print(stderr,
+               "Requantizing {}, which adds rounding error: it has a scale for each {}x{} block, "
+               "and this step takes one for each {}x{}.\n",
+               tensor_.description(), scales_->block_rows, scales_->block_columns,
+               layout.block_rows(), layout.block_columns());
+  }
+  const auto read_row = [this](int64_t row, std::span<float> values) {
+    read_real_row(row, values);
+  };
+  return quantize({.rows = rows(), .columns = columns(), .read_row = read_row}, recipe, side);
+}
+
+Shape product_shape(const TensorInput& a, const TensorInput& b) {
+  if (a.columns() != b.columns()) {
+    throw InputError(fmt::format(
+        "K does not match: A is {} with K = {}, and B is {} with K = {}. A must be [M, K] and B "
+        "[N, K]{}",
+        a.tensor().description(), a.columns(), b.tensor().description(), b.columns(),
+        a.columns() == b.rows() ? ", so B probably needs transposing" : ""));
+  }
+  const Shape shape{.m = a.rows(), .n = b.rows(), .k = a.columns()};
+  validate_shape(shape);
+  return shape;
+}
+
+}  // namespace stepgemm
