@@ -1,4 +1,5 @@
 bench_sources = files(
+  'capacity.cpp',
   'commands/diff.cpp',
   'commands/doctor.cpp',
   'commands/json_output.cpp',
@@ -8,7 +9,6 @@ bench_sources = files(
   'contender.cpp',
   'device_choice.cpp',
   'device_gemm.cpp',
-  'limits.cpp',
   'mapped_file.cpp',
   'output_file.cpp',
   'safetensors.cpp',

@@ -49,7 +49,7 @@ void print_diff(const fs::path& before, const fs::path& after) {
 
 std::set<fs::path> headers_in(const fs::path& folder) {
   std::set<fs::path> headers;
-  for (const fs::path file : fs::directory_iterator(folder)) {
+  for (const fs::path& file : fs::directory_iterator(folder)) {
     if (file.extension() == ".cuh" || file.extension() == ".h") headers.insert(file);
   }
   return headers;

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "bench/capacity.h"
 #include "bench/commands/commands.h"
 #include "bench/commands/outcome.h"
 #include "bench/gpu/gpu.h"
-#include "bench/limits.h"
 #include "bench/shapes.h"
 #include "bench/verify.h"
 #include "common/errors.h"

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <functional>
 
+#include "bench/capacity.h"
 #include "bench/commands/commands.h"
 #include "bench/commands/json_output.h"
 #include "bench/commands/outcome.h"
-#include "bench/limits.h"
 #include "bench/output_file.h"
 #include "bench/shapes.h"
 #include "bench/tensor_input.h"

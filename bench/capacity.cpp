@@ -1,4 +1,4 @@
-#include "bench/limits.h"
+#include "bench/capacity.h"
 
 #include <fmt/format.h>
 
