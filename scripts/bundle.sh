@@ -32,9 +32,10 @@ else
   build "$root/build" stepgemm
 fi
 
-rm -rf "${bundle:?}"/{bin,lib,common,steps}
+rm -rf "${bundle:?}"/{bin,lib,bench,common,steps}
 mkdir -p "$bundle"/{bin,lib}
-touch "$bundle/.bundle"
+# The GPU machine may have no git, and result files name their commit.
+git -C "$root" describe --always --dirty >"$bundle/.bundle" 2>/dev/null || true
 for program in "${programs[@]}"; do
   strip -o "$bundle/bin/${program##*/}" "$program"
   cp "$root/scripts/lib/launcher.sh" "$bundle/${program##*/}"
@@ -46,5 +47,5 @@ done
 
 # The program compiles the kernels of the nearest source tree above it. Inside the repository that
 # is the repository, so an edited kernel needs no new bundle.
-if [[ $bundle != "$root"/* ]]; then cp -r "$root/common" "$root/steps" "$bundle"; fi
+if [[ $bundle != "$root"/* ]]; then cp -r "$root"/{bench,common,steps} "$bundle"; fi
 say "bundled $(du -sh "$bundle" | cut -f1) in $bundle: run $1/stepgemm there"

@@ -1,2 +1,23 @@
-gpu_bench_sources = []
+gpu_bench_sources = files(
+  'accuracy.cpp',
+  'bench.cpp',
+  'device_check.cpp',
+  'plan.cpp',
+  'result_file.cpp',
+  'shell.cpp',
+  'table.cpp',
+)
 gpu_bench_deps = []
+if have_cuda
+  gpu_bench_sources += files(
+    'burst.cpp',
+    'card.cpp',
+    'cublaslt.cpp',
+    'measure.cpp',
+    'repetitions.cpp',
+    'workload.cpp',
+  )
+  gpu_bench_deps += [benchmark_dep, cublaslt_dep, cudart_dep]
+else
+  gpu_bench_sources += files('no_cuda.cpp')
+endif

@@ -18,6 +18,10 @@ void check_cuda(cudaError_t status, std::string_view action);
 // The one stream that carries all of the GPU Device's work.
 cudaStream_t gpu_stream();
 
+// Waits until gpu_stream() is idle. Work that outlasts $STEPGEMM_TIMEOUT seconds (default 10; 0 for
+// no limit) ends the process with exit code 1: nothing else stops a kernel that hangs.
+void wait_for_gpu(std::string_view action);
+
 // Owns a handle of CUDA or cuBLASLt.
 template <typename Handle, auto kDestroy>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>,

@@ -57,6 +57,7 @@ class GpuDevice final : public Device {
   }
 
   void download(void* to, const void* from, size_t bytes) override {
+    synchronize();  // the copy would wait too, but without a time limit
     check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, gpu_stream()),
                "copying from the card");
     synchronize();
@@ -87,9 +88,7 @@ class GpuDevice final : public Device {
 
   void launch(const Launch& launch) override { GpuKernel::of(launch).enqueue(launch); }
 
-  void synchronize() override {
-    check_cuda(cudaStreamSynchronize(gpu_stream()), "running on the card");
-  }
+  void synchronize() override { wait_for_gpu("running on the card"); }
 
  private:
   std::string name_;

@@ -17,6 +17,22 @@ std::string describe(const Launch& launch) {
       launch.blocks, launch.threads, launch.cluster_blocks, launch.shared_bytes);
 }
 
+std::vector<cudaLaunchAttribute> attributes_of(const Launch& launch) {
+  std::vector<cudaLaunchAttribute> attributes;
+  if (launch.cluster_blocks != 1) {
+    cudaLaunchAttribute& cluster = attributes.emplace_back();
+    cluster.id = cudaLaunchAttributeClusterDimension;
+    cluster.val.clusterDim = {static_cast<unsigned>(launch.cluster_blocks), 1, 1};
+  }
+  // Stream capture turns this one into a programmatic edge of the graph.
+  if (launch.dependent) {
+    cudaLaunchAttribute& dependent = attributes.emplace_back();
+    dependent.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    dependent.val.programmaticStreamSerializationAllowed = 1;
+  }
+  return attributes;
+}
+
 }  // namespace
 
 GpuKernel::GpuKernel(const KernelSource& source) : cubin_(compile_cubin(source)) {
@@ -46,6 +62,12 @@ int GpuKernel::exported(const std::string& expression) const {
   return static_cast<int>(found->second);
 }
 
+int GpuKernel::registers() const {
+  cudaFuncAttributes attributes = {};
+  check_cuda(cudaFuncGetAttributes(&attributes, kernel_), "asking for a kernel's registers");
+  return attributes.numRegs;
+}
+
 void GpuKernel::enqueue(const Launch& launch) const {
   check_arguments(cubin_, launch.arguments);
   const std::string action = describe(launch);
@@ -58,18 +80,14 @@ void GpuKernel::enqueue(const Launch& launch) const {
     allowed_shared_bytes_ = launch.shared_bytes;
   }
 
-  cudaLaunchAttribute cluster = {};
-  cluster.id = cudaLaunchAttributeClusterDimension;
-  cluster.val.clusterDim = {static_cast<unsigned>(launch.cluster_blocks), 1, 1};
+  std::vector<cudaLaunchAttribute> attributes = attributes_of(launch);
   cudaLaunchConfig_t config = {};
   config.gridDim = dim3(static_cast<unsigned>(launch.blocks));
   config.blockDim = dim3(launch.threads);
   config.dynamicSmemBytes = launch.shared_bytes;
   config.stream = gpu_stream();
-  if (launch.cluster_blocks != 1) {
-    config.attrs = &cluster;
-    config.numAttrs = 1;
-  }
+  config.attrs = attributes.data();
+  config.numAttrs = attributes.size();
 
   std::vector<void*> pointers;
   pointers.reserve(launch.arguments.size());

@@ -19,6 +19,9 @@ class GpuKernel final : public Kernel {
 
   [[nodiscard]] int exported(const std::string& expression) const override;
   [[nodiscard]] const Constants& exports() const { return cubin_.exports; }
+  // For each thread at launch, before any setmaxnreg.
+  [[nodiscard]] int registers() const;
+  [[nodiscard]] int spilled_bytes() const { return stepgemm::spilled_bytes(cubin_); }
 
   // Adds the launch to gpu_stream().
   void enqueue(const Launch& launch) const;

@@ -55,6 +55,9 @@ struct Launch {
   int threads = 1;
   int shared_bytes = 0;
   std::vector<Argument> arguments;
+  // Dependent launch: the kernel may start while the one before it in the stream still runs, so it
+  // must execute griddepcontrol.wait before it touches global memory.
+  bool dependent = false;
 };
 
 enum class Element : uint8_t { kE4m3, kBf16, kFp32 };

@@ -126,6 +126,12 @@ void check_arguments(const Cubin& cubin, const std::vector<Argument>& arguments)
                                 cubin.parameter_bytes, given));
 }
 
+int spilled_bytes(const Cubin& cubin) {
+  const size_t end = cubin.warnings.find(" bytes spill stores");
+  if (end == std::string::npos) return 0;
+  return std::stoi(cubin.warnings.substr(cubin.warnings.rfind(' ', end - 1)));
+}
+
 std::string nvrtc_version() {
   int major = 0;
   int minor = 0;

@@ -22,6 +22,9 @@ Cubin compile_cubin(const KernelSource& source);
 // Throws KernelFault unless the arguments match the kernel's parameters in number and size.
 void check_arguments(const Cubin& cubin, const std::vector<Argument>& arguments);
 
+// The bytes of spill stores that ptxas warned of.
+int spilled_bytes(const Cubin& cubin);
+
 // "13.0"
 std::string nvrtc_version();
 

@@ -20,4 +20,5 @@ cuda_libraries() {
 
 cuda=$(cuda_libraries) || true
 export LD_LIBRARY_PATH=$bundle/lib${cuda:+:$cuda}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+export STEPGEMM_COMMIT=${STEPGEMM_COMMIT:-$(<"$bundle/.bundle")}
 exec "$bundle/bin/${self##*/}" "$@"

@@ -1,0 +1,156 @@
+// cuBLASLt is column-major, so it computes our D transposed: its A is our B, its B is our A, its m
+// is our N, and its n is our M.
+#include "bench/gpu/cublaslt.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "common/errors.h"
+
+namespace stepgemm {
+namespace {
+
+constexpr int kHeuristics = 8;
+constexpr uint64_t kWorkspaceBytes = uint64_t{64} << 20;
+// Each row of block scales is a multiple of 16 bytes.
+constexpr int64_t kScaleAlignment = 4;
+// Each copy of B's scales starts as well aligned as a buffer.
+constexpr int64_t kCopyAlignment = 256 / sizeof(float);
+
+void check(cublasStatus_t status, std::string_view action) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  throw KernelFault(fmt::format("cuBLASLt cannot {}: {}", action, cublasLtGetStatusString(status)));
+}
+
+using Layout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
+
+Layout dense_layout(cudaDataType type, int64_t rows, int64_t columns) {
+  cublasLtMatrixLayout_t layout = nullptr;
+  check(cublasLtMatrixLayoutCreate(&layout, type, rows, columns, rows), "describe a matrix");
+  return Layout(layout);
+}
+
+// The description of one multiplication, for any of the workload's copies.
+class Matmul {
+ public:
+  Matmul(Device& gpu, cublasLtHandle_t handle, const Baseline& baseline, const Workload& workload)
+      : handle_(handle), copies_(workload.copies()) {
+    const auto [m, n, k] = copies_.front().shape;
+    a_ = dense_layout(CUDA_R_8F_E4M3, k, n);
+    b_ = dense_layout(CUDA_R_8F_E4M3, k, m);
+    d_ = dense_layout(CUDA_R_16BF, n, m);
+
+    cublasLtMatmulDesc_t operation = nullptr;
+    check(cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F), "describe a GEMM");
+    operation_.reset(operation);
+    set<int32_t>(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
+    set<int32_t>(CUBLASLT_MATMUL_DESC_TRANSB, CUBLAS_OP_N);
+    set<int8_t>(CUBLASLT_MATMUL_DESC_FAST_ACCUM, baseline.fast_accumulation ? 1 : 0);
+    if (baseline.recipe == Recipe::kBlock) {
+      set<int32_t>(CUBLASLT_MATMUL_DESC_A_SCALE_MODE, CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F);
+      set<int32_t>(CUBLASLT_MATMUL_DESC_B_SCALE_MODE, CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F);
+      pad_b_scales(gpu, workload.b_scales());
+    }
+  }
+
+  std::vector<cublasLtMatmulAlgo_t> heuristics() {
+    cublasLtMatmulPreference_t preference = nullptr;
+    check(cublasLtMatmulPreferenceCreate(&preference), "create a preference");
+    const Owned<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy> owner(preference);
+    check(cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+                                               &kWorkspaceBytes, sizeof(kWorkspaceBytes)),
+          "take a workspace");
+
+    point_at_scales(copies_.front());
+    std::array<cublasLtMatmulHeuristicResult_t, kHeuristics> results = {};
+    int count = 0;
+    const cublasStatus_t status =
+        cublasLtMatmulAlgoGetHeuristic(handle_, operation_.get(), a_.get(), b_.get(), d_.get(),
+                                       d_.get(), preference, kHeuristics, results.data(), &count);
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED) return {};
+    check(status, "choose a kernel");
+    std::vector<cublasLtMatmulAlgo_t> algorithms;
+    for (const auto& result : std::span(results).first(count)) {
+      if (result.state == CUBLAS_STATUS_SUCCESS) algorithms.push_back(result.algo);
+    }
+    return algorithms;
+  }
+
+  void enqueue(const cublasLtMatmulAlgo_t& algorithm, int copy, void* workspace) {
+    const float alpha = 1;
+    const float beta = 0;
+    const Gemm& gemm = copies_[copy];
+    point_at_scales(gemm);
+    check(cublasLtMatmul(handle_, operation_.get(), &alpha, gemm.b, a_.get(), gemm.a, b_.get(),
+                         &beta, gemm.d, d_.get(), gemm.d, d_.get(), &algorithm, workspace,
+                         kWorkspaceBytes, gpu_stream()),
+          "multiply");
+  }
+
+ private:
+  template <typename Value>
+  void set(cublasLtMatmulDescAttributes_t attribute, Value value) {
+    check(cublasLtMatmulDescSetAttribute(operation_.get(), attribute, &value, sizeof(value)),
+          "take an attribute");
+  }
+
+  void point_at_scales(const Gemm& gemm) {
+    set<const void*>(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, gemm.b_scales);
+    set<const void*>(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, gemm.a_scales);
+  }
+
+  // Gives each copy B's scales with the number of K blocks rounded up.
+  void pad_b_scales(Device& gpu, const std::vector<float>& scales) {
+    const int64_t columns = k_blocks(copies_.front().shape);
+    const int64_t rows = std::ssize(scales) / columns;
+    const int64_t row_stride = round_up(columns, kScaleAlignment);
+    const int64_t copy_stride = round_up(rows * row_stride, kCopyAlignment);
+    std::vector<float> padded(copies_.size() * copy_stride);
+    b_scales_ = gpu.allocate(padded.size() * sizeof(float));
+    for (int64_t copy = 0; copy < std::ssize(copies_); ++copy) {
+      copies_[copy].b_scales = reinterpret_cast<const float*>(b_scales_.get()) + copy * copy_stride;
+      for (int64_t row = 0; row < rows; ++row) {
+        std::copy_n(&scales[row * columns], columns, &padded[copy * copy_stride + row * row_stride]);
+      }
+    }
+    gpu.upload(b_scales_.get(), padded.data(), padded.size() * sizeof(float));
+  }
+
+  cublasLtHandle_t handle_;
+  std::vector<Gemm> copies_;
+  Buffer b_scales_;
+  Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy> operation_;
+  Layout a_;
+  Layout b_;
+  Layout d_;
+};
+
+}  // namespace
+
+Shape cublaslt_shape(const Shape& shape, const Baseline& baseline) {
+  if (baseline.recipe == Recipe::kPerTensor) return shape;
+  return {.m = round_up(shape.m, kScaleAlignment), .n = shape.n, .k = shape.k};
+}
+
+Cublaslt::Cublaslt(Device& gpu) : gpu_(&gpu), workspace_(gpu.allocate(kWorkspaceBytes)) {
+  cublasLtHandle_t handle = nullptr;
+  check(cublasLtCreate(&handle), "start");
+  handle_.reset(handle);
+}
+
+std::vector<Enqueue> Cublaslt::candidates(const Baseline& baseline,
+                                          const Workload& workload) const {
+  const auto matmul = std::make_shared<Matmul>(*gpu_, handle_.get(), baseline, workload);
+  std::vector<Enqueue> candidates;
+  for (const cublasLtMatmulAlgo_t& algorithm : matmul->heuristics()) {
+    candidates.emplace_back([matmul, algorithm, this](int copy) {
+      matmul->enqueue(algorithm, copy, workspace_.get());
+    });
+  }
+  return candidates;
+}
+
+}  // namespace stepgemm

@@ -1,0 +1,33 @@
+// The baseline: NVIDIA's library on the same operands.
+#pragma once
+
+#include <cublasLt.h>
+
+#include <vector>
+
+#include "bench/gpu/burst.h"
+#include "bench/gpu/plan.h"
+#include "bench/gpu/workload.h"
+
+namespace stepgemm {
+
+// With block scales cuBLASLt needs M to be a multiple of 4, so it is given a few rows more. Its
+// speed is still counted for the rows that were asked for.
+Shape cublaslt_shape(const Shape& shape, const Baseline& baseline);
+
+class Cublaslt {
+ public:
+  explicit Cublaslt(Device& gpu);
+
+  // The first 8 kernels that its heuristic proposes; none if it cannot do this multiplication.
+  // They refer to this object and to `workload`, whose shape must be a cublaslt_shape.
+  [[nodiscard]] std::vector<Enqueue> candidates(const Baseline& baseline,
+                                                const Workload& workload) const;
+
+ private:
+  Device* gpu_;
+  Owned<cublasLtHandle_t, cublasLtDestroy> handle_;
+  Buffer workspace_;
+};
+
+}  // namespace stepgemm

@@ -1,0 +1,59 @@
+// Checks and times trials on the GPU. This header needs no CUDA.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bench/gpu/plan.h"
+
+namespace stepgemm {
+
+struct KernelFacts {
+  Constants constants;  // pinned and exported
+  int64_t blocks = 0;
+  int cluster_blocks = 0;
+  int registers = 0;
+  int spilled_bytes = 0;
+};
+
+// What became of one entry of one trial. A kernel that ran has a time, even if its result is wrong.
+struct Measurement {
+  const Trial* trial = nullptr;
+  const Entry* entry = nullptr;
+  std::string failure = {};
+  std::optional<double> relative_error = std::nullopt;
+  std::optional<double> microseconds = std::nullopt;
+  std::optional<double> sustained_microseconds = std::nullopt;
+  std::optional<KernelFacts> kernel = std::nullopt;
+
+  [[nodiscard]] bool passed() const { return failure.empty(); }
+  [[nodiscard]] std::optional<double> tflops() const { return tflops_at(microseconds); }
+  [[nodiscard]] std::optional<double> sustained_tflops() const {
+    return tflops_at(sustained_microseconds);
+  }
+
+ private:
+  [[nodiscard]] std::optional<double> tflops_at(std::optional<double> time) const {
+    constexpr double kFlopsPerMicrosecond = 1e6;  // at 1 TFLOPS
+    if (!time) return std::nullopt;
+    const auto [m, n, k] = trial->shape;
+    return 2.0 * m * n * k / *time / kFlopsPerMicrosecond;
+  }
+};
+
+// Hands the flags to Google Benchmark, and drops the entries and trials that its filter does not
+// select. None is left after --benchmark_list_tests. Needs no GPU. Throws InputError.
+void apply_benchmark_flags(const std::vector<std::string>& flags, std::vector<Trial>& trials);
+
+using TrialHandler = std::function<void(const std::vector<Measurement>&)>;
+
+// Gives each trial's measurements to `handle` as soon as they are known. An entry that fails is
+// marked, and the run goes on; but after a fault that leaves the GPU unusable this throws
+// KernelFault. A baseline is left out where cuBLASLt has no kernel for the shape.
+void measure(Device& gpu, const std::vector<Trial>& trials, uint64_t seed,
+             const TrialHandler& handle);
+
+}  // namespace stepgemm

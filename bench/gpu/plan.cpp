@@ -1,0 +1,180 @@
+#include "bench/gpu/plan.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "bench/shapes.h"
+#include "common/errors.h"
+#include "common/runtime/files.h"
+#include "common/runtime/source.h"
+
+namespace stepgemm {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+constexpr int kPlanVersion = 1;
+constexpr Shape kDefaultShape = {.m = 4096, .n = 4096, .k = 4096};
+
+struct Group {
+  std::string name;
+  std::vector<Shape> shapes = {};
+  std::vector<Entry> entries = {};
+  bool sustained = false;
+};
+
+Entry baseline_entry(const Baseline& baseline) {
+  return {.name = std::string(baseline.name), .contender = std::nullopt, .baseline = baseline};
+}
+
+// `text` is STEP, STEP:NAME=VALUE,... or the name of a baseline. `kernel` may be empty.
+Entry parse_entry(const std::string& text, const fs::path& kernel) {
+  for (const Baseline& baseline : kBaselines) {
+    if (text == baseline.name) return baseline_entry(baseline);
+  }
+  Contender contender = parse_contender(text);
+  std::vector<std::string> pins;
+  if (!kernel.empty()) {
+    contender.source.file = kernel;
+    pins.push_back("kernel=" + kernel.string());
+  }
+  for (const auto& [name, value] : contender.source.constants) {
+    pins.push_back(fmt::format("{}={}", name, value));
+  }
+  translation_unit(contender.source);  // throws if the file or a constant does not exist
+  const Step& step = *contender.step;
+  return {.name = fmt::format("{:02}{}{}", step.number, pins.empty() ? "" : ":", fmt::join(pins, ",")),
+          .contender = contender,
+          .baseline = step.recipe == Recipe::kBlock ? kCublasltBlock : kCublasltTensor};
+}
+
+std::vector<Entry> every_step(const fs::path& kernel) {
+  std::vector<Entry> entries;
+  for (const Step* step : all_steps()) entries.push_back(parse_entry(step->folder_name(), kernel));
+  return entries;
+}
+
+void add_baseline(std::vector<Entry>& entries, const Baseline& baseline) {
+  if (std::ranges::find(entries, baseline.name, &Entry::name) == entries.end()) {
+    entries.push_back(baseline_entry(baseline));
+  }
+}
+
+void add_recipe_baselines(std::vector<Entry>& entries) {
+  for (const Entry& entry : std::vector(entries)) add_baseline(entries, entry.baseline);
+}
+
+Group group_from_options(const BenchOptions& options) {
+  Group group = {.name = "bench", .shapes = options.shapes};
+  if (group.shapes.empty()) group.shapes = {kDefaultShape};
+  std::set<const Step*> steps;
+  for (const std::string& text : options.contenders) {
+    const Entry& entry = group.entries.emplace_back(parse_entry(text, options.kernel));
+    if (entry.contender) steps.insert(entry.contender->step);
+  }
+  if (!options.kernel.empty() && steps.size() != 1) {
+    throw InputError("--kernel stands in for one step's kernel.cu: name exactly one step");
+  }
+  if (group.entries.empty()) group.entries = every_step({});
+  add_recipe_baselines(group.entries);
+  add_baseline(group.entries, kCublasltFast);
+  return group;
+}
+
+// A misspelt field would otherwise be ignored.
+void require_fields(const json& object, std::string_view what, const std::set<std::string>& known) {
+  if (!object.is_object()) throw InputError(fmt::format("{} must be a JSON object", what));
+  for (const auto& field : object.items()) {
+    if (known.contains(field.key())) continue;
+    throw InputError(fmt::format("{} has the unknown field '{}'. It may have {}", what, field.key(),
+                                 fmt::join(known, ", ")));
+  }
+}
+
+// A plan's paths are sought beside it, and then in the working folder.
+fs::path find_file(const json& name, const fs::path& plan) {
+  const fs::path given = name.get<std::string>();
+  const fs::path beside = (plan.parent_path() / given).lexically_normal();
+  std::error_code error;
+  return fs::exists(beside, error) ? beside : given;
+}
+
+Entry read_entry(const json& given, const fs::path& plan) {
+  if (given.is_string()) return parse_entry(given, {});
+  require_fields(given, "a contender", {"step", "kernel", "label"});
+  const json& step = given.at("step");
+  Entry entry = parse_entry(step.is_string() ? step.get<std::string>() : step.dump(),
+                            given.contains("kernel") ? find_file(given["kernel"], plan) : "");
+  if (!entry.contender) throw InputError(entry.name + " takes neither a kernel nor a label");
+  entry.name = given.value("label", entry.name);
+  return entry;
+}
+
+Group read_group(const json& given, const fs::path& plan) {
+  require_fields(given, "a group",
+                 {"name", "shapes", "shapes_file", "contenders", "sustained", "baselines"});
+  Group group = {.name = given.at("name"), .sustained = given.value("sustained", false)};
+  if (given.contains("shapes_file")) group.shapes = read_shapes(find_file(given["shapes_file"], plan));
+  for (const json& shape : given.value("shapes", json::array())) {
+    group.shapes.push_back(parse_shape(shape.get<std::string>()));
+  }
+  for (const json& entry : given.value("contenders", json::array())) {
+    group.entries.push_back(read_entry(entry, plan));
+  }
+  if (!given.contains("contenders")) group.entries = every_step({});
+  if (group.shapes.empty() || group.entries.empty()) {
+    throw InputError(fmt::format("group '{}' needs a shape and a contender", group.name));
+  }
+  if (given.value("baselines", true)) add_recipe_baselines(group.entries);
+  return group;
+}
+
+std::vector<Group> read_plan(const fs::path& plan) {
+  const std::optional<std::string> text = try_read_file(plan);
+  if (!text) throw InputError(fmt::format("cannot read the plan {}", plan.string()));
+  try {
+    const json document = json::parse(*text);
+    require_fields(document, "a plan", {"format", "version", "groups"});
+    if (document.value("format", "stepgemm-plan") != "stepgemm-plan" ||
+        document.value("version", kPlanVersion) != kPlanVersion) {
+      throw InputError(fmt::format("only stepgemm-plan version {} is known", kPlanVersion));
+    }
+    std::vector<Group> groups;
+    for (const json& group : document.at("groups")) groups.push_back(read_group(group, plan));
+    if (groups.empty()) throw InputError("it has no groups");
+    return groups;
+  } catch (const std::exception& error) {
+    throw InputError(fmt::format("{}: {}", plan.string(), error.what()));
+  }
+}
+
+}  // namespace
+
+std::string benchmark_name(const Trial& trial, const Entry& entry) {
+  return fmt::format("{}/{}/{}", trial.group, to_string(trial.shape), entry.name);
+}
+
+std::vector<Trial> plan_trials(const BenchOptions& options) {
+  std::vector<Trial> trials;
+  std::set<std::string> names;
+  for (const Group& group :
+       options.plan.empty() ? std::vector{group_from_options(options)} : read_plan(options.plan)) {
+    for (auto shape = group.shapes.begin(); shape != group.shapes.end(); ++shape) {
+      // A model's list of layers repeats shapes.
+      if (std::find(group.shapes.begin(), shape, *shape) != shape) continue;
+      trials.push_back({group.name, *shape, group.entries, group.sustained || options.sustained});
+      for (const Entry& entry : group.entries) {
+        const std::string name = benchmark_name(trials.back(), entry);
+        if (!names.insert(name).second) throw InputError(name + " is asked for twice");
+      }
+    }
+  }
+  return trials;
+}
+
+}  // namespace stepgemm

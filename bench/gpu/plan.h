@@ -1,0 +1,50 @@
+// What a run of `stepgemm bench` is to time.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bench/contender.h"
+#include "bench/gpu/gpu.h"
+
+namespace stepgemm {
+
+// One way to call cuBLASLt.
+struct Baseline {
+  std::string_view name;
+  Recipe recipe;
+  bool fast_accumulation;
+};
+
+inline constexpr Baseline kCublasltTensor = {"cublaslt_tensor", Recipe::kPerTensor, false};
+inline constexpr Baseline kCublasltBlock = {"cublaslt_block", Recipe::kBlock, false};
+inline constexpr Baseline kCublasltFast = {"cublaslt_fast", Recipe::kPerTensor, true};
+inline constexpr std::array kBaselines = {kCublasltTensor, kCublasltBlock, kCublasltFast};
+
+// One row of the table: a step, or cuBLASLt.
+struct Entry {
+  // "07", "10:kBlockN=112", "cublaslt_block", or the label that a plan gave it.
+  std::string name;
+  std::optional<Contender> contender;
+  // What a step is compared with. Without a contender, what the entry runs.
+  Baseline baseline;
+};
+
+// Entries that are timed in turn on one shape.
+struct Trial {
+  std::string group;
+  Shape shape;
+  std::vector<Entry> entries;
+  bool sustained = false;
+};
+
+// "GROUP/MxNxK/ENTRY", which is what --benchmark_filter sees.
+std::string benchmark_name(const Trial& trial, const Entry& entry);
+
+// From the plan file, or else from the other options. Needs no GPU. Throws InputError.
+std::vector<Trial> plan_trials(const BenchOptions& options);
+
+}  // namespace stepgemm
