@@ -8,11 +8,11 @@
 #include <map>
 #include <thread>
 
+#include "bench/capacity.h"
 #include "bench/gpu/cublaslt.h"
 #include "bench/gpu/device_check.h"
 #include "bench/gpu/repetitions.h"
 #include "bench/gpu/timing_kernels.h"
-#include "bench/limits.h"
 #include "bench/shapes.h"
 #include "bench/text.h"
 #include "common/errors.h"
@@ -56,8 +56,8 @@ void compile_ahead(Device& gpu, const std::vector<Trial>& trials) {
   auto* d = reinterpret_cast<uint16_t*>(buffer.get());
 
   std::vector<std::function<void()>> jobs;
-  for (const KernelSource& source :
-       {check_kernel_source(), timing_kernel_source("delay"), timing_kernel_source("fingerprint")}) {
+  for (const KernelSource& source : {check_kernel_source(), timing_kernel_source("delay"),
+                                     timing_kernel_source("fingerprint")}) {
     jobs.emplace_back([&gpu, source] { gpu.compile(source); });
   }
   for (const Trial& trial : trials) {
