@@ -53,7 +53,8 @@ Json study_growth(Device& device) {
       const double unpromoted = multiply(device, step_before(), a, b).relative_error;
       const double promoted = multiply(device, step_after(), a, b).relative_error;
       fmt::print("{:<10} {:>8} {:>12.5f} {:>12.5f}\n", name, k, unpromoted, promoted);
-      rows.push_back({{"data", name}, {"k", k}, {"unpromoted", unpromoted}, {"promoted", promoted}});
+      rows.push_back(
+          {{"data", name}, {"k", k}, {"unpromoted", unpromoted}, {"promoted", promoted}});
     }
   }
   return rows;

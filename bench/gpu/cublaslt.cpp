@@ -113,7 +113,8 @@ class Matmul {
     for (int64_t copy = 0; copy < std::ssize(copies_); ++copy) {
       copies_[copy].b_scales = reinterpret_cast<const float*>(b_scales_.get()) + copy * copy_stride;
       for (int64_t row = 0; row < rows; ++row) {
-        std::copy_n(&scales[row * columns], columns, &padded[copy * copy_stride + row * row_stride]);
+        std::copy_n(&scales[row * columns], columns,
+                    &padded[copy * copy_stride + row * row_stride]);
       }
     }
     gpu.upload(b_scales_.get(), padded.data(), padded.size() * sizeof(float));

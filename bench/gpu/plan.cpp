@@ -48,9 +48,10 @@ Entry parse_entry(const std::string& text, const fs::path& kernel) {
   }
   translation_unit(contender.source);  // throws if the file or a constant does not exist
   const Step& step = *contender.step;
-  return {.name = fmt::format("{:02}{}{}", step.number, pins.empty() ? "" : ":", fmt::join(pins, ",")),
-          .contender = contender,
-          .baseline = step.recipe == Recipe::kBlock ? kCublasltBlock : kCublasltTensor};
+  return {
+      .name = fmt::format("{:02}{}{}", step.number, pins.empty() ? "" : ":", fmt::join(pins, ",")),
+      .contender = contender,
+      .baseline = step.recipe == Recipe::kBlock ? kCublasltBlock : kCublasltTensor};
 }
 
 std::vector<Entry> every_step(const fs::path& kernel) {
@@ -119,7 +120,8 @@ Group read_group(const json& given, const fs::path& plan) {
   require_fields(given, "a group",
                  {"name", "shapes", "shapes_file", "contenders", "sustained", "baselines"});
   Group group = {.name = given.at("name"), .sustained = given.value("sustained", false)};
-  if (given.contains("shapes_file")) group.shapes = read_shapes(find_file(given["shapes_file"], plan));
+  if (given.contains("shapes_file"))
+    group.shapes = read_shapes(find_file(given["shapes_file"], plan));
   for (const json& shape : given.value("shapes", json::array())) {
     group.shapes.push_back(parse_shape(shape.get<std::string>()));
   }

@@ -46,7 +46,8 @@ void initialize(const std::vector<std::string>& flags) {
 }
 
 bool has_flag(const std::vector<std::string>& flags, std::string_view name) {
-  return std::ranges::any_of(flags, [&](const std::string& flag) { return flag.starts_with(name); });
+  return std::ranges::any_of(flags,
+                             [&](const std::string& flag) { return flag.starts_with(name); });
 }
 
 // Runs empty benchmarks, to learn which names the filter selects before anything is compiled.

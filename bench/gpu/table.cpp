@@ -84,8 +84,9 @@ std::string mean_table(const std::vector<Measurement>& rows, const Trial& first)
       sustained.push_back(row.sustained_tflops());
       ratios.push_back(ratio(rows, row));
     }
-    table += line(entry.name, cell(geometric_mean(speeds, count), 1),
-                  cell(geometric_mean(sustained, count), 1), cell(geometric_mean(ratios, count), 3));
+    table +=
+        line(entry.name, cell(geometric_mean(speeds, count), 1),
+             cell(geometric_mean(sustained, count), 1), cell(geometric_mean(ratios, count), 3));
   }
   return table;
 }

@@ -86,7 +86,7 @@ Cubin find_or_compile(const std::string& text, const fs::path& file) {
   const std::string key = fmt::format("nvrtc {} {}\n{}{}", nvrtc_version(), code_options(), text,
                                       included_text(text, fs::absolute(file).parent_path()));
   std::optional<Cubin> fresh;
-  const auto cached = [&](std::string_view extension, std::string Cubin::*part) {
+  const auto cached = [&](std::string_view extension, std::string Cubin::* part) {
     const auto content = try_read_file(cached_file(key, extension, [&](const fs::path& path) {
       if (!fresh) fresh = run_nvrtc(text, file);
       // The cache turns to a temporary folder if it finds no file.
