@@ -38,4 +38,8 @@ const Step& find_step(std::string_view name) {
       fmt::format("unknown step '{}'. Give the number or the name of:{}", name, known));
 }
 
+std::vector<const Step*> top_steps() { return {all_steps().back()}; }
+
+const Step& select_step(const Shape& /*shape*/, int /*sm_count*/) { return *top_steps().front(); }
+
 }  // namespace stepgemm

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/numerics/problem.h"
 #include "common/runtime/device.h"
@@ -36,6 +37,8 @@ struct Step {
   // Compiles `source` for this multiplication and returns its launch. `source` is source(), or a
   // variant of it: another file, or constants that the caller has pinned.
   Launch (*plan)(Device& device, const Gemm& gemm, KernelSource source) = nullptr;
+  // The sets of constants that the step's selector weighs for a shape. Null if it has no selector.
+  std::vector<Constants> (*configurations)(const Shape& shape, int sm_count) = nullptr;
 
   // "07_promotion"
   [[nodiscard]] std::string folder_name() const;
@@ -48,5 +51,9 @@ std::span<const Step* const> all_steps();
 
 // Accepts "7", "07", "promotion" and "07_promotion". Throws InputError that lists the steps.
 const Step& find_step(std::string_view name);
+
+// The steps that can be the fastest, and the one of them that the selector expects to be.
+std::vector<const Step*> top_steps();
+const Step& select_step(const Shape& shape, int sm_count);
 
 }  // namespace stepgemm
