@@ -18,6 +18,13 @@ PTX_WRAPPER void prefetch_tensormap(const TensorMap& map) {
   ON_EMULATOR(emulator::prefetch_tensormap(&map));
 }
 
+// Fetches a box into L2, for a load that will follow. It is only a hint, and nothing waits for it.
+PTX_WRAPPER void tma_prefetch(const TensorMap& map, int x, int y) {
+  ON_GPU(asm volatile("cp.async.bulk.prefetch.tensor.2d.L2.global [%0, {%1, %2}];"
+                      :: "l"(&map), "r"(x), "r"(y) : "memory"));
+  ON_EMULATOR(emulator::tma_prefetch(&map, x, y));
+}
+
 // Starts a load. Elements outside the matrix arrive as zeros, and the barrier is credited with the
 // bytes of the whole box.
 PTX_WRAPPER void tma_load(void* tile, const TensorMap& map, int x, int y, Mbarrier& barrier) {

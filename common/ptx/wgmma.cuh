@@ -11,14 +11,16 @@ namespace ptx {
 // `a` and `b` are descriptors of a 64 x 32 and an N x 32 tile. Each thread holds N / 2 floats of d.
 #ifdef __CUDACC__
 #define WGMMA_NAME(operand) ", %" #operand
-#define WGMMA_BIND(operand) , "+f"(d[(operand)-3])
+#define WGMMA_BIND(operand) , "+f"(d[(operand) - 3])
 // The three inputs are bound as outputs to come first, and have the same numbers at every width.
-#define WGMMA_E4M3(N)                                                                         \
-  PTX_WRAPPER void wgmma_e4m3(float (&d)[(N) / 2], uint64_t a, uint64_t b, int accumulate) {  \
-    asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0;\n"                                    \
-                 "  wgmma.mma_async.sync.aligned.m64n" #N "k32.f32.e4m3.e4m3"                 \
-                 " {%3" WGMMA_OPERANDS_##N(WGMMA_NAME) "}, %0, %1, p, 1, 1; }"                \
-                 : "+l"(a), "+l"(b), "+r"(accumulate), "+f"(d[0])WGMMA_OPERANDS_##N(WGMMA_BIND)); \
+#define WGMMA_E4M3(N)                                                                        \
+  PTX_WRAPPER void wgmma_e4m3(float (&d)[(N) / 2], uint64_t a, uint64_t b, int accumulate) { \
+    asm volatile(                                                                            \
+        "{ .reg .pred p; setp.ne.b32 p, %2, 0;\n"                                            \
+        "  wgmma.mma_async.sync.aligned.m64n" #N                                             \
+        "k32.f32.e4m3.e4m3"                                                                  \
+        " {%3" WGMMA_OPERANDS_##N(WGMMA_NAME) "}, %0, %1, p, 1, 1; }"                        \
+        : "+l"(a), "+l"(b), "+r"(accumulate), "+f"(d[0])WGMMA_OPERANDS_##N(WGMMA_BIND));     \
   }
 FOR_EACH_WGMMA_WIDTH(WGMMA_E4M3)
 #else

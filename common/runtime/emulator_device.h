@@ -14,6 +14,9 @@ struct EmulatorOptions {
   // 0 completes asynchronous work as late as the program allows. Any other value seeds another
   // order of warps and completions.
   uint64_t schedule = 0;
+  // A cluster counts as endless after this much processor time, plus a share that grows with the
+  // size of the buffers.
+  double patience_seconds = 3;
 };
 
 std::unique_ptr<Device> open_emulator(const EmulatorOptions& options = {});

@@ -1,4 +1,4 @@
-runtime_sources = files('cache.cpp', 'files.cpp', 'gpu_probe.cpp', 'source.cpp')
+runtime_sources = files('cache.cpp', 'emulator_device.cpp', 'files.cpp', 'gpu_probe.cpp', 'source.cpp')
 runtime_deps = [fmt_dep, threads_dep, numerics_dep, emulator_dep]
 if have_cuda
   runtime_sources += files(

@@ -1,0 +1,30 @@
+// Reports a broken rule, by throwing a KernelFault with the whole diagnosis as its message.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <string>
+#include <string_view>
+
+#include "common/emulator/machine.h"
+#include "common/emulator/rules.h"
+
+namespace emulator {
+
+// A fault of the launch as a whole.
+[[noreturn]] void fail(const Rule& rule, std::string_view what);
+// A fault of `thread` where it is now.
+[[noreturn]] void fail(const Thread& thread, const Rule& rule, std::string_view what);
+// A fault of the thread that made `access`, where it did so.
+[[noreturn]] void fail(const Cluster& cluster, const Access& access, const Rule& rule,
+                       std::string_view what);
+
+// Pieces of `what`. Those that quote the kernel's source begin and end with a line break.
+std::string name_of(const Thread& thread);
+std::string name_of(const Mbarrier& barrier);
+std::string_view name_of(Access::Kind kind);
+std::string quote(const Cluster& cluster, Site site);
+// "a TMA load by block 0, warp 8, lane 0:" and its source line.
+std::string quote(const Cluster& cluster, const Access& access);
+
+}  // namespace emulator

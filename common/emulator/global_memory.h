@@ -1,0 +1,42 @@
+// The emulated card's memory: the buffers that a kernel may touch.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "common/emulator/mapping.h"
+
+namespace emulator {
+
+struct AddressRange {
+  uintptr_t begin = 0;
+  size_t size = 0;
+
+  [[nodiscard]] bool holds(const void* address, size_t bytes = 1) const {
+    const uintptr_t offset = reinterpret_cast<uintptr_t>(address) - begin;
+    return offset < size && bytes <= size - offset;
+  }
+};
+
+class GlobalMemory {
+ public:
+  // Freed with its last owner. Throws std::bad_alloc.
+  std::shared_ptr<std::byte> allocate(size_t bytes);
+
+  // The buffers that exist now.
+  [[nodiscard]] std::vector<AddressRange> buffers() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::list<Mapping> mappings_;
+};
+
+// Where an address that is in none of the buffers lies: "offset -4 of a buffer of 64 bytes".
+std::string describe_stray(const std::vector<AddressRange>& buffers, const void* address);
+
+}  // namespace emulator

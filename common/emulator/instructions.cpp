@@ -1,0 +1,211 @@
+// Every instruction of a kernel arrives here, and passes through `execute`.
+#include "common/emulator/instructions.h"
+
+#include <cstdarg>
+#include <cstdio>
+
+#include "common/emulator/fault.h"
+#include "common/emulator/mbarrier.h"
+#include "common/emulator/register_stores.h"
+#include "common/emulator/shared_memory.h"
+#include "common/emulator/tma.h"
+#include "common/emulator/warp_sync.h"
+#include "common/emulator/wgmma.h"
+#include "common/numerics/formats.h"
+
+namespace emulator {
+namespace {
+
+// Inlined, so that the return address is the kernel's.
+template <typename Action>
+[[gnu::always_inline]] inline auto execute(const char* name, const Action& action) {
+  current_thread->instruction = name;
+  return on_current_thread(__builtin_return_address(0), action);
+}
+
+void counted_barrier(Thread& thread, int id, int threads, bool waits) {
+  if (threads == 0) fail(thread, rules::kOperand, "This counts no threads.");
+  named_barrier(thread, id, threads, waits);
+}
+
+}  // namespace
+
+void syncwarp(unsigned lanes) {
+  execute("__syncwarp", [&](Thread& thread) {
+    if (lanes != ~0U) fail(thread, rules::kOperand, "The emulator synchronizes only whole warps.");
+    as_warp(thread, nullptr, [] {});
+  });
+}
+
+void syncthreads() {
+  execute("__syncthreads", [](Thread& thread) { named_barrier(thread, 0, 0, true); });
+}
+
+int warp_uniform(int value) {
+  return execute("shfl.sync", [&](Thread& thread) { return broadcast_lane_0(thread, value); });
+}
+
+bool elect_one() {
+  return execute("elect.sync", [](Thread& thread) {
+    as_warp(thread, nullptr, [&] { require_full_warp(thread); });
+    return thread.lane() == 0;
+  });
+}
+
+void bar_sync(int id, int threads) {
+  execute("bar.sync", [&](Thread& thread) { counted_barrier(thread, id, threads, true); });
+}
+
+void bar_arrive(int id, int threads) {
+  execute("bar.arrive", [&](Thread& thread) { counted_barrier(thread, id, threads, false); });
+}
+
+void setmaxnreg_dec(int registers) {
+  execute("setmaxnreg.dec", [&](Thread& thread) { set_max_registers(thread, registers, false); });
+}
+
+void setmaxnreg_inc(int registers) {
+  execute("setmaxnreg.inc", [&](Thread& thread) { set_max_registers(thread, registers, true); });
+}
+
+int cluster_ctarank() { return current_thread->block->rank; }
+
+void cluster_sync() {
+  execute("barrier.cluster", [](Thread& thread) { cluster_barrier(thread, false); });
+}
+
+void cluster_sync_relaxed() {
+  execute("barrier.cluster.relaxed", [](Thread& thread) { cluster_barrier(thread, true); });
+}
+
+// Launches run one after another here, so the earlier one has always finished.
+void griddepcontrol_wait() {
+  execute("griddepcontrol.wait", [](Thread& thread) {
+    thread.block->dependency_waits.push_back(thread.access(Access::kLoad));
+  });
+}
+
+void griddepcontrol_launch_dependents() {
+  execute("griddepcontrol.launch_dependents", [](Thread& /*thread*/) {});
+}
+
+void* shared_storage(unsigned long bytes) {
+  return execute("shared_storage", [&](Thread& thread) {
+    std::byte* storage = thread.block->shared.data();
+    shared_offset(thread, storage, bytes);
+    return storage;
+  });
+}
+
+unsigned shared_address(const void* pointer) {
+  return execute("cvta.to.shared", [&](Thread& thread) {
+    return (thread.block->rank << kRankShift) + kSharedStart + shared_offset(thread, pointer, 0);
+  });
+}
+
+void stmatrix(void* row, int matrices, bool transpose, unsigned r0, unsigned r1, unsigned r2,
+              unsigned r3) {
+  execute("stmatrix", [&](Thread& thread) {
+    store_matrices(thread, {row, {r0, r1, r2, r3}}, matrices, transpose);
+  });
+}
+
+void st_async(void* address, void* barrier, int rank, float x, float y, float z, float w) {
+  execute("st.async",
+          [&](Thread& thread) { start_st_async(thread, address, barrier, rank, {x, y, z, w}); });
+}
+
+void fence_proxy_async() {
+  execute("fence.proxy.async", [](Thread& thread) { thread.fence(thread.proxy_fences); });
+}
+
+void mbarrier_init(void* barrier, int arrivals) {
+  execute("mbarrier.init", [&](Thread& thread) { init_mbarrier(thread, barrier, arrivals); });
+}
+
+void fence_mbarrier_init() {
+  execute("fence.mbarrier_init", [](Thread& thread) { thread.fence(thread.init_fences); });
+}
+
+void mbarrier_arrive(void* barrier) {
+  execute("mbarrier.arrive",
+          [&](Thread& thread) { arrive_on_mbarrier(thread, *thread.block, barrier, 0); });
+}
+
+void mbarrier_arrive_expect_tx(void* barrier, int bytes) {
+  execute("mbarrier.arrive.expect_tx",
+          [&](Thread& thread) { arrive_on_mbarrier(thread, *thread.block, barrier, bytes); });
+}
+
+void mbarrier_arrive_cluster(void* barrier, int rank) {
+  execute("mbarrier.arrive.shared::cluster", [&](Thread& thread) {
+    arrive_on_mbarrier(thread, block_of_rank(thread, rank), barrier, 0);
+  });
+}
+
+void mbarrier_wait(void* barrier, int parity) {
+  execute("mbarrier.try_wait", [&](Thread& thread) { wait_on_mbarrier(thread, barrier, parity); });
+}
+
+void prefetch_tensormap(const void* map) {
+  execute("prefetch.tensormap", [&](Thread& thread) { check_box(thread, {map, 0, 0}); });
+}
+
+void tma_prefetch(const void* map, int x, int y) {
+  execute("cp.async.bulk.prefetch", [&](Thread& thread) { check_box(thread, {map, x, y}); });
+}
+
+void tma_load(void* tile, const void* map, int x, int y, void* barrier) {
+  execute("TMA load", [&](Thread& thread) {
+    start_tma_load(thread, {map, x, y}, tile, barrier, 1U << thread.block->rank);
+  });
+}
+
+void tma_load_multicast(void* tile, const void* map, int x, int y, void* barrier, unsigned ranks) {
+  execute("TMA multicast",
+          [&](Thread& thread) { start_tma_load(thread, {map, x, y}, tile, barrier, ranks); });
+}
+
+void tma_store(const void* map, int x, int y, const void* tile) {
+  execute("TMA store", [&](Thread& thread) { start_tma_store(thread, {map, x, y}, tile); });
+}
+
+void tma_store_commit_group() { execute("cp.async.bulk.commit_group", commit_tma_stores); }
+
+void tma_store_wait_group_read(int pending) {
+  execute("cp.async.bulk.wait_group",
+          [&](Thread& thread) { wait_for_tma_stores(thread, pending); });
+}
+
+void wgmma_fence() { execute("wgmma.fence", fence_wgmma); }
+
+void wgmma_e4m3(float* d, int n, unsigned long a, unsigned long b, bool accumulate) {
+  execute("wgmma", [&](Thread& thread) { start_wgmma(thread, {a, b, n, accumulate}, d); });
+}
+
+void wgmma_commit_group() { execute("wgmma.commit_group", commit_wgmmas); }
+
+void wgmma_wait_group(int pending) {
+  execute("wgmma.wait_group", [&](Thread& thread) { wait_for_wgmmas(thread, pending); });
+}
+
+unsigned cvt_bf16x2(float low, float high) {
+  return stepgemm::float_to_bf16(low) | unsigned{stepgemm::float_to_bf16(high)}
+                                            << stepgemm::kBf16DroppedBits;
+}
+
+// Standard output is kept for the program's own results.
+int print(const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  const int count = std::vfprintf(stderr, format, arguments);
+  va_end(arguments);
+  return count;
+}
+
+void trap() {
+  execute("trap", [](Thread& thread) { fail(thread, rules::kTrap, "This calls __trap()."); });
+  std::terminate();
+}
+
+}  // namespace emulator

@@ -1,0 +1,64 @@
+// The instructions that a kernel calls on the emulator: one function for each wrapper in
+// common/ptx, which says what it does. Every kernel includes this, so it includes nothing itself.
+#pragma once
+
+namespace emulator {
+
+struct Dim3 {
+  unsigned x;
+  unsigned y;
+  unsigned z;
+};
+
+// Warps, blocks and clusters.
+void syncwarp(unsigned lanes);
+void syncthreads();
+int warp_uniform(int value);
+bool elect_one();
+void bar_sync(int id, int threads);
+void bar_arrive(int id, int threads);
+void setmaxnreg_dec(int registers);
+void setmaxnreg_inc(int registers);
+int cluster_ctarank();
+void cluster_sync();
+void cluster_sync_relaxed();
+void griddepcontrol_wait();
+void griddepcontrol_launch_dependents();
+
+// Shared memory.
+void* shared_storage(unsigned long bytes);
+unsigned shared_address(const void* pointer);
+void stmatrix(void* row, int matrices, bool transpose, unsigned r0, unsigned r1, unsigned r2 = 0,
+              unsigned r3 = 0);
+void st_async(void* address, void* barrier, int rank, float x, float y, float z, float w);
+void fence_proxy_async();
+
+// mbarriers.
+void mbarrier_init(void* barrier, int arrivals);
+void fence_mbarrier_init();
+void mbarrier_arrive(void* barrier);
+void mbarrier_arrive_expect_tx(void* barrier, int bytes);
+void mbarrier_arrive_cluster(void* barrier, int rank);
+void mbarrier_wait(void* barrier, int parity);
+
+// TMA.
+void prefetch_tensormap(const void* map);
+void tma_prefetch(const void* map, int x, int y);
+void tma_load(void* tile, const void* map, int x, int y, void* barrier);
+void tma_load_multicast(void* tile, const void* map, int x, int y, void* barrier, unsigned ranks);
+void tma_store(const void* map, int x, int y, const void* tile);
+void tma_store_commit_group();
+void tma_store_wait_group_read(int pending);
+
+// Tensor cores.
+void wgmma_fence();
+void wgmma_e4m3(float* d, int n, unsigned long a, unsigned long b, bool accumulate);
+void wgmma_commit_group();
+void wgmma_wait_group(int pending);
+
+unsigned cvt_bf16x2(float low, float high);
+
+[[gnu::format(printf, 1, 2)]] int print(const char* format, ...);
+[[noreturn]] void trap();
+
+}  // namespace emulator

@@ -1,0 +1,105 @@
+#include "common/emulator/machine.h"
+
+#include <algorithm>
+
+namespace emulator {
+
+constinit thread_local Thread* current_thread = nullptr;
+
+bool Thread::knows_fence(const Thread& author, const std::vector<Time>& fences, Time when) const {
+  const auto fence = std::ranges::lower_bound(fences, when);
+  return fence != fences.end() && knows(progress_of(author.id), *fence);
+}
+
+void Thread::release(Clock& into) {
+  into.join(*known);
+  into.set(stores_of(id), time);
+  into.set(progress_of(id), time);
+  ++time;
+}
+
+void Thread::release_relaxed(Clock& into) {
+  into.join_without_stores(*known, static_cast<int>(cluster->threads.size()));
+  into.set(progress_of(id), time++);
+}
+
+void Thread::acquire(const SharedClock& from) {
+  if (warp->joined_own != known || warp->joined_other != from) {
+    Clock joined = *known;
+    joined.join(*from);
+    warp->joined_own = known;
+    warp->joined_other = from;
+    warp->joined = std::make_shared<const Clock>(std::move(joined));
+  }
+  known = warp->joined;
+}
+
+void Thread::learn(Agent agent, Time when) {
+  if (knows(agent, when)) return;
+  Clock more = *known;
+  more.set(agent, when);
+  known = std::make_shared<const Clock>(std::move(more));
+}
+
+void Thread::sleep(State reason) {
+  state = reason;
+  warp->runnable &= ~(1U << lane());
+  cluster->fibers.suspend();
+}
+
+void Thread::wake() {
+  state = State::kRunning;
+  warp->runnable |= 1U << lane();
+}
+
+void Thread::maybe_yield() {
+  if (cluster->is_seeded() && cluster->random(2) == 0) cluster->fibers.suspend();
+}
+
+Cluster::Cluster(const Grid& launch, int64_t cluster_index, Fibers& thread_fibers)
+    : grid(launch), index(cluster_index), fibers(thread_fibers) {
+  const int block_warps = (grid.threads + kWarpLanes - 1) / kWarpLanes;
+  const int block_groups = (block_warps + kGroupWarps - 1) / kGroupWarps;
+  threads.resize(grid.cluster_blocks * grid.threads);
+  warps.resize(grid.cluster_blocks * block_warps);
+  groups.resize(grid.cluster_blocks * block_groups);
+  agents = progress_of(static_cast<int>(threads.size()));
+  for (Warpgroup& group : groups) group.agent = new_agent();
+  random_state = grid.schedule;
+  random_state = random(SIZE_MAX) + index;
+
+  const auto nothing = std::make_shared<const Clock>();
+  for (int rank = 0; rank < grid.cluster_blocks; ++rank) {
+    Block& block = blocks.emplace_back(rank, grid.shared_bytes);
+    block.alive_threads = grid.threads;
+    block.alive_warps = block_warps;
+    for (int i = 0; i < grid.threads; ++i) {
+      Warp& warp = warps[rank * block_warps + i / kWarpLanes];
+      warp.group = &groups[rank * block_groups + i / kGroupThreads];
+      warp.registers = grid.entry_registers;
+      ++warp.alive;
+
+      const int id = rank * grid.threads + i;
+      Thread& thread = *warp.lanes.emplace_back(&threads[id]);
+      thread.cluster = this;
+      thread.block = &block;
+      thread.warp = &warp;
+      thread.id = id;
+      thread.index = i;
+      thread.stack = {reinterpret_cast<uintptr_t>(fibers.stack_top(id)) - Fibers::kStackBytes,
+                      Fibers::kStackBytes};
+      thread.known = nothing;
+      thread.wake();
+    }
+  }
+}
+
+// SplitMix64, by Steele, Lea and Flood. The standard's distributions differ between libraries.
+size_t Cluster::random(size_t bound) {
+  uint64_t bits = random_state += 0x9E37'79B9'7F4A'7C15;
+  bits = (bits ^ bits >> 30) * 0xBF58'476D'1CE4'E5B9;
+  bits = (bits ^ bits >> 27) * 0x94D0'49BB'1331'11EB;
+  return (bits ^ bits >> 31) % bound;
+}
+
+}  // namespace emulator

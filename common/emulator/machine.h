@@ -1,0 +1,315 @@
+// The state of one cluster while it runs. Clusters share nothing but global memory, and each runs
+// on one thread of the host, so none of this needs a lock.
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <cstdint>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/emulator/clock.h"
+#include "common/emulator/fibers.h"
+#include "common/emulator/global_memory.h"
+#include "common/emulator/hardware.h"
+#include "common/emulator/program.h"
+
+namespace emulator {
+
+struct Block;
+struct Cluster;
+struct Thread;
+struct Warp;
+
+// What all clusters of a launch have in common.
+struct Grid {
+  const Program* program = nullptr;
+  std::vector<const void*> arguments;
+  std::vector<AddressRange> buffers;
+  int64_t blocks = 0;
+  int cluster_blocks = 0;
+  int threads = 0;
+  int shared_bytes = 0;
+  int entry_registers = 0;  // of each thread
+  bool dependent = false;
+  uint64_t schedule = 0;
+};
+
+// Something that was done to shared memory. It is over for whoever knows `time` of `agent`.
+struct Access {
+  enum Kind : uint8_t {
+    kLoad,
+    kWgmma,
+    kTmaStore,
+    kStore,  // this and all below write
+    kBarrierInit,
+    kTmaLoad,
+    kStAsync,
+    kArrival,
+  };
+
+  Site site = nullptr;
+  Time time = 0;
+  Agent agent = 0;
+  uint16_t thread = 0;  // that did or issued it
+  uint16_t bytes = 0;   // a bit for each byte of its chunk
+  Kind kind = kLoad;
+  uint8_t swizzle = 0;  // that of a descriptor or a tensor map
+
+  [[nodiscard]] bool writes() const { return kind >= kStore; }
+  [[nodiscard]] bool is_copy_in() const { return kind == kTmaLoad || kind == kStAsync; }
+  [[nodiscard]] bool is_async_read() const { return kind == kWgmma || kind == kTmaStore; }
+};
+
+// The last write of each byte of a 16-byte chunk, and the reads since.
+struct ChunkHistory {
+  std::vector<Access> writes;
+  std::vector<Access> reads;
+};
+
+struct Mbarrier {
+  uint32_t offset = 0;
+  Access init;
+  Agent agent = 0;  // its time is the number of complete phases
+  Time phase = 0;
+  int arrivals = 0;
+  int pending = 0;
+  Access last_arrival;
+  // Of the current phase.
+  int64_t expected_bytes = 0;
+  int64_t issued_bytes = 0;
+  int64_t landed_bytes = 0;
+  Access expectation;
+
+  Clock released;
+  SharedClock completed;
+  std::vector<Thread*> waiters;
+};
+
+// bar.sync and barrier.cluster. They count warps, and one lane waits for each.
+struct WarpBarrier {
+  int expected_warps = 0;  // 0 for all that are alive
+  std::vector<const Warp*> arrived;
+  Clock released;
+  std::vector<Thread*> waiters;
+};
+
+// A TMA load or an st.async on its way.
+struct CopyIn {
+  Mbarrier* barrier;
+  int bytes;
+  std::function<void()> write;
+};
+
+// A thread's TMA stores. Their agent's time is the number of groups that are complete.
+struct StoreQueue {
+  Agent agent = 0;
+  Time committed = 0;
+  std::deque<std::pair<Time, std::function<void()>>> pending;
+};
+
+struct Wgmma {
+  uint64_t a = 0;
+  uint64_t b = 0;
+  int n = 0;
+  bool accumulate = false;
+
+  bool operator==(const Wgmma&) const = default;
+};
+
+struct PendingWgmma {
+  Wgmma wgmma;
+  std::array<float*, kGroupThreads> accumulators = {};
+  int warps = 0;  // that have issued it
+};
+
+// Its agent's time is the number of wgmmas that are complete.
+struct Warpgroup {
+  Agent agent = 0;
+  Time completed = 0;
+  std::deque<PendingWgmma> pending;
+  std::vector<Thread*> waiters;
+};
+
+// Registers that a wgmma in flight will write.
+struct Accumulator {
+  AddressRange registers;
+  Time wgmma;
+  Site site;
+};
+
+enum class State : uint8_t {
+  kRunning,
+  kAtWarp,  // waits for the other lanes, or for the one that acts for them all
+  kAtMbarrier,
+  kAtBarrier,
+  kAtWgmma,
+  kAtSetmaxnreg,
+  kAtUnwritten,  // has read what nobody wrote, and waits to see whether somebody was about to
+  kExited,
+};
+
+struct MbarrierWait {
+  const Mbarrier* barrier = nullptr;
+  int parity = 0;
+  Time phases_seen = 0;
+  Site site = nullptr;
+};
+
+struct Thread {
+  // A kernel's variables are on its fiber's stack. This many floats from the top are watched as
+  // registers, which is far more than a thread has.
+  static constexpr size_t kWatchedWords = 4096;
+
+  Cluster* cluster = nullptr;
+  Block* block = nullptr;
+  Warp* warp = nullptr;
+  int id = 0;     // in the cluster
+  int index = 0;  // in the block
+  AddressRange stack;
+
+  State state = State::kRunning;
+  Site site = nullptr;  // of its latest instruction, load or store
+  const char* instruction = "";
+  const void* operands = nullptr;  // of a warp-wide instruction
+  bool leads = false;              // is to carry it out for the warp
+  MbarrierWait last_wait;
+  const WarpBarrier* awaited_barrier = nullptr;
+  uint32_t unwritten_offset = 0;
+
+  Time time = 1;
+  SharedClock known;
+  std::vector<Time> proxy_fences;
+  std::vector<Time> init_fences;
+
+  std::optional<StoreQueue> stores;
+  std::vector<Accumulator> accumulators;
+  bool has_fenced_wgmma = false;
+  std::bitset<kWatchedWords> used_since_fence;
+
+  [[nodiscard]] int lane() const { return index % kWarpLanes; }
+
+  [[nodiscard]] bool knows(Agent agent, Time when) const {
+    return agent == progress_of(id) || agent == stores_of(id) || (*known)[agent] >= when;
+  }
+  [[nodiscard]] bool knows(const Access& access) const { return knows(access.agent, access.time); }
+  // Whether it knows that `author` has passed one of `fences` since the time `when`.
+  [[nodiscard]] bool knows_fence(const Thread& author, const std::vector<Time>& fences,
+                                 Time when) const;
+
+  // An access by this thread itself, now.
+  [[nodiscard]] Access access(Access::Kind kind) const {
+    const bool is_store = kind == Access::kStore || kind == Access::kBarrierInit;
+    return async_access(kind, is_store ? stores_of(id) : progress_of(id), time);
+  }
+  // One that it starts now, and that is over at `end` of `agent`.
+  [[nodiscard]] Access async_access(Access::Kind kind, Agent agent, Time end,
+                                    int swizzle = 0) const {
+    return {site, end, agent, static_cast<uint16_t>(id), 0, kind, static_cast<uint8_t>(swizzle)};
+  }
+
+  // Publishes all that it has done and knows.
+  void release(Clock& into);
+  // The same without anybody's ordinary stores.
+  void release_relaxed(Clock& into);
+  void acquire(const SharedClock& from);
+  void learn(Agent agent, Time when);
+  void fence(std::vector<Time>& fences) { fences.push_back(time++); }
+
+  // Runs other threads until one of them calls wake.
+  void sleep(State reason);
+  void wake();
+  // Under a seeded schedule, sometimes lets others run first.
+  void maybe_yield();
+};
+
+struct Warp {
+  std::vector<Thread*> lanes;
+  Warpgroup* group = nullptr;
+  uint32_t runnable = 0;  // a bit for each lane
+  int alive = 0;
+  int gathered = 0;  // lanes at the next warp-wide instruction
+
+  Time wgmmas = 0;          // issued
+  std::deque<Time> groups;  // the last wgmma of each group in flight
+  int registers = 0;        // of each thread
+
+  // The last join of two clocks, which the next lane is likely to need too.
+  SharedClock joined_own, joined_other, joined;
+};
+
+struct Block {
+  Block(int block_rank, int shared_bytes)
+      : rank(block_rank),
+        shared(shared_bytes),
+        history((shared_bytes + kChunkBytes - 1) / kChunkBytes) {}
+
+  int rank;
+  int alive_threads = 0;
+  int alive_warps = 0;
+  Mapping shared;
+  std::vector<ChunkHistory> history;
+  std::map<uint32_t, Mbarrier> mbarriers;  // by offset
+  std::array<WarpBarrier, kNamedBarriers> barriers;
+  std::vector<Access> dependency_waits;  // each griddepcontrol.wait so far
+
+  int spare_registers = 0;  // counted for one lane of each warp
+  std::vector<Thread*> register_waiters;
+
+  // The latest access of each agent that could outlast the block, and what its threads knew at
+  // their ends.
+  std::map<Agent, Access> visitors;
+  Clock known_at_exit;
+};
+
+struct Cluster {
+  Cluster(const Grid& launch, int64_t cluster_index, Fibers& thread_fibers);
+
+  const Grid& grid;
+  int64_t index;
+  Fibers& fibers;
+  std::deque<Block> blocks;
+  std::vector<Warpgroup> groups;
+  std::vector<Warp> warps;
+  std::vector<Thread> threads;
+  WarpBarrier barrier;
+  std::deque<CopyIn> copies;
+  Agent agents = 0;
+  uint64_t random_state = 0;
+
+  std::exception_ptr fault;
+  int signal = 0;  // that stopped a thread
+
+  Agent new_agent() { return agents++; }
+  [[nodiscard]] int64_t block_index(const Block& block) const {
+    return index * grid.cluster_blocks + block.rank;
+  }
+  [[nodiscard]] bool is_seeded() const { return grid.schedule != 0; }
+  // From 0 to bound - 1.
+  size_t random(size_t bound);
+};
+
+// The thread that runs on this thread of the host, if any.
+extern constinit thread_local Thread* current_thread;
+
+// Runs the emulator's part of something that the current thread does at `site`. An exception cannot
+// pass through a kernel's code, so it goes to the scheduler, which never resumes the thread.
+template <typename Action>
+auto on_current_thread(Site site, const Action& action) {
+  Thread& thread = *current_thread;
+  thread.site = site;
+  try {
+    return action(thread);
+  } catch (...) {
+    thread.cluster->fault = std::current_exception();
+  }
+  thread.cluster->fibers.suspend();
+  std::terminate();
+}
+
+}  // namespace emulator

@@ -1,0 +1,160 @@
+#include "common/emulator/mbarrier.h"
+
+#include <utility>
+
+#include "common/emulator/fault.h"
+#include "common/emulator/shared_memory.h"
+
+namespace emulator {
+namespace {
+
+constexpr int kMbarrierBytes = 8;
+constexpr int kMaxCount = (1 << 20) - 1;  // of arrivals, and of bytes
+
+uint32_t barrier_offset(const Thread& thread, const void* pointer) {
+  const uint32_t offset = shared_offset(thread, pointer, kMbarrierBytes);
+  if (offset % kMbarrierBytes != 0) {
+    fail(thread, rules::kMisaligned, fmt::format("This mbarrier is at shared offset {}.", offset));
+  }
+  return offset;
+}
+
+// The barrier, once it is certain that the thread, or the TMA unit for it, sees it initialized.
+Mbarrier& find(const Thread& thread, Block& block, const void* pointer, bool for_tma = false) {
+  const Cluster& cluster = *thread.cluster;
+  const uint32_t offset = barrier_offset(thread, pointer);
+  const auto found = block.mbarriers.find(offset);
+  if (found == block.mbarriers.end()) {
+    fail(thread, rules::kBarrierUninitialized,
+         fmt::format("This uses shared offset {} of block {}, where no mbarrier_init has run yet.",
+                     offset, cluster.block_index(block)));
+  }
+  Mbarrier& barrier = found->second;
+  const Access& init = barrier.init;
+  const Thread& author = cluster.threads[init.thread];
+  if (thread.knows_fence(author, author.init_fences, init.time)) return barrier;
+  if (thread.knows(init) &&
+      (!for_tma || thread.knows_fence(author, author.proxy_fences, init.time))) {
+    return barrier;
+  }
+  const bool has_run = thread.knows(progress_of(author.id), init.time);
+  fail(thread, has_run ? rules::kInitFence : rules::kBarrierUninitialized,
+       fmt::format("This uses {}, and {} {}", name_of(barrier),
+                   has_run ? "no fence has published" : "nothing makes it wait for",
+                   quote(cluster, init)));
+}
+
+void check_bytes(const Cluster& cluster, const Mbarrier& barrier) {
+  if (barrier.pending > 0 || barrier.issued_bytes <= barrier.expected_bytes) return;
+  fail(cluster, barrier.expected_bytes > 0 ? barrier.expectation : barrier.last_arrival,
+       rules::kExpectTx,
+       fmt::format(
+           "Phase {} of {} has all its arrivals and expects {} bytes, but copies of {} bytes "
+           "complete on it. It would end before they have all landed.",
+           barrier.phase, name_of(barrier), barrier.expected_bytes, barrier.issued_bytes));
+}
+
+void see_phase(Thread& thread, const Mbarrier& barrier) {
+  thread.last_wait.phases_seen = barrier.phase;
+  if (barrier.phase > 0) thread.acquire(barrier.completed);
+}
+
+void complete_phase_if_ready(Mbarrier& barrier) {
+  if (barrier.pending > 0 || barrier.landed_bytes != barrier.expected_bytes) return;
+  barrier.pending = barrier.arrivals;
+  barrier.expected_bytes = barrier.issued_bytes = barrier.landed_bytes = 0;
+  barrier.released.set(barrier.agent, ++barrier.phase);
+  barrier.completed = std::make_shared<const Clock>(barrier.released);
+  for (Thread* waiter : std::exchange(barrier.waiters, {})) {
+    see_phase(*waiter, barrier);
+    waiter->wake();
+  }
+}
+
+}  // namespace
+
+void init_mbarrier(Thread& thread, const void* pointer, int arrivals) {
+  if (arrivals < 1 || arrivals > kMaxCount) {
+    fail(thread, rules::kArrivalCount,
+         fmt::format("An mbarrier counts 1 to {} arrivals, not {}.", kMaxCount, arrivals));
+  }
+  const uint32_t offset = barrier_offset(thread, pointer);
+  const Access init = thread.access(Access::kBarrierInit);
+  access_shared(thread, *thread.block, offset, kMbarrierBytes, init);
+  const auto [entry, is_new] = thread.block->mbarriers.try_emplace(offset);
+  Mbarrier& barrier = entry->second;
+  if (!is_new) {
+    fail(thread, rules::kOperand,
+         fmt::format("Without mbarrier.inval, this may not repeat {}",
+                     quote(*thread.cluster, barrier.init)));
+  }
+  barrier.offset = offset;
+  barrier.init = init;
+  barrier.agent = thread.cluster->new_agent();
+  barrier.arrivals = barrier.pending = arrivals;
+}
+
+void arrive_on_mbarrier(Thread& thread, Block& block, const void* pointer, int expected_bytes) {
+  thread.maybe_yield();
+  const Cluster& cluster = *thread.cluster;
+  Mbarrier& barrier = find(thread, block, pointer);
+  if (expected_bytes < 0 || expected_bytes > kMaxCount) {
+    fail(thread, rules::kExpectTx,
+         fmt::format("An mbarrier expects 0 to {} bytes, not {}.", kMaxCount, expected_bytes));
+  }
+  // An arrival that is not ordered after the last phase could, on another run, count towards it.
+  if (barrier.pending == 0 || !thread.knows(barrier.agent, barrier.phase)) {
+    fail(thread, rules::kArrivalCount,
+         fmt::format("Phase {} of {} in block {} already has all of its {} arrivals, and nothing "
+                     "makes this one wait for that phase to end. The count is from {}",
+                     barrier.pending == 0 ? barrier.phase : barrier.phase - 1, name_of(barrier),
+                     cluster.block_index(block), barrier.arrivals, quote(cluster, barrier.init)));
+  }
+  barrier.last_arrival = thread.access(Access::kArrival);
+  if (&block != thread.block) visit(thread, block, barrier.last_arrival);
+  if (expected_bytes > 0) barrier.expectation = barrier.last_arrival;
+  thread.release(barrier.released);
+  barrier.expected_bytes += expected_bytes;
+  --barrier.pending;
+  check_bytes(cluster, barrier);
+  complete_phase_if_ready(barrier);
+}
+
+void wait_on_mbarrier(Thread& thread, const void* pointer, int parity) {
+  thread.maybe_yield();
+  Mbarrier& barrier = find(thread, *thread.block, pointer);
+  if (parity != 0 && parity != 1) {
+    fail(thread, rules::kPhase, fmt::format("A parity is 0 or 1, not {}.", parity));
+  }
+  thread.last_wait = {&barrier, parity, 0, thread.site};
+  if (static_cast<int>(barrier.phase % 2) != parity) {
+    see_phase(thread, barrier);
+    return;
+  }
+  barrier.waiters.push_back(&thread);
+  thread.sleep(State::kAtMbarrier);
+}
+
+void start_copy(Thread& thread, Block& block, const void* barrier_pointer, Access access, int bytes,
+                const std::function<void(const Access&)>& check, std::function<void()> write) {
+  Mbarrier& barrier = find(thread, block, barrier_pointer, access.kind == Access::kTmaLoad);
+  access.agent = barrier.agent;
+  access.time = barrier.phase + 1;
+  check(access);
+  visit(thread, block, access);
+  // Whoever sees the copy complete knows that it was issued, which orders blocks under multicast.
+  thread.release_relaxed(barrier.released);
+  barrier.issued_bytes += bytes;
+  check_bytes(*thread.cluster, barrier);
+  thread.cluster->copies.push_back({&barrier, bytes, std::move(write)});
+}
+
+void land_copy(Cluster& cluster, size_t index) {
+  const CopyIn copy = std::move(cluster.copies[index]);
+  cluster.copies.erase(cluster.copies.begin() + static_cast<ptrdiff_t>(index));
+  copy.write();
+  copy.barrier->landed_bytes += copy.bytes;
+  complete_phase_if_ready(*copy.barrier);
+}
+
+}  // namespace emulator

@@ -1,0 +1,22 @@
+// mbarriers, and the copies that complete on them.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "common/emulator/machine.h"
+
+namespace emulator {
+
+void init_mbarrier(Thread& thread, const void* pointer, int arrivals);
+// `pointer` is in the thread's own block, and names the barrier at the same offset in `block`.
+void arrive_on_mbarrier(Thread& thread, Block& block, const void* pointer, int expected_bytes);
+void wait_on_mbarrier(Thread& thread, const void* pointer, int parity);
+
+// Starts a TMA load or an st.async of `bytes` bytes into `block`. `check` is given the access to
+// record for its bytes, and `write` is called when it lands.
+void start_copy(Thread& thread, Block& block, const void* barrier_pointer, Access access, int bytes,
+                const std::function<void(const Access&)>& check, std::function<void()> write);
+void land_copy(Cluster& cluster, size_t index);
+
+}  // namespace emulator

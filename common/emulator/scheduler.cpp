@@ -1,0 +1,102 @@
+// Schedule 0 runs a warp until it must wait, and lands a copy only when nothing else can happen.
+// A seeded one draws the next warp, the order of its lanes and the copies that land at random.
+#include "common/emulator/scheduler.h"
+
+#include <algorithm>
+
+#include "common/emulator/deadlock.h"
+#include "common/emulator/instructions.h"
+#include "common/emulator/mbarrier.h"
+#include "common/emulator/shared_memory.h"
+#include "common/emulator/warp_sync.h"
+#include "common/emulator/wgmma.h"
+
+// Kernels know these as constants.
+constinit thread_local emulator::Dim3 threadIdx = {0, 0, 0};
+constinit thread_local emulator::Dim3 blockIdx = {0, 0, 0};
+constinit thread_local emulator::Dim3 blockDim = {1, 1, 1};
+constinit thread_local emulator::Dim3 gridDim = {1, 1, 1};
+
+namespace emulator {
+namespace {
+
+void exit_thread(Thread& thread) {
+  check_wgmmas_at_exit(thread);
+  Block& block = *thread.block;
+  thread.release(block.known_at_exit);
+  thread.state = State::kExited;
+  thread.warp->runnable &= ~(1U << thread.lane());
+  leave_barriers(thread);
+  if (--block.alive_threads == 0) check_visitors_at_exit(*thread.cluster, block);
+}
+
+void run_thread(const Grid& grid) {
+  grid.program->call(grid.arguments.data());
+  on_current_thread(current_thread->site, exit_thread);
+}
+
+// The first warp from `start` on, and round again, that can run.
+const Warp* runnable_warp(const Cluster& cluster, size_t start) {
+  for (size_t i = 0; i < cluster.warps.size(); ++i) {
+    const Warp& warp = cluster.warps[(start + i) % cluster.warps.size()];
+    if (warp.runnable != 0) return &warp;
+  }
+  return nullptr;
+}
+
+// The oldest copy that a thread waits for, or else the oldest.
+size_t most_urgent_copy(const Cluster& cluster) {
+  const auto awaited = std::ranges::find_if(
+      cluster.copies, [](const CopyIn& copy) { return !copy.barrier->waiters.empty(); });
+  return awaited == cluster.copies.end() ? 0 : awaited - cluster.copies.begin();
+}
+
+}  // namespace
+
+Scheduler::Scheduler(const Grid& grid)
+    : grid_(grid), fibers_(grid.cluster_blocks * grid.threads, [&grid] { run_thread(grid); }) {
+  blockDim.x = grid.threads;
+  gridDim.x = grid.blocks;
+}
+
+void Scheduler::run(int64_t cluster_index, double seconds_allowed) {
+  constexpr size_t kTurnsForEachCopy = 8;
+  Cluster cluster(grid_, cluster_index, fibers_);
+  watchdog_.allow(seconds_allowed);
+  size_t turn = 0;
+  while (true) {
+    if (cluster.is_seeded()) {
+      turn = cluster.random(cluster.warps.size());
+      if (!cluster.copies.empty() && cluster.random(kTurnsForEachCopy) == 0) {
+        land_copy(cluster, cluster.random(cluster.copies.size()));
+      }
+    }
+    if (const Warp* warp = runnable_warp(cluster, turn)) {
+      turn = warp - cluster.warps.data();
+      run_warp(cluster, *warp);
+    } else if (!cluster.copies.empty()) {
+      land_copy(cluster, most_urgent_copy(cluster));
+    } else {
+      break;
+    }
+  }
+  if (std::ranges::any_of(cluster.warps, &Warp::alive)) fail_deadlock(cluster);
+}
+
+void Scheduler::run_warp(Cluster& cluster, const Warp& warp) {
+  const size_t first = cluster.is_seeded() ? cluster.random(kWarpLanes) : 0;
+  for (size_t i = 0; i < kWarpLanes; ++i) {
+    const size_t lane = (first + i) % kWarpLanes;
+    if ((warp.runnable >> lane & 1) == 0) continue;
+    Thread& thread = *warp.lanes[lane];
+    threadIdx.x = thread.index;
+    blockIdx.x = cluster.block_index(*thread.block);
+    current_thread = &thread;
+    fibers_.resume(thread.id);
+    current_thread = nullptr;
+    if (cluster.fault) std::rethrow_exception(cluster.fault);
+    Watchdog::check(thread);
+  }
+}
+
+}  // namespace emulator

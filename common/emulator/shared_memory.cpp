@@ -1,0 +1,200 @@
+#include "common/emulator/shared_memory.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "common/emulator/fault.h"
+
+namespace emulator {
+namespace {
+
+// A reader that did wait, but too briefly, has the wrong parity.
+[[noreturn]] void fail_parity(const Cluster& cluster, const Access& read, const std::string& what) {
+  const MbarrierWait& wait = cluster.threads[read.thread].last_wait;
+  fail(cluster, read, rules::kPhase,
+       fmt::format("{}Its last wait, for parity {} of {}, returned with {} phases complete:{}",
+                   what, wait.parity, name_of(*wait.barrier), wait.phases_seen,
+                   quote(cluster, wait.site)));
+}
+
+[[noreturn]] void fail_early_read(const Cluster& cluster, uint32_t offset, const Access& read,
+                                  const Access& write) {
+  const std::string what =
+      fmt::format("This reads shared offset {}, and nothing makes it wait for {}", offset,
+                  quote(cluster, write));
+  const Mbarrier* awaited = cluster.threads[read.thread].last_wait.barrier;
+  if (write.is_copy_in() && awaited != nullptr && awaited->agent == write.agent) {
+    fail_parity(cluster, read, what);
+  }
+  fail(cluster, read, write.is_copy_in() ? rules::kReadBeforeLoad : rules::kMissingBarrier, what);
+}
+
+[[noreturn]] void fail_early_write(const Cluster& cluster, uint32_t offset, const Access& write,
+                                   const Access& earlier) {
+  const Rule& rule = earlier.kind == Access::kWgmma      ? rules::kOverwrittenOperand
+                     : earlier.kind == Access::kTmaStore ? rules::kOverwrittenStore
+                     : earlier.is_copy_in()              ? rules::kOverwrittenLoad
+                                                         : rules::kMissingBarrier;
+  fail(cluster, write, rule,
+       fmt::format("This writes shared offset {}, and nothing makes it wait for {}", offset,
+                   quote(cluster, earlier)));
+}
+
+[[noreturn]] void fail_barrier_as_data(const Thread& thread, uint32_t offset, const Access& init) {
+  fail(thread, rules::kSharedBounds,
+       fmt::format("This touches shared offset {}, which is an mbarrier since {}", offset,
+                   quote(*thread.cluster, init)));
+}
+
+// The first byte that two accesses to a chunk have in common.
+uint32_t overlap(uint32_t chunk, const Access& a, const Access& b) {
+  return chunk + std::countr_zero<uint16_t>(a.bytes & b.bytes);
+}
+
+// wgmma and TMA are particular about how their input was written.
+void check_async_read(const Thread& thread, uint32_t offset, const Access& read,
+                      const Access& write) {
+  const Cluster& cluster = *thread.cluster;
+  const Thread& writer = cluster.threads[write.thread];
+  if (write.kind == Access::kStore &&
+      !thread.knows_fence(writer, writer.proxy_fences, write.time)) {
+    fail(thread, rules::kProxyFence,
+         fmt::format("This reads shared offset {} through the async proxy, and no fence has handed "
+                     "over {}",
+                     offset, quote(cluster, write)));
+  }
+  if (write.kind == Access::kTmaLoad && write.swizzle != read.swizzle) {
+    fail(thread, rules::kSwizzle,
+         fmt::format("This reads shared offset {} with a swizzle of {} bytes. It was written with "
+                     "one of {} bytes, in {}",
+                     offset, read.swizzle, write.swizzle, quote(cluster, write)));
+  }
+}
+
+// Keeps the latest read of the same bytes by each agent. Data that is read often and never
+// overwritten would otherwise grow a history without end.
+void forget_repeats(std::vector<Access>& reads) {
+  const auto key = [](const Access& read) { return std::pair(read.agent, read.bytes); };
+  std::ranges::sort(reads, {},
+                    [&](const Access& read) { return std::pair(key(read), ~read.time); });
+  reads.erase(std::ranges::unique(reads, {}, key).begin(), reads.end());
+  reads.reserve(2 * reads.size());
+}
+
+void read_chunk(Thread& thread, ChunkHistory& history, uint32_t chunk, const Access& read) {
+  uint16_t unwritten = read.bytes;
+  for (const Access& write : history.writes) {
+    if ((write.bytes & read.bytes) == 0) continue;
+    unwritten &= ~write.bytes;
+    const uint32_t offset = overlap(chunk, read, write);
+    if (write.kind == Access::kBarrierInit) fail_barrier_as_data(thread, offset, write);
+    if (!thread.knows(write)) fail_early_read(*thread.cluster, offset, read, write);
+    if (read.is_async_read()) check_async_read(thread, offset, read, write);
+  }
+
+  constexpr size_t kManyReads = 256;
+  std::vector<Access>& reads = history.reads;
+  if (!reads.empty() && reads.back().agent == read.agent && reads.back().time == read.time) {
+    reads.back().bytes |= read.bytes;
+  } else {
+    if (reads.size() >= kManyReads && reads.size() == reads.capacity()) forget_repeats(reads);
+    reads.push_back(read);
+  }
+
+  // Either a barrier is missing or the write is. Only running the other threads can tell.
+  if (unwritten != 0) {
+    thread.unwritten_offset = chunk + std::countr_zero(unwritten);
+    thread.sleep(State::kAtUnwritten);
+  }
+}
+
+void forget_bytes(std::vector<Access>& accesses, uint16_t bytes) {
+  for (Access& access : accesses) access.bytes &= ~bytes;
+  std::erase_if(accesses, [](const Access& access) { return access.bytes == 0; });
+}
+
+void write_chunk(const Thread& thread, ChunkHistory& history, uint32_t chunk, const Access& write) {
+  const Cluster& cluster = *thread.cluster;
+  for (const Access& read : history.reads) {
+    if ((read.bytes & write.bytes) == 0 || thread.knows(read)) continue;
+    const uint32_t offset = overlap(chunk, read, write);
+    if (history.writes.empty() || cluster.threads[read.thread].state == State::kAtUnwritten) {
+      fail_early_read(cluster, offset, read, write);
+    }
+    fail_early_write(cluster, offset, write, read);
+  }
+  for (const Access& earlier : history.writes) {
+    if ((earlier.bytes & write.bytes) == 0) continue;
+    const uint32_t offset = overlap(chunk, earlier, write);
+    if (earlier.kind == Access::kBarrierInit && write.kind != Access::kBarrierInit) {
+      fail_barrier_as_data(thread, offset, earlier);
+    }
+    if (!thread.knows(earlier)) fail_early_write(cluster, offset, write, earlier);
+  }
+  forget_bytes(history.reads, write.bytes);
+  forget_bytes(history.writes, write.bytes);
+  history.writes.push_back(write);
+}
+
+}  // namespace
+
+uint32_t shared_offset(const Thread& thread, const void* pointer, size_t bytes) {
+  const Mapping& shared = thread.block->shared;
+  const int64_t offset = shared.offset_of(pointer);
+  if (offset >= 0 && offset + bytes <= shared.size()) return static_cast<uint32_t>(offset);
+  fail(thread, rules::kSharedBounds,
+       shared.is_near(pointer)
+           ? fmt::format("This touches {} bytes at shared offset {}, and the block has {} bytes.",
+                         bytes, offset, shared.size())
+           : "This needs a pointer into shared memory, and was given another.");
+}
+
+void access_shared(Thread& thread, Block& block, uint32_t offset, size_t bytes, Access access) {
+  for (const uint32_t end = offset + bytes; offset < end;) {
+    const uint32_t chunk = offset / kChunkBytes * kChunkBytes;
+    const uint32_t stop = std::min(end, chunk + kChunkBytes);
+    access.bytes = (1U << (stop - chunk)) - (1U << (offset - chunk));
+    ChunkHistory& history = block.history[offset / kChunkBytes];
+    if (access.writes()) {
+      write_chunk(thread, history, chunk, access);
+    } else {
+      read_chunk(thread, history, chunk, access);
+    }
+    offset = stop;
+  }
+}
+
+void visit(const Thread& thread, Block& block, const Access& access) {
+  block.visitors[access.agent] = access;
+  if (block.alive_threads == 0) check_visitors_at_exit(*thread.cluster, block);
+}
+
+void check_visitors_at_exit(const Cluster& cluster, const Block& block) {
+  for (const auto& [agent, access] : block.visitors) {
+    if (block.known_at_exit[agent] >= access.time) continue;
+    fail(cluster, access, rules::kEarlyExit,
+         fmt::format("This is {} that needs the shared memory of block {}, and nothing makes that "
+                     "block wait for it before it exits.",
+                     name_of(access.kind), cluster.block_index(block)));
+  }
+}
+
+void fail_unwritten(const Thread& reader) {
+  const std::string what = fmt::format("This reads shared offset {}, which nothing has written.\n",
+                                       reader.unwritten_offset);
+  if (reader.last_wait.barrier != nullptr && reader.last_wait.phases_seen == 0) {
+    fail_parity(*reader.cluster, reader.access(Access::kLoad), what);
+  }
+  fail(reader, rules::kUninitialized, what);
+}
+
+Block& block_of_rank(const Thread& thread, int rank) {
+  std::deque<Block>& blocks = thread.cluster->blocks;
+  if (rank < 0 || rank >= static_cast<int>(blocks.size())) {
+    fail(thread, rules::kOperand,
+         fmt::format("This names rank {} in a cluster of {} blocks.", rank, blocks.size()));
+  }
+  return blocks[rank];
+}
+
+}  // namespace emulator

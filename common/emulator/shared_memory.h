@@ -1,0 +1,25 @@
+// Checks every access to shared memory against the earlier ones to the same bytes. Two of them
+// race if one writes and no synchronization orders them, whichever happened to come first here.
+#pragma once
+
+#include "common/emulator/machine.h"
+
+namespace emulator {
+
+// The offset of `pointer` in the thread's shared memory, which must hold `bytes` bytes from there.
+uint32_t shared_offset(const Thread& thread, const void* pointer, size_t bytes);
+
+// Checks and records an access that `thread` makes or starts, in any block of its cluster.
+void access_shared(Thread& thread, Block& block, uint32_t offset, size_t bytes, Access access);
+
+// Notes an access that `block` must not exit before.
+void visit(const Thread& thread, Block& block, const Access& access);
+void check_visitors_at_exit(const Cluster& cluster, const Block& block);
+
+// For a thread in State::kAtUnwritten whose writer never came.
+[[noreturn]] void fail_unwritten(const Thread& reader);
+
+// The block with this rank in the thread's cluster.
+Block& block_of_rank(const Thread& thread, int rank);
+
+}  // namespace emulator

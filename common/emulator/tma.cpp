@@ -1,0 +1,159 @@
+#include "common/emulator/tma.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "common/emulator/fault.h"
+#include "common/emulator/mbarrier.h"
+#include "common/emulator/plain_access.h"
+#include "common/emulator/shared_memory.h"
+#include "common/emulator/tensor_map.h"
+
+namespace emulator {
+namespace {
+
+constexpr int kTileAlignment = 128;
+
+// A box of a matrix and its tile in shared memory, all in bytes.
+struct Box {
+  std::byte* matrix = nullptr;
+  int64_t matrix_rows = 0;
+  int64_t matrix_width = 0;
+  int64_t stride = 0;
+  int64_t x = 0;
+  int64_t y = 0;
+  int rows = 0;
+  int width = 0;
+  int swizzle = 0;
+  uint32_t tile = 0;  // an offset in shared memory
+
+  // A row that is narrower than the swizzle still takes all of it.
+  [[nodiscard]] int pitch() const { return std::max(width, swizzle); }
+
+  // Calls action(shared offset, global address, bytes inside the matrix) for each 16-byte chunk.
+  template <typename Action>
+  void for_each_chunk(const Action& action) const {
+    for (int row = 0; row < rows; ++row) {
+      for (int column = 0; column < width; column += kChunkBytes) {
+        const bool inside =
+            y + row >= 0 && y + row < matrix_rows && x + column >= 0 && x + column < matrix_width;
+        action(swizzled(tile + row * pitch() + column, swizzle),
+               inside ? matrix + (y + row) * stride + x + column : nullptr,
+               inside ? std::min<int64_t>(kChunkBytes, matrix_width - x - column) : 0);
+      }
+    }
+  }
+};
+
+Box decode_box(const Thread& thread, const BoxOperands& operands) {
+  if (!thread.stack.holds(operands.map)) {
+    access_global(thread, operands.map, sizeof(stepgemm::TensorMap), false);
+  }
+  const auto spec = decode_tensor_map(operands.map);
+  if (!spec)
+    fail(thread, rules::kOperand, "This is given a tensor map that the host did not make.");
+  const int element = stepgemm::element_bytes(spec->element);
+  const Box box = {.matrix = static_cast<std::byte*>(const_cast<void*>(spec->data)),
+                   .matrix_rows = spec->rows,
+                   .matrix_width = spec->columns * element,
+                   .stride = spec->row_stride * element,
+                   .x = int64_t{operands.x} * element,
+                   .y = operands.y,
+                   .rows = spec->box_rows,
+                   .width = spec->box_columns * element,
+                   .swizzle = spec->swizzle_bytes};
+  if (box.x % kChunkBytes != 0) {
+    fail(thread, rules::kOperand,
+         fmt::format("A box starts on a multiple of {} bytes within a row, not at byte {}.",
+                     kChunkBytes, box.x));
+  }
+  return box;
+}
+
+Box place_box(const Thread& thread, const BoxOperands& operands, const void* tile, bool stores) {
+  Box box = decode_box(thread, operands);
+  box.tile = shared_offset(thread, tile, box.rows * box.pitch());
+  const int alignment = std::max(kTileAlignment, kSwizzleRows * box.swizzle);
+  if (box.tile % alignment != 0) {
+    fail(thread, rules::kTileAlignment,
+         fmt::format("This tile is at shared offset {}, which is no multiple of {}.", box.tile,
+                     alignment));
+  }
+  box.for_each_chunk([&](uint32_t /*offset*/, const std::byte* global, size_t bytes) {
+    if (bytes > 0) access_global(thread, global, bytes, stores);
+  });
+  return box;
+}
+
+void access_tile(Thread& thread, Block& block, const Box& box, const Access& access) {
+  box.for_each_chunk([&](uint32_t offset, const std::byte* /*global*/, size_t bytes) {
+    // A store does not care what is in the part that it drops.
+    if (access.writes() || bytes > 0) {
+      access_shared(thread, block, offset, access.writes() ? kChunkBytes : bytes, access);
+    }
+  });
+}
+
+StoreQueue& store_queue(Thread& thread) {
+  if (!thread.stores) thread.stores.emplace().agent = thread.cluster->new_agent();
+  return *thread.stores;
+}
+
+}  // namespace
+
+void check_box(const Thread& thread, const BoxOperands& operands) { decode_box(thread, operands); }
+
+void start_tma_load(Thread& thread, const BoxOperands& operands, const void* tile,
+                    const void* barrier, unsigned ranks) {
+  thread.maybe_yield();
+  const Box box = place_box(thread, operands, tile, false);
+  if (ranks == 0) fail(thread, rules::kOperand, "This multicasts to no block.");
+  for (; ranks != 0; ranks &= ranks - 1) {
+    Block& block = block_of_rank(thread, std::countr_zero(ranks));
+    start_copy(
+        thread, block, barrier, thread.async_access(Access::kTmaLoad, 0, 0, box.swizzle),
+        box.rows * box.width,
+        [&](const Access& access) { access_tile(thread, block, box, access); },
+        [box, shared = block.shared.data()] {
+          box.for_each_chunk([&](uint32_t offset, const std::byte* global, size_t bytes) {
+            std::fill(std::copy_n(global, bytes, shared + offset), shared + offset + kChunkBytes,
+                      std::byte{0});
+          });
+        });
+  }
+}
+
+void start_tma_store(Thread& thread, const BoxOperands& operands, const void* tile) {
+  thread.maybe_yield();
+  if (operands.x < 0 || operands.y < 0) {
+    fail(thread, rules::kOperand,
+         fmt::format("A store cannot start at ({}, {}), outside its matrix.", operands.x,
+                     operands.y));
+  }
+  const Box box = place_box(thread, operands, tile, true);
+  StoreQueue& stores = store_queue(thread);
+  const Access access =
+      thread.async_access(Access::kTmaStore, stores.agent, stores.committed + 1, box.swizzle);
+  access_tile(thread, *thread.block, box, access);
+  visit(thread, *thread.block, access);
+  stores.pending.emplace_back(access.time, [box, shared = thread.block->shared.data()] {
+    box.for_each_chunk([&](uint32_t offset, std::byte* global, size_t bytes) {
+      std::copy_n(shared + offset, bytes, global);
+    });
+  });
+}
+
+void commit_tma_stores(Thread& thread) { ++store_queue(thread).committed; }
+
+void wait_for_tma_stores(Thread& thread, int pending_groups) {
+  if (!thread.stores || thread.stores->committed <= static_cast<Time>(pending_groups)) return;
+  StoreQueue& stores = *thread.stores;
+  const Time done = stores.committed - pending_groups;
+  for (; !stores.pending.empty() && stores.pending.front().first <= done;
+       stores.pending.pop_front()) {
+    stores.pending.front().second();
+  }
+  thread.learn(stores.agent, done);
+}
+
+}  // namespace emulator

@@ -1,0 +1,153 @@
+#include "common/runtime/emulator_device.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <map>
+
+#include "common/emulator/global_memory.h"
+#include "common/emulator/launch.h"
+#include "common/emulator/program.h"
+#include "common/emulator/subprocess.h"
+#include "common/emulator/tensor_map.h"
+#include "common/errors.h"
+#include "common/runtime/cache.h"
+#include "common/runtime/files.h"
+#include "common/runtime/source.h"
+
+namespace stepgemm {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+// NVRTC knows CUDA's own names before the first #include.
+constexpr std::string_view kPreamble = "#include \"common/emulator/cuda_builtins.h\"\n";
+
+Words compiler_options() {
+  Words options = {"-std=c++20", "-fPIC", "-ftls-model=initial-exec", "-g",
+                   // More would merge the lines that faults and debuggers name.
+                   "-O1", "-fstack-reuse=none",
+                   // As on the card: only fmaf is fused, integers wrap, and any cast is allowed.
+                   "-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing", "-fno-exceptions",
+                   // A large frame must not jump over the guard below its stack.
+                   "-fstack-clash-protection",
+                   // Calls the emulator before each load and store.
+                   "-fsanitize=thread", "--param=tsan-instrument-func-entry-exit=0"};
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("fma")) options.emplace_back("-mfma");
+#endif
+  return options;
+}
+
+// The compiler that built the program, or the system's if the program has moved.
+std::string run_compiler(Words arguments, const fs::path& kernel) {
+  const char* compiler = access(STEPGEMM_HOST_CXX, X_OK) == 0 ? STEPGEMM_HOST_CXX : "g++";
+  arguments.insert(arguments.begin(), compiler);
+  const emulator::ProcessResult result = emulator::run_process(arguments);
+  if (!result.started) {
+    throw InputError(fmt::format("the emulator cannot run {}: install GCC 12 or later", compiler));
+  }
+  if (!result.succeeded) {
+    throw InputError(fmt::format("{} does not compile:\n{}", kernel.string(), result.output));
+  }
+  return result.output;
+}
+
+fs::path shared_object(const KernelSource& source) {
+  static const std::string version = run_compiler({"--version"}, source.file);
+  const std::string kernel = translation_unit(source);
+  const std::string text =
+      std::string(kPreamble) + kernel + emulator::Program::trailer(kernel, source.entry);
+  const fs::path folder = fs::absolute(source.file).parent_path();
+  Words options = compiler_options();
+  options.insert(options.end(), {"-iquote", folder, "-I", source_root()});
+  const std::string key =
+      fmt::format("{} {}\n{}{}", version, options, text, included_text(text, folder));
+
+  return cached_file(key, ".so", [&](const fs::path& library) {
+    const fs::path unit = library.parent_path() / "unit.cpp";
+    const fs::path object = library.parent_path() / "unit.o";
+    // The cache turns to a temporary folder if it finds no file.
+    if (!try_write_file(unit, text)) return;
+    options.insert(options.end(), {"-c", unit, "-o", object});
+    run_compiler(options, source.file);
+    // Linked apart, or GCC would add the sanitizer's own library.
+    run_compiler({"-shared", "-Wl,-Bsymbolic", "-Wl,--as-needed", object, "-o", library},
+                 source.file);
+  });
+}
+
+class EmulatorKernel final : public Kernel {
+ public:
+  explicit EmulatorKernel(const KernelSource& source) : program_(shared_object(source)) {
+    if (program_.symbol(source.entry.c_str()) == nullptr) {
+      throw InputError(fmt::format("{} must declare its kernel as extern \"C\" __global__ void {}",
+                                   source.file.string(), source.entry));
+    }
+    const auto* values = static_cast<const int*>(program_.symbol("stepgemm_exports"));
+    for (const std::string& expression : source.exports) exports_[expression] = *values++;
+  }
+
+  [[nodiscard]] int exported(const std::string& expression) const override {
+    return exports_.at(expression);
+  }
+  [[nodiscard]] const emulator::Program& program() const { return program_; }
+
+ private:
+  emulator::Program program_;
+  std::map<std::string, int> exports_;
+};
+
+class EmulatorDevice final : public Device {
+ public:
+  explicit EmulatorDevice(const EmulatorOptions& options) : options_(options) {}
+
+  [[nodiscard]] DeviceKind kind() const override { return DeviceKind::kEmulator; }
+  [[nodiscard]] std::string name() const override { return "emulator"; }
+  [[nodiscard]] int sm_count() const override { return options_.sm_count; }
+  [[nodiscard]] size_t free_bytes() const override {
+    return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  }
+
+  Buffer allocate(size_t bytes) override {
+    try {
+      if (bytes > free_bytes()) throw std::bad_alloc();
+      return memory_.allocate(bytes);
+    } catch (const std::bad_alloc&) {
+      throw InputError(
+          fmt::format("the host's memory has no room for a buffer of {} bytes", bytes));
+    }
+  }
+  void upload(void* to, const void* from, size_t bytes) override { std::memcpy(to, from, bytes); }
+  void download(void* to, const void* from, size_t bytes) override { std::memcpy(to, from, bytes); }
+  void fill(void* to, uint8_t byte, size_t bytes) override { std::memset(to, byte, bytes); }
+
+  TensorMap tensor_map(const TensorMapSpec& spec) override {
+    return emulator::encode_tensor_map(spec);
+  }
+
+  std::shared_ptr<const Kernel> compile(const KernelSource& source) override {
+    return std::make_shared<EmulatorKernel>(source);
+  }
+
+  void launch(const Launch& launch) override {
+    emulator::run_launch(dynamic_cast<const EmulatorKernel&>(*launch.kernel).program(), launch,
+                         memory_, options_.schedule, options_.patience_seconds);
+  }
+  void synchronize() override {}
+
+ private:
+  EmulatorOptions options_;
+  emulator::GlobalMemory memory_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_emulator(const EmulatorOptions& options) {
+  return std::make_unique<EmulatorDevice>(options);
+}
+
+}  // namespace stepgemm
