@@ -1,1 +1,14 @@
-# No tests yet.
+test(
+  'steps',
+  executable(
+    'steps_test',
+    'guard_test.cpp',
+    'hard_cases.cpp',
+    'hard_cases_test.cpp',
+    'trials.cpp',
+    dependencies: [gtest_dep, bench_dep],
+    override_options: ['optimization=1'],
+  ),
+  protocol: 'gtest',
+  timeout: 1800,
+)

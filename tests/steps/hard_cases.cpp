@@ -1,0 +1,143 @@
+#include "tests/steps/hard_cases.h"
+
+#include <algorithm>
+
+#include "common/numerics/formats.h"
+#include "common/numerics/test_data.h"
+#include "common/runtime/files.h"
+
+namespace stepgemm {
+namespace {
+
+constexpr float kFarApart = 1000;
+constexpr uint8_t kE4m3MaxBits = float_to_e4m3(kE4m3Max);
+constexpr uint8_t kE4m3Fraction = (1 << kE4m3FractionBits) - 1;
+
+using Factor = float (*)(int64_t row, int64_t k);
+
+float unchanged(int64_t /*row*/, int64_t /*k*/) { return 1; }
+
+// Normal values, each multiplied by its factor before it is quantized.
+Operands weighted_data(const Shape& shape, Recipe recipe, Factor of_a, Factor of_b) {
+  const auto weighted = [&](Side side, Factor factor) {
+    RealMatrix matrix = test_matrix(shape, side, DataKind::kNormal, 0);
+    matrix.read_row = [read = matrix.read_row, factor](int64_t row, std::span<float> values) {
+      read(row, values);
+      for (int64_t k = 0; k < std::ssize(values); ++k) values[k] *= factor(row, k);
+    };
+    return matrix;
+  };
+  return quantize_operands(weighted(Side::kA, of_a), weighted(Side::kB, of_b), recipe);
+}
+
+Operands bands_of_a(const Shape& shape, Recipe recipe) {
+  constexpr int64_t kBandRows = 64;
+  const auto factor = [](int64_t row, int64_t) { return row / kBandRows % 2 == 0 ? 1 : kFarApart; };
+  return weighted_data(shape, recipe, factor, unchanged);
+}
+
+Operands bands_of_b(const Shape& shape, Recipe recipe) {
+  const auto factor = [](int64_t row, int64_t) {
+    return row / kScaleBlock % 2 == 0 ? 1 : kFarApart;
+  };
+  return weighted_data(shape, recipe, unchanged, factor);
+}
+
+// Also a whole row, and a scale of exactly zero, which a checkpoint may hold.
+Operands blocks_of_zeros(const Shape& shape, Recipe recipe) {
+  const auto factor = [](int64_t row, int64_t k) {
+    return row == 1 || (row < kScaleBlock && k < kScaleBlock) ? 0.0F : 1.0F;
+  };
+  Operands operands = weighted_data(shape, recipe, factor, factor);
+  if (recipe == Recipe::kBlock) operands.b_scales.front() = 0;
+  return operands;
+}
+
+// The first rows of A and B have the same signs, so their product is the largest that there is.
+Operands saturated_rows(const Shape& shape, Recipe recipe) {
+  Operands operands = scaled_data(shape, recipe);
+  for (int64_t k = 0; k < shape.k; ++k) {
+    operands.a[k] = operands.b[k] = (operands.a[k] & kE4m3Sign) | kE4m3MaxBits;
+  }
+  return operands;
+}
+
+Operands subnormals(const Shape& shape, Recipe recipe) {
+  Operands operands = scaled_data(shape, recipe);
+  for (uint8_t& bits : operands.a) bits &= kE4m3Sign | kE4m3Fraction;
+  for (uint8_t& bits : operands.b) bits &= kE4m3Sign | kE4m3Fraction;
+  return operands;
+}
+
+// At the start of a row, where a load that runs past the end of the row above would meet it.
+Operands one_nan(const Shape& shape, Recipe recipe) {
+  Operands operands = scaled_data(shape, recipe);
+  operands.a[shape.m / 2 * shape.k] = kE4m3Nan;
+  return operands;
+}
+
+Operands positive_data(const Shape& shape, Recipe recipe) {
+  return test_operands(shape, recipe, DataKind::kPositive);
+}
+
+// Left alone, a selector may well avoid these.
+const Pin kWidth112{.feature = "straddle.cuh", .name = "kBlockN", .value = 112};
+const Pin kPairs{.feature = "tma_load_multicast", .name = "kClusterBlocks", .value = 2};
+
+}  // namespace
+
+Operands scaled_data(const Shape& shape, Recipe recipe) {
+  return test_operands(shape, recipe, DataKind::kScaled);
+}
+
+Contender HardCase::contender(const Step& step) const {
+  Contender contender{.step = &step, .source = step.source()};
+  if (!pin) return contender;
+  const std::string text = try_read_file(contender.source.file).value();
+  if (text.find(pin->feature) != std::string::npos &&
+      text.find("constexpr int " + pin->name + " =") != std::string::npos) {
+    contender.source.constants[pin->name] = pin->value;
+  }
+  return contender;
+}
+
+const std::vector<HardCase>& small_cases() {
+  // Cases that share a shape share their compiled kernels.
+  constexpr Shape kRagged = {129, 136, 144};
+  static const std::vector<HardCase> cases = {
+      {"smallest", {1, 8, 16}},
+      {"one_row", {1, 128, 128}},
+      {"partial_scale_block", {7, 256, 576}},
+      {"not_square", {64, 192, 256}},
+      {"ragged_m_and_n", {200, 72, 384}},
+      {"ragged_on_every_side", kRagged},
+      {"narrow_n", {136, 16, 1664}},
+      {"five_k_blocks", {128, 256, 640}},
+      // 9, 5, 3 and 3 tiles of 64, 128, 192 and 256 rows.
+      {"odd_tiles_under_multicast", {520, 128, 256}, 4, scaled_data, kPairs},
+      // With two SMs, the tallest tiles are the best choice.
+      {"a_scales_far_apart", {512, 256, 512}, 2, bands_of_a},
+      {"b_scales_far_apart", {256, 896, 512}, 16, bands_of_b, kWidth112},
+      {"padded_a_scales", {130, 256, 256}},
+      {"many_tiles_for_each_sm", {640, 640, 256}, 3},
+      {"blocks_of_zeros", kRagged, 16, blocks_of_zeros},
+      {"saturated_rows", kRagged, 16, saturated_rows},
+      {"subnormals", kRagged, 16, subnormals},
+      {"one_nan", kRagged, 16, one_nan},
+      {"errors_that_never_cancel", {136, 16, 1664}, 16, positive_data},
+  };
+  return cases;
+}
+
+const std::vector<HardCase>& large_cases() {
+  static const std::vector<HardCase> cases = {
+      {"narrow_n", {576, 16, 7168}, 0},
+      {"errors_that_never_cancel", {576, 16, 7168}, 0, positive_data},
+      {"nine_k_blocks", {128, 7168, 1152}, 0},
+      {"odd_tiles_under_multicast", {1088, 2048, 2048}, 0, scaled_data, kPairs},
+      {"more_than_2_to_the_31_outputs", {524416, 4096, 128}, 0},
+  };
+  return cases;
+}
+
+}  // namespace stepgemm

@@ -1,0 +1,85 @@
+#include "tests/steps/trials.h"
+
+#include <exception>
+#include <tuple>
+
+#include "bench/device_choice.h"
+#include "bench/verify.h"
+#include "common/numerics/digest.h"
+#include "common/numerics/parallel.h"
+
+namespace stepgemm {
+namespace {
+
+struct Trial {
+  const Step* step;
+  const HardCase* hard_case;
+  Outcome* outcome;
+};
+
+std::map<std::tuple<DeviceKind, Size, const Step*>, Outcomes> finished;
+
+std::unique_ptr<Device> device_for(DeviceKind kind, const Trial& trial) {
+  return open_device({.kind = kind, .sms = trial.hard_case->sms});
+}
+
+// Anything that goes wrong becomes the failure of this trial alone.
+template <typename Work>
+void attempt(const Trial& trial, const Work& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    trial.outcome->fault = error.what();
+  }
+}
+
+// Fills the disk cache. A plan never reads the operands, so any address will do for them.
+void compile(Device& device, const Trial& trial) {
+  const DeviceGemm stand_in(device, scaled_data({.m = 1, .n = 8, .k = 16}, trial.step->recipe));
+  Gemm gemm = stand_in.gemm();
+  gemm.shape = trial.hard_case->shape;
+  trial.step->plan(device, gemm, trial.hard_case->contender(*trial.step).source);
+}
+
+void run(Device& device, Size size, const Trial& trial) {
+  const HardCase& hard_case = *trial.hard_case;
+  const Operands operands = hard_case.operands(hard_case.shape, trial.step->recipe);
+  DeviceGemm buffers(device, operands);
+  trial.outcome->check = verify(device, hard_case.contender(*trial.step), operands, buffers);
+  if (size == Size::kSmall) trial.outcome->digest = digest<uint16_t>(buffers.download_output());
+}
+
+}  // namespace
+
+void run_trials(DeviceKind kind, Size size, std::span<const Step* const> steps) {
+  std::vector<Trial> trials;
+  for (const Step* step : steps) {
+    const auto [entry, is_new] = finished.try_emplace({kind, size, step});
+    if (!is_new) continue;
+    for (const HardCase& hard_case : size == Size::kSmall ? small_cases() : large_cases()) {
+      Outcome& outcome = entry->second[hard_case.name];
+      outcome.shape = hard_case.shape;
+      trials.push_back({step, &hard_case, &outcome});
+    }
+  }
+
+  const auto run_one = [&](const Trial& trial) {
+    attempt(trial, [&] { run(*device_for(kind, trial), size, trial); });
+  };
+  if (kind == DeviceKind::kEmulator) {
+    parallel_for(std::ssize(trials), [&](int64_t index) { run_one(trials[index]); });
+    return;
+  }
+  parallel_for(std::ssize(trials), [&](int64_t index) {
+    attempt(trials[index], [&] { compile(*device_for(kind, trials[index]), trials[index]); });
+  });
+  // One at a time, so that the first trial to report a fault is the one that caused it.
+  for (const Trial& trial : trials) run_one(trial);
+}
+
+const Outcomes& outcomes(DeviceKind kind, Size size, const Step& step) {
+  run_trials(kind, size, std::array{&step});
+  return finished.at({kind, size, &step});
+}
+
+}  // namespace stepgemm
