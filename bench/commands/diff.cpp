@@ -47,12 +47,15 @@ void print_diff(const fs::path& before, const fs::path& after) {
   }
 }
 
-std::set<fs::path> headers_in(const fs::path& folder) {
-  std::set<fs::path> headers;
-  for (const fs::path& file : fs::directory_iterator(folder)) {
-    if (file.extension() == ".cuh" || file.extension() == ".h") headers.insert(file);
+// The files that hold a step's idea for later steps to reuse. Every step has a launch.
+std::set<fs::path> idea_files(const fs::path& folder) {
+  const std::set<fs::path> extensions = {".cuh", ".h", ".cpp"};
+  std::set<fs::path> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const fs::path& file = entry.path();
+    if (extensions.contains(file.extension()) && file.stem() != "launch") files.insert(file);
   }
-  return headers;
+  return files;
 }
 
 }  // namespace
@@ -66,7 +69,7 @@ void diff_command(const std::string& step) {
   } else {
     print_diff((*std::prev(place))->source().file, kernel);
   }
-  for (const fs::path& header : headers_in(kernel.parent_path())) print_diff(kNoFile, header);
+  for (const fs::path& file : idea_files(kernel.parent_path())) print_diff(kNoFile, file);
 }
 
 }  // namespace stepgemm

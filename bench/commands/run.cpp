@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <functional>
@@ -26,6 +27,22 @@ struct Problem {
 struct Inputs {
   std::vector<Problem> problems;
   std::vector<std::filesystem::path> files;
+};
+
+// While it lives, stdout leads to stderr. That keeps a kernel's printf out of the JSON.
+class StdoutToStderr {
+ public:
+  StdoutToStderr() { dup2(STDERR_FILENO, STDOUT_FILENO); }
+  StdoutToStderr(const StdoutToStderr&) = delete;
+  StdoutToStderr& operator=(const StdoutToStderr&) = delete;
+  ~StdoutToStderr() {
+    std::fflush(stdout);
+    dup2(original_, STDOUT_FILENO);
+    close(original_);
+  }
+
+ private:
+  int original_ = dup(STDOUT_FILENO);
 };
 
 Contender choose_contender(const RunOptions& options) {
@@ -88,17 +105,30 @@ Outcome run_problem(Device& device, const Contender& contender, const Problem& p
 
 void report(const Device& device, const Contender& contender, const Outcome& outcome,
             const RunOptions& options) {
-  std::FILE* const stream = options.json ? stderr : stdout;
   const std::string error =
       outcome.check ? fmt::format(", relative error {:.3g}", outcome.check->relative_error) : "";
-  fmt::print(stream, "{} {} on {}: {}{}\n", contender.label(), to_string(outcome.shape),
+  fmt::print("{} {} on {}: {}{}\n", contender.label(), to_string(outcome.shape),
              device.name(), outcome.passed() ? "passed" : "FAILED", error);
   if (!options.out.empty()) {
-    fmt::print(stream, "{} {}\n", outcome.passed() ? "Wrote the tensor d to" : "Did not write",
+    fmt::print("{} {}\n", outcome.passed() ? "Wrote the tensor d to" : "Did not write",
                options.out.string());
   }
-  std::fflush(stream);
+  std::fflush(stdout);
   fmt::print(stderr, "{}", outcome.failure());
+}
+
+std::vector<Outcome> run_problems(Device& device, const Contender& contender,
+                                  std::span<const Problem> problems, const RunOptions& options) {
+  std::optional<StdoutToStderr> diversion;
+  if (options.json) diversion.emplace();
+  std::vector<Outcome> outcomes;
+  for (const Problem& problem : problems) {
+    outcomes.push_back(run_problem(device, contender, problem, options));
+    report(device, contender, outcomes.back(), options);
+    // After a fault, a GPU runs nothing more for this process.
+    if (!outcomes.back().check && device.kind() == DeviceKind::kGpu) break;
+  }
+  return outcomes;
 }
 
 }  // namespace
@@ -114,13 +144,7 @@ bool run_command(const RunOptions& options) {
   const std::unique_ptr<Device> device = open_device(options.device);
   for (const Problem& problem : inputs.problems) require_capacity(*device, problem.shape);
 
-  std::vector<Outcome> outcomes;
-  for (const Problem& problem : inputs.problems) {
-    outcomes.push_back(run_problem(*device, contender, problem, options));
-    report(*device, contender, outcomes.back(), options);
-    // After a fault, a GPU runs nothing more for this process.
-    if (!outcomes.back().check && device->kind() == DeviceKind::kGpu) break;
-  }
+  const std::vector<Outcome> outcomes = run_problems(*device, contender, inputs.problems, options);
   if (options.json) {
     fmt::print("{}\n", options.shapes_file.empty() ? run_json(contender, *device, outcomes.front())
                                                    : run_json(contender, *device, outcomes));

@@ -53,13 +53,12 @@ void run(Device& device, Size size, const Trial& trial) {
 
 void run_trials(DeviceKind kind, Size size, std::span<const Step* const> steps) {
   std::vector<Trial> trials;
-  for (const Step* step : steps) {
-    const auto [entry, is_new] = finished.try_emplace({kind, size, step});
-    if (!is_new) continue;
-    for (const HardCase& hard_case : size == Size::kSmall ? small_cases() : large_cases()) {
-      Outcome& outcome = entry->second[hard_case.name];
-      outcome.shape = hard_case.shape;
-      trials.push_back({step, &hard_case, &outcome});
+  // Neighbouring trials are of different steps, so that threads seldom compile the same kernel.
+  for (const HardCase& hard_case : size == Size::kSmall ? small_cases() : large_cases()) {
+    for (const Step* step : steps) {
+      const auto [entry, is_new] =
+          finished[{kind, size, step}].try_emplace(hard_case.name, Outcome{hard_case.shape});
+      if (is_new) trials.push_back({step, &hard_case, &entry->second});
     }
   }
 
