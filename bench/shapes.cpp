@@ -86,6 +86,22 @@ Shape row_shape(const CsvRow& row, const Columns& columns, size_t header_cells) 
   return shape_from_digits(sizes[0], sizes[1], sizes[2]);
 }
 
+// A failed formula, such as #REF! or #N/A, starts as a comment does.
+bool is_comment(const CsvRow& row) {
+  const std::string& cell = row.cells.front();
+  const bool is_error = cell.find(' ') == std::string::npos &&
+                        (cell.ends_with('!') || cell.ends_with('?') || cell == "#N/A");
+  return cell.starts_with('#') && !is_error;
+}
+
+// The sums of valid shapes are a valid shape, so only its label gives such a row away.
+bool is_total(const CsvRow& row) {
+  return std::ranges::any_of(row.cells, [](const std::string& cell) {
+    const std::string label = lower_case(replace_all(cell, ":", ""));
+    return label == "total" || label == "totals" || label == "subtotal" || label == "grand total";
+  });
+}
+
 // Empty if no row is a header. What stands above the header is a title, and is skipped.
 std::optional<std::vector<Shape>> table_shapes(std::span<const CsvRow> rows) {
   std::optional<Columns> columns;
@@ -95,7 +111,7 @@ std::optional<std::vector<Shape>> table_shapes(std::span<const CsvRow> rows) {
     if (const std::optional<Columns> header = header_columns(row)) {
       columns = header;
       header_cells = row.cells.size();
-    } else if (columns && !row.cells.front().starts_with('#')) {
+    } else if (columns && !is_comment(row) && !is_total(row)) {
       try {
         shapes.push_back(row_shape(row, *columns, header_cells));
       } catch (const InputError& error) {

@@ -99,6 +99,7 @@ std::optional<std::string> without_exponent(std::string_view number) {
   const std::vector<std::string_view> parts = split(plain, 'e');
   const std::vector<std::string_view> mantissa = split(parts.front(), '.');
   const std::optional<size_t> exponent = parse_number<size_t>(parts.back());
+  if (parts.size() == 2 && exponent == 0 && is_digits(parts[0])) return std::string(parts[0]);
   if (parts.size() != 2 || mantissa.size() != 2 || !exponent || *exponent > mantissa[1].size() ||
       !std::ranges::all_of(mantissa, is_digits)) {
     return std::nullopt;

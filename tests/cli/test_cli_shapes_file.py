@@ -24,6 +24,8 @@ SAME_AS_CLEAN = {
     "Latin-1 note": "m,n,k,Gr\xf6\xdfe\n1,8,1024,\xe9\n3,16,32,\n".encode("latin-1"),
     "quotes and spaces": '"m", "n", "k"\n"1", 8 ,"1,024"\n3,16,32\n',
     "decimals": "m;n;k\n1,00;8.0;1.024,00\n3;16;3.2E+01\n",
+    "exponents": "m,n,k\n1E+00,8,1.024E+03\n3,16,32\n",
+    "total": "name,m,n,k\nup,1,8,1024\ndown,3,16,32\nTotal,4,24,1056\n",
     "all at once": "\ufeffMy shapes;;\r\n;;\r\nM;N;K\r\n1;8;1024\r\n\r\n3;16;32\r\n",
 }
 
@@ -58,6 +60,7 @@ def test_every_form_reads_the_same(stepgemm, write, form):
         (CLEAN + "1,12,16\n", "line 4: bad shape 1x12x16"),
         (CLEAN + "1.5,8,16\n", "line 4: '1.5'"),
         (CLEAN + "1,8,4.10E+03\n", "line 4: '4.10E+03'"),
+        (CLEAN + "#REF!,8,16\n", "line 4: '#REF!'"),
         (CLEAN + "2.000,8,16\n", "may mean 2 or 2000"),
         (CLEAN + "1,8,16,384\n", "line 4: it has 4 cells"),
         (CLEAN + '1,8,"16\n', "quote is never closed"),
