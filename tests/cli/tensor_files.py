@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 CODES = np.arange(0x7F)
-E4M3_MAGNITUDES = np.where(CODES < 8, CODES * 2.0**-9, (1 + CODES % 8 / 8) * 2.0 ** (CODES // 8 - 7))
+E4M3_MAGNITUDES = np.where(
+    CODES < 8, CODES * 2.0**-9, (1 + CODES % 8 / 8) * 2.0 ** (CODES // 8 - 7)
+)
 
 
 class Tensor(NamedTuple):
