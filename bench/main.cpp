@@ -52,12 +52,13 @@ template <typename Number, typename Target>
 CLI::Option* add_number(CLI::App& app, const std::string& name, Target& target, Number least,
                         Number most, const std::string& help) {
   return add_value(app, name, "N", help, [=, &target](const std::string& text) {
-    const std::optional<Number> number = parse_number<Number>(text);
-    if (!number || *number < least || *number > most) {
+    const std::optional<Number> parsed = parse_number<Number>(text);
+    const Number number = parsed.value_or(least);
+    if (!parsed || number < least || number > most) {
       throw InputError(
           fmt::format("{} takes a whole number from {} to {}, not '{}'", name, least, most, text));
     }
-    target = *number;
+    target = number;
   });
 }
 

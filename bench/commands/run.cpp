@@ -107,8 +107,8 @@ void report(const Device& device, const Contender& contender, const Outcome& out
             const RunOptions& options) {
   const std::string error =
       outcome.check ? fmt::format(", relative error {:.3g}", outcome.check->relative_error) : "";
-  fmt::print("{} {} on {}: {}{}\n", contender.label(), to_string(outcome.shape),
-             device.name(), outcome.passed() ? "passed" : "FAILED", error);
+  fmt::print("{} {} on {}: {}{}\n", contender.label(), to_string(outcome.shape), device.name(),
+             outcome.passed() ? "passed" : "FAILED", error);
   if (!options.out.empty()) {
     fmt::print("{} {}\n", outcome.passed() ? "Wrote the tensor d to" : "Did not write",
                options.out.string());

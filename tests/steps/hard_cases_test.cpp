@@ -1,4 +1,5 @@
-// Every step on every hard case. docs/checking.md says how to run a part, and how to record digests.
+// Every step on every hard case. docs/checking.md says how to run a part, and how to record
+// digests.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -86,7 +87,8 @@ TEST_P(Bits, AreTheEmulators) { expect_same_bits(on(kEmulator), digests_of(on(kG
 
 TEST_P(Emulator, GivesTheRecordedBits) {
   const auto text = try_read_file(source_root() / "results/digests.json");
-  if (!text) GTEST_SKIP() << "there is no results/digests.json: docs/checking.md shows how to record it";
+  if (!text)
+    GTEST_SKIP() << "there is no results/digests.json: docs/checking.md shows how to record it";
   const Json file = Json::parse(*text);
   ASSERT_EQ(file.at("format_version"), kDigestsFormatVersion);
   const std::string step = GetParam()->folder_name();
@@ -121,7 +123,9 @@ TEST(Digests, record_on_gpu) {
 // A renamed header or constant must not quietly turn these cases into ordinary ones.
 TEST(HardCases, PinTheStepsThatTheyAimAt) {
   const auto label = [](std::string_view name, std::string_view step) {
-    return std::ranges::find(small_cases(), name, &HardCase::name)->contender(find_step(step)).label();
+    return std::ranges::find(small_cases(), name, &HardCase::name)
+        ->contender(find_step(step))
+        .label();
   };
   EXPECT_EQ(label("b_scales_far_apart", "09"), "09_jit");
   EXPECT_EQ(label("b_scales_far_apart", "10"), "10_unaligned_blocks:kBlockN=112");
