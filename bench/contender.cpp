@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "bench/mapped_file.h"
 #include "bench/text.h"
 #include "common/errors.h"
 
@@ -34,6 +35,16 @@ Contender parse_contender(std::string_view text) {
   Contender contender{.step = &step, .source = step.source()};
   if (colon != std::string_view::npos) {
     pin_constants(text.substr(colon + 1), contender.source.constants);
+  }
+  return contender;
+}
+
+Contender choose_contender(const KernelChoice& choice) {
+  Contender contender = parse_contender(choice.step);
+  for (const std::string& text : choice.constants) pin_constants(text, contender.source.constants);
+  if (!choice.file.empty()) {
+    require_readable(choice.file);
+    contender.source.file = std::filesystem::absolute(choice.file);
   }
   return contender;
 }

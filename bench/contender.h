@@ -1,8 +1,10 @@
 // A step with the kernel source that it is to run: its own, or a variant of it.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/runtime/kernel.h"
 #include "steps/step.h"
@@ -19,6 +21,16 @@ struct Contender {
 
 // Reads "STEP" or "STEP:NAME=VALUE,NAME=VALUE". Throws InputError.
 Contender parse_contender(std::string_view text);
+
+// The options STEP, --set and --kernel. An empty path is the step's own kernel.
+struct KernelChoice {
+  std::string step;
+  std::vector<std::string> constants;
+  std::filesystem::path file;
+};
+
+// Throws InputError.
+Contender choose_contender(const KernelChoice& choice);
 
 // Adds "NAME=VALUE", or several of them with commas between, to `constants`. Throws InputError.
 void pin_constants(std::string_view text, Constants& constants);

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <climits>
 #include <functional>
 #include <map>
 #include <memory>
@@ -132,17 +133,32 @@ void add_operand_options(CLI::App& app, RunOptions& options) {
   shapes->excludes(shape, out);
 }
 
-Action define_run(CLI::App& app) {
-  const auto options = std::make_shared<RunOptions>();
-  add_text(app, "STEP", "", options->step, kStepHelp)->required();
-  add_operand_options(app, *options);
-  add_text(app, "--kernel", "FILE", options->kernel, "Run this in place of the step's kernel.cu");
-  app.add_option("--set", options->constants, "Pin one of the kernel's constants; may be repeated")
+void add_kernel_options(CLI::App& app, KernelChoice& choice) {
+  add_text(app, "STEP", "", choice.step, kStepHelp)->required();
+  add_text(app, "--kernel", "FILE", choice.file, "Run this in place of the step's kernel.cu");
+  app.add_option("--set", choice.constants, "Pin one of the kernel's constants; may be repeated")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
+}
+
+Action define_run(CLI::App& app) {
+  const auto options = std::make_shared<RunOptions>();
+  add_kernel_options(app, options->kernel);
+  add_operand_options(app, *options);
   add_device_options(app, options->device);
   app.add_flag("--json", options->json, "Print one JSON object, and everything else on stderr");
   return [=] { return exit_code(run_command(*options)); };
+}
+
+Action define_trace(CLI::App& app) {
+  const auto options = std::make_shared<TraceOptions>();
+  add_kernel_options(app, options->kernel);
+  add_shape(app, options->shape,
+            "Default: 4096x4096x4096 on a GPU, else " + to_string(kSmallShape));
+  add_number(app, "--block", options->block, 0, INT_MAX, "The block to follow (default: 0)");
+  add_text(app, "--out", "FILE", options->out, "The timeline (default: trace.json)");
+  add_device_options(app, options->device);
+  return [=] { return exit_code(trace_command(*options)); };
 }
 
 Action define_bench(CLI::App& app) {
@@ -219,6 +235,7 @@ constexpr std::array kCommands = {
             define_ladder},
     Command{"list", "List the steps", define_list},
     Command{"run", "Run one step and check its result", define_run},
+    Command{"trace", "Write a timeline of one block, for Perfetto", define_trace},
     Command{"bench", "Time steps beside cuBLASLt, on a Hopper GPU", define_bench},
     Command{"accuracy", "Measure what promotion and block scales buy", define_accuracy},
     Command{"diff", "Show what a step changes in the one before it", define_diff},

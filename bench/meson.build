@@ -6,6 +6,7 @@ bench_sources = files(
   'commands/ladder.cpp',
   'commands/list.cpp',
   'commands/run.cpp',
+  'commands/trace.cpp',
   'contender.cpp',
   'device_choice.cpp',
   'device_gemm.cpp',
@@ -15,6 +16,8 @@ bench_sources = files(
   'shapes.cpp',
   'spreadsheet.cpp',
   'tensor_input.cpp',
+  'timeline.cpp',
+  'timeline_output.cpp',
   'verify.cpp',
 )
 bench_deps = [fmt_dep, json_dep, numerics_dep, runtime_dep, steps_dep, gpu_bench_deps]

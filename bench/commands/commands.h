@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "bench/contender.h"
 #include "bench/device_choice.h"
 #include "common/numerics/problem.h"
 #include "common/numerics/test_data.h"
@@ -29,9 +30,7 @@ void list_command(bool json);
 
 // An empty string or path is an option that was not given.
 struct RunOptions {
-  std::string step;
-  std::vector<std::string> constants;
-  std::filesystem::path kernel;
+  KernelChoice kernel;
   DeviceChoice device;
 
   // The operands are either generated for one or more shapes, or read from two files.
@@ -48,6 +47,16 @@ struct RunOptions {
 };
 
 bool run_command(const RunOptions& options);
+
+struct TraceOptions {
+  KernelChoice kernel;
+  DeviceChoice device;
+  std::optional<Shape> shape;
+  int block = 0;
+  std::filesystem::path out = "trace.json";
+};
+
+bool trace_command(const TraceOptions& options);
 
 void diff_command(const std::string& step);
 

@@ -45,20 +45,6 @@ class StdoutToStderr {
   int original_ = dup(STDOUT_FILENO);
 };
 
-Contender choose_contender(const RunOptions& options) {
-  Contender contender = parse_contender(options.step);
-  if (!options.groups.empty()) {
-    throw InputError(fmt::format("--groups needs a grouped step, and {} multiplies one dense pair",
-                                 contender.step->folder_name()));
-  }
-  for (const std::string& text : options.constants) pin_constants(text, contender.source.constants);
-  if (!options.kernel.empty()) {
-    require_readable(options.kernel);
-    contender.source.file = std::filesystem::absolute(options.kernel);
-  }
-  return contender;
-}
-
 Inputs tensor_inputs(const RunOptions& options, Recipe recipe) {
   const TensorInput a(options.a);
   const TensorInput b(options.b);
@@ -134,7 +120,11 @@ std::vector<Outcome> run_problems(Device& device, const Contender& contender,
 }  // namespace
 
 bool run_command(const RunOptions& options) {
-  const Contender contender = choose_contender(options);
+  const Contender contender = choose_contender(options.kernel);
+  if (!options.groups.empty()) {
+    throw InputError(fmt::format("--groups needs a grouped step, and {} multiplies one dense pair",
+                                 contender.step->folder_name()));
+  }
   const Recipe recipe = contender.step->recipe;
   Inputs inputs =
       options.a.empty() ? generated_inputs(options, recipe) : tensor_inputs(options, recipe);

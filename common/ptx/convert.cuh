@@ -2,11 +2,13 @@
 #pragma once
 
 #include "common/ptx/target.cuh"
+#include "common/ptx/trace.cuh"
 
 namespace ptx {
 
 // Rounds two floats to BF16, to nearest even. `low` is the one that comes first in memory.
 PTX_WRAPPER uint32_t cvt_bf16x2(float low, float high) {
+  TRACE(kStore);
   uint32_t pair = 0;
   ON_GPU(asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low)));
   ON_EMULATOR(pair = emulator::cvt_bf16x2(low, high));

@@ -48,12 +48,14 @@ PTX_WRAPPER void mbarrier_arrive_cluster(Mbarrier& barrier, int rank) {
 // Waits until the phase with this parity (0 or 1) is complete. The barrier knows only the parity of
 // its current phase, so on a fresh one a wait for parity 1 returns at once.
 PTX_WRAPPER void mbarrier_wait(Mbarrier& barrier, int parity) {
+  TRACE(kWaitMbarrier);
   ON_GPU(asm volatile("{ .reg .pred done;\n"
                       "retry:\n"
                       "  mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
                       "  @!done bra retry; }"
                       :: "r"(shared_address(&barrier)), "r"(parity) : "memory"));
   ON_EMULATOR(emulator::mbarrier_wait(&barrier, parity));
+  TRACE(kOther);
 }
 
 }  // namespace ptx

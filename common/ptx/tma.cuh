@@ -28,6 +28,7 @@ PTX_WRAPPER void tma_prefetch(const TensorMap& map, int x, int y) {
 // Starts a load. Elements outside the matrix arrive as zeros, and the barrier is credited with the
 // bytes of the whole box.
 PTX_WRAPPER void tma_load(void* tile, const TensorMap& map, int x, int y, Mbarrier& barrier) {
+  TRACE(kLoad);
   ON_GPU(asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
                       " [%0], [%1, {%2, %3}], [%4];"
                       :: "r"(shared_address(tile)), "l"(&map), "r"(x), "r"(y),
@@ -39,6 +40,7 @@ PTX_WRAPPER void tma_load(void* tile, const TensorMap& map, int x, int y, Mbarri
 // the box at the address of `tile`, and a full credit on its own barrier.
 PTX_WRAPPER void tma_load_multicast(void* tile, const TensorMap& map, int x, int y,
                                     Mbarrier& barrier, uint16_t ranks) {
+  TRACE(kLoad);
   ON_GPU(asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
                       ".multicast::cluster [%0], [%1, {%2, %3}], [%4], %5;"
                       :: "r"(shared_address(tile)), "l"(&map), "r"(x), "r"(y),
@@ -48,6 +50,7 @@ PTX_WRAPPER void tma_load_multicast(void* tile, const TensorMap& map, int x, int
 
 // Starts a store. Elements outside the matrix are dropped.
 PTX_WRAPPER void tma_store(const TensorMap& map, int x, int y, const void* tile) {
+  TRACE(kStore);
   ON_GPU(asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];"
                       :: "l"(&map), "r"(x), "r"(y), "r"(shared_address(tile)) : "memory"));
   ON_EMULATOR(emulator::tma_store(&map, x, y, tile));
@@ -62,8 +65,10 @@ PTX_WRAPPER void tma_store_commit_group() {
 // Waits until all but the newest kPending of this thread's groups have read their shared memory.
 template <int kPending>
 PTX_WRAPPER void tma_store_wait_group_read() {
+  TRACE(kWaitStore);
   ON_GPU(asm volatile("cp.async.bulk.wait_group.read %0;" :: "n"(kPending) : "memory"));
   ON_EMULATOR(emulator::tma_store_wait_group_read(kPending));
+  TRACE(kOther);
 }
 
 }  // namespace ptx

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/ptx/target.cuh"
+#include "common/ptx/trace.cuh"
 
 namespace ptx {
 
@@ -24,8 +25,10 @@ PTX_WRAPPER bool elect_one() {
 // Waits until `threads` threads, a multiple of 32, have reached barrier `id`. There are 16
 // barriers, and __syncthreads() uses number 0.
 PTX_WRAPPER void bar_sync(int id, int threads) {
+  TRACE(kWaitBarrier);
   ON_GPU(asm volatile("bar.sync %0, %1;" :: "r"(id), "r"(threads) : "memory"));
   ON_EMULATOR(emulator::bar_sync(id, threads));
+  TRACE(kOther);
 }
 
 // Counts towards barrier `id` as bar_sync does, but does not wait.

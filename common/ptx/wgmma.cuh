@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/ptx/target.cuh"
+#include "common/ptx/trace.cuh"
 #include "common/ptx/wgmma_operands.cuh"
 
 namespace ptx {
@@ -41,6 +42,7 @@ PTX_WRAPPER void pin_registers([[maybe_unused]] float (&d)[kRegisters]) {
 template <int kRegisters>
 PTX_WRAPPER void wgmma_fence(float (&d)[kRegisters]) {
   pin_registers(d);
+  TRACE(kWgmmaIssue);
   ON_GPU(asm volatile("wgmma.fence.sync.aligned;" ::: "memory"));
   ON_EMULATOR(emulator::wgmma_fence());
 }
@@ -49,14 +51,17 @@ PTX_WRAPPER void wgmma_fence(float (&d)[kRegisters]) {
 PTX_WRAPPER void wgmma_commit_group() {
   ON_GPU(asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"));
   ON_EMULATOR(emulator::wgmma_commit_group());
+  TRACE(kWgmmaCommitted);
 }
 
 // Waits until all but the newest kPending groups of this warp are done. Only then may their
 // accumulator d be read, and the warp's share of their tiles be overwritten.
 template <int kPending, int kRegisters>
 PTX_WRAPPER void wgmma_wait_group(float (&d)[kRegisters]) {
+  TRACE(kWaitWgmma);
   ON_GPU(asm volatile("wgmma.wait_group.sync.aligned %0;" :: "n"(kPending) : "memory"));
   ON_EMULATOR(emulator::wgmma_wait_group(kPending));
+  TRACE(kWgmmaDone, kPending);
   pin_registers(d);
 }
 

@@ -15,6 +15,12 @@ namespace stepgemm {
 
 using Constants = std::map<std::string, int64_t>;
 
+// Where one block of a traced kernel records its marks. See common/ptx/trace.cuh.
+struct TraceTarget {
+  void* buffer = nullptr;  // in device memory; null if the kernel is not traced
+  int block = 0;
+};
+
 // A kernel is a source file plus values for its constants.
 struct KernelSource {
   std::filesystem::path file;
@@ -25,6 +31,7 @@ struct KernelSource {
   std::vector<std::string> exports = {};
   // The name of the `extern "C" __global__` function.
   std::string entry = "gemm";
+  TraceTarget trace = {};
 };
 
 // A compiled kernel, loaded on one device.

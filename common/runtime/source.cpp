@@ -107,6 +107,41 @@ void replace_constant(std::string& text, const std::string& name, int64_t value,
                                file.string(), name, names.empty() ? "none" : names));
 }
 
+// Just past the brace that opens the body of the kernel's entry point.
+size_t find_body(const std::string& text, const KernelSource& source) {
+  bool is_kernel = false;
+  bool is_entry = false;
+  for (std::string_view rest = text; !rest.empty();) {
+    const auto skip_past = [&](std::string_view end) {
+      rest.remove_prefix(std::min(rest.find(end), rest.size()));
+      consume(rest, end);
+    };
+    if (consume(rest, "//")) {
+      skip_past("\n");
+    } else if (consume(rest, "/*")) {
+      skip_past("*/");
+    } else if (const std::string_view name = consume_name(rest); !name.empty()) {
+      is_kernel = is_kernel || name == "__global__";
+      is_entry = is_entry || (is_kernel && name == source.entry);
+    } else if (!rest.empty()) {
+      const char sign = rest.front();
+      rest.remove_prefix(1);
+      if (sign == '{' && is_entry) return text.size() - rest.size();
+      if (sign == ';') is_kernel = is_entry = false;
+    }
+  }
+  throw InputError(fmt::format("{} must itself define `__global__ void {}` to be traced",
+                               source.file.string(), source.entry));
+}
+
+// Makes the kernel in `text` open a TraceScope, and returns the lines that must precede it.
+std::string switch_on_tracing(std::string& text, const KernelSource& source) {
+  text.insert(find_body(text, source), " const ptx::trace::TraceScope trace_scope;");
+  return fmt::format(
+      "#define TRACE_BUFFER {}UL\n#define TRACE_BLOCK {}\n#include \"common/ptx/trace.cuh\"\n",
+      fmt::ptr(source.trace.buffer), source.trace.block);
+}
+
 void append_includes(const std::string& text, const fs::path& folder, std::set<fs::path>& seen,
                      std::string& all) {
   std::istringstream lines(text);
@@ -151,10 +186,11 @@ std::string translation_unit(const KernelSource& source) {
   for (const std::string& expression : source.exports) {
     values += fmt::format("static_cast<int>({}), ", expression);
   }
+  const std::string tracing = source.trace.buffer ? switch_on_tracing(*text, source) : "";
   return fmt::format(
-      "#line 1 {:?}\n{}\n#line 1 \"<constants that the launch reads from the kernel>\"\n"
+      "{}#line 1 {:?}\n{}\n#line 1 \"<constants that the launch reads from the kernel>\"\n"
       "extern \"C\" __device__ const int stepgemm_exports[] = {{{}0}};\n",
-      source.file.string(), *text, values);
+      tracing, source.file.string(), *text, values);
 }
 
 std::string included_text(const std::string& text, const fs::path& folder) {

@@ -1,0 +1,85 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <memory>
+
+#include "bench/capacity.h"
+#include "bench/commands/commands.h"
+#include "bench/output_file.h"
+#include "bench/timeline_output.h"
+#include "bench/verify.h"
+#include "common/errors.h"
+
+namespace stepgemm {
+namespace {
+
+constexpr Shape kGpuShape = {.m = 4096, .n = 4096, .k = 4096};
+// Each launch overwrites the marks of the one before, so the trace shows warm caches.
+constexpr int kGpuLaunches = 5;
+
+std::vector<ptx::TraceEntry> record(Device& device, const Contender& contender, const Gemm& gemm,
+                                    int block) {
+  size_t room = size_t{2} * ptx::kTraceBytes;
+  const Buffer memory = device.allocate(room);
+  void* buffer = memory.get();
+  std::align(ptx::kTraceBytes, ptx::kTraceBytes, buffer, room);
+  device.fill(buffer, 0, ptx::kTraceBytes);
+  KernelSource source = contender.source;
+  source.trace = {.buffer = buffer, .block = block};
+  const Launch launch = contender.step->plan(device, gemm, source);
+  if (block >= launch.blocks) {
+    throw InputError(
+        fmt::format("--block is {}, but the launch has blocks 0 to {}", block, launch.blocks - 1));
+  }
+  for (int i = 0; i < (device.kind() == DeviceKind::kGpu ? kGpuLaunches : 1); ++i) {
+    device.launch(launch);
+    device.synchronize();
+  }
+  std::vector<ptx::TraceEntry> entries(size_t{ptx::kTraceRows} * ptx::kTraceWarps);
+  device.download(entries.data(), buffer, std::span(entries).size_bytes());
+  return entries;
+}
+
+bool report_failure(const CheckResult& check, std::string_view kernel) {
+  if (!check.passed()) {
+    fmt::print(stderr, "{} gives a wrong result, so no timeline was written.\n{}", kernel,
+               describe_failure(check));
+  }
+  return !check.passed();
+}
+
+}  // namespace
+
+bool trace_command(const TraceOptions& options) {
+  const Contender contender = choose_contender(options.kernel);
+  const Step& step = *contender.step;
+  require_writable(options.out, std::array{contender.source.file});
+  const std::unique_ptr<Device> device = open_device(options.device);
+  const Shape shape =
+      options.shape.value_or(device->kind() == DeviceKind::kGpu ? kGpuShape : kSmallShape);
+  require_capacity(*device, shape);
+
+  // The kernel runs without marks first, so that a fault is reported just as `run` reports it.
+  const Operands operands = test_operands(shape, step.recipe, DataKind::kScaled, 0);
+  DeviceGemm buffers(*device, operands);
+  if (report_failure(verify(*device, contender, operands, buffers), "The kernel")) return false;
+  buffers.reset_output();
+  const auto entries = record(*device, contender, buffers.gemm(), options.block);
+  if (report_failure(check_output(*device, operands, buffers, step.accumulation),
+                     "With its marks, the kernel")) {
+    return false;
+  }
+
+  const Timeline timeline = decode_timeline(entries, step.accumulation == Accumulation::kPromoted);
+  const TraceSubject subject = {.contender = contender.label(),
+                                .shape = shape,
+                                .block = options.block,
+                                .device = device->kind(),
+                                .device_name = device->name()};
+  write_atomically(options.out, {timeline_json(timeline, subject)});
+  fmt::print("{}Wrote {}: open it at https://ui.perfetto.dev\n",
+             timeline_summary(timeline, subject), options.out.string());
+  return true;
+}
+
+}  // namespace stepgemm
