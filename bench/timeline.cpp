@@ -35,7 +35,8 @@ std::vector<WarpMarks> read_warps(std::span<const TraceEntry> buffer) {
     read.warp = static_cast<int>(warp);
     read.wall_begin = buffer[warp].time;
     size_t next = warp + ptx::kTraceWarps;
-    for (; next < buffer.size() && buffer[next].mark != Mark::kWallClock; next += ptx::kTraceWarps) {
+    for (; next < buffer.size() && buffer[next].mark != Mark::kWallClock;
+         next += ptx::kTraceWarps) {
       read.marks.push_back(buffer[next]);
     }
     if (next >= buffer.size()) {
@@ -50,16 +51,26 @@ std::vector<WarpMarks> read_warps(std::span<const TraceEntry> buffer) {
 
 Activity activity_after(Mark mark, bool promotes) {
   switch (mark) {
-    case Mark::kLoad: return Activity::kLoad;
-    case Mark::kStore: return Activity::kStore;
-    case Mark::kWaitMbarrier: return Activity::kWaitMbarrier;
-    case Mark::kWaitBarrier: return Activity::kWaitBarrier;
-    case Mark::kWaitStore: return Activity::kWaitStore;
-    case Mark::kWaitKernel: return Activity::kWaitKernel;
-    case Mark::kWgmmaIssue: return Activity::kWgmmaIssue;
-    case Mark::kWaitWgmma: return Activity::kWaitWgmma;
-    case Mark::kWgmmaDone: return promotes ? Activity::kPromote : Activity::kOther;
-    default: return Activity::kOther;
+    case Mark::kLoad:
+      return Activity::kLoad;
+    case Mark::kStore:
+      return Activity::kStore;
+    case Mark::kWaitMbarrier:
+      return Activity::kWaitMbarrier;
+    case Mark::kWaitBarrier:
+      return Activity::kWaitBarrier;
+    case Mark::kWaitStore:
+      return Activity::kWaitStore;
+    case Mark::kWaitKernel:
+      return Activity::kWaitKernel;
+    case Mark::kWgmmaIssue:
+      return Activity::kWgmmaIssue;
+    case Mark::kWaitWgmma:
+      return Activity::kWaitWgmma;
+    case Mark::kWgmmaDone:
+      return promotes ? Activity::kPromote : Activity::kOther;
+    default:
+      return Activity::kOther;
   }
 }
 

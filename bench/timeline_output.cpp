@@ -55,7 +55,8 @@ class Events {
   Events(const Timeline& timeline, const TraceSubject& subject) : timed_(is_timed(subject)) {
     // A block can be shorter than a tick of the wall clock.
     if (timed_) tick_ = timeline.nanoseconds > 0 ? share(timeline.nanoseconds, timeline) : 1;
-    name("process_name", timed_ ? title(subject) : fmt::format("{} ({})", title(subject), kOrderOnly));
+    name("process_name",
+         timed_ ? title(subject) : fmt::format("{} ({})", title(subject), kOrderOnly));
   }
 
   void begin_track(const std::string& track) {
@@ -81,8 +82,11 @@ class Events {
 
  private:
   void name(std::string_view what, const std::string& text) {
-    const Json event = {
-        {"ph", "M"}, {"pid", kProcess}, {"tid", track_}, {"name", what}, {"args", {{"name", text}}}};
+    const Json event = {{"ph", "M"},
+                        {"pid", kProcess},
+                        {"tid", track_},
+                        {"name", what},
+                        {"args", {{"name", text}}}};
     lines_.push_back(event.dump());
   }
 

@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-from report import chart, regions
+from report import chart, regions, timeline
 from report.errors import ReportError
 from report.project import Project
 
@@ -24,12 +24,12 @@ def stale_files(project: Project) -> dict[Path, str]:
     svg = chart.draw(project)
     if not chart.agree(read(project.root / CHART), svg):
         stale[project.root / CHART] = svg
-    return stale
+    return stale | timeline.stale_drawings(project)
 
 
 def write(path: Path, text: str) -> None:
     """Replaces the file in one step, so that an interruption cannot cut a page short."""
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     partial.write_text(text, encoding="utf-8")
     partial.replace(path)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from report import speed
+from report import speed, timeline
 from report.accuracy import accuracy
 from report.errors import ReportError
 from report.excerpt import excerpt
@@ -24,6 +24,9 @@ KINDS: dict[str, Callable[..., str]] = {
     "environment": speed.environment,
     "accuracy": accuracy,
     "excerpt": excerpt,
+    "timeline": timeline.image,
+    "time-shares": timeline.shares,
+    "in-flight": timeline.in_flight,
 }
 
 # Code is matched too, so that a marker that is merely shown in it is passed over.

@@ -29,7 +29,8 @@ struct TraceEntry {
 };
 
 // The buffer begins with TraceEntry[kTraceRows][kTraceWarps], a column for each warp of one block.
-// Two rows are left over: one takes the marks that do not fit, and one keeps a cursor from wrapping.
+// Two rows are left over: one takes the marks that do not fit, and one keeps a cursor from
+// wrapping.
 constexpr unsigned kTraceBytes = 1U << 24;  // also its alignment
 constexpr unsigned kTraceWarps = 32;
 constexpr unsigned kTraceRowBytes = kTraceWarps * sizeof(TraceEntry);
