@@ -6,6 +6,7 @@
 #include <optional>
 #include <string_view>
 
+#include "common/emulator/counters.h"
 #include "common/runtime/device.h"
 
 namespace stepgemm {
@@ -16,6 +17,8 @@ struct DeviceChoice {
   std::optional<int> sms = std::nullopt;
   // EmulatorOptions::schedule. Giving one chooses the emulator.
   std::optional<uint64_t> schedule = std::nullopt;
+  // EmulatorOptions::counters. That chooses the emulator too.
+  emulator::Counters* counters = nullptr;
 };
 
 // Throws InputError if the options contradict each other.

@@ -146,6 +146,8 @@ Action define_run(CLI::App& app) {
   add_kernel_options(app, options->kernel);
   add_operand_options(app, *options);
   add_device_options(app, options->device);
+  app.add_flag("--counters", options->counters,
+               "Run on the emulator, and count bytes, bank conflicts, wgmmas and tiles");
   app.add_flag("--json", options->json, "Print one JSON object, and everything else on stderr");
   return [=] { return exit_code(run_command(*options)); };
 }

@@ -8,6 +8,7 @@ bench_sources = files(
   'commands/run.cpp',
   'commands/trace.cpp',
   'contender.cpp',
+  'counter_totals.cpp',
   'device_choice.cpp',
   'device_gemm.cpp',
   'mapped_file.cpp',

@@ -43,10 +43,11 @@ struct RunOptions {
   std::string groups;
 
   std::filesystem::path out;
+  bool counters = false;
   bool json = false;
 };
 
-bool run_command(const RunOptions& options);
+bool run_command(RunOptions options);
 
 struct TraceOptions {
   KernelChoice kernel;

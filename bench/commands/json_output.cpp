@@ -29,6 +29,25 @@ Json run_fields(const Contender& contender, const Device& device) {
           {"sms", device.sm_count()}};
 }
 
+Json traffic_fields(const emulator::Traffic& traffic) {
+  return {{"thread_bytes", traffic.thread_bytes},
+          {"sectors", traffic.sectors},
+          {"tma_bytes", traffic.tma_bytes},
+          {"bank_conflicts", traffic.bank_conflicts}};
+}
+
+Json counter_fields(const CounterTotals& totals) {
+  return {{"loads", traffic_fields(totals.sum.loads)},
+          {"stores", traffic_fields(totals.sum.stores)},
+          {"wgmmas", totals.sum.wgmmas},
+          {"multiplications", totals.sum.multiplications},
+          {"blocks", totals.blocks},
+          {"tiles", totals.tiles},
+          {"tiles_for_each_sm",
+           {{"fewest", totals.fewest_tiles_on_an_sm}, {"most", totals.most_tiles_on_an_sm}}},
+          {"wave_occupancy", totals.wave_occupancy}};
+}
+
 Json outcome_fields(const Outcome& outcome) {
   Json fields = {{"m", outcome.shape.m},
                  {"n", outcome.shape.n},
@@ -39,6 +58,7 @@ Json outcome_fields(const Outcome& outcome) {
     fields["wrong_elements"] = outcome.check->wrong_elements;
     fields["digest"] = outcome.digest;
   }
+  if (outcome.counters) fields["counters"] = counter_fields(*outcome.counters);
   if (!outcome.passed()) fields["failure"] = outcome.failure();
   return fields;
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "bench/counter_totals.h"
 #include "common/numerics/check.h"
 #include "common/numerics/problem.h"
 
@@ -16,6 +17,7 @@ struct Outcome {
   std::string fault = {};
   // Of D's bits. It is computed only for JSON output.
   std::string digest = {};
+  std::optional<CounterTotals> counters = std::nullopt;
 
   [[nodiscard]] bool passed() const { return check && check->passed(); }
   // Whole lines, or nothing if it passed.

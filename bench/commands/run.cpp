@@ -79,6 +79,11 @@ Outcome run_problem(Device& device, const Contender& contender, const Problem& p
     const CheckResult check = verify(device, contender, operands, buffers);
     if (options.json || !options.out.empty()) d = buffers.download_output();
     outcome.check = check;
+    if (const emulator::Counters* counters = options.device.counters) {
+      const Launch launch = contender.step->plan(device, buffers.gemm(), contender.source);
+      outcome.counters =
+          total_counters(*counters, *launch.kernel, problem.shape, device.sm_count());
+    }
   } catch (const KernelFault& fault) {
     outcome.fault = fault.what();
   }
@@ -95,6 +100,7 @@ void report(const Device& device, const Contender& contender, const Outcome& out
       outcome.check ? fmt::format(", relative error {:.3g}", outcome.check->relative_error) : "";
   fmt::print("{} {} on {}: {}{}\n", contender.label(), to_string(outcome.shape), device.name(),
              outcome.passed() ? "passed" : "FAILED", error);
+  if (outcome.counters) fmt::print("{}", describe_counters(*outcome.counters));
   if (!options.out.empty()) {
     fmt::print("{} {}\n", outcome.passed() ? "Wrote the tensor d to" : "Did not write",
                options.out.string());
@@ -119,7 +125,9 @@ std::vector<Outcome> run_problems(Device& device, const Contender& contender,
 
 }  // namespace
 
-bool run_command(const RunOptions& options) {
+bool run_command(RunOptions options) {
+  emulator::Counters counters;
+  if (options.counters) options.device.counters = &counters;
   const Contender contender = choose_contender(options.kernel);
   if (!options.groups.empty()) {
     throw InputError(fmt::format("--groups needs a grouped step, and {} multiplies one dense pair",

@@ -75,7 +75,7 @@ int64_t worker_count(const Grid& grid, int64_t clusters) {
 }  // namespace
 
 void run_launch(const Program& program, const Launch& launch, const GlobalMemory& memory,
-                uint64_t schedule, double patience_seconds) {
+                uint64_t schedule, double patience_seconds, Counters* counters) {
   check_limits(program, launch);
   Grid grid = {.program = &program,
                .arguments = {},
@@ -86,7 +86,9 @@ void run_launch(const Program& program, const Launch& launch, const GlobalMemory
                .shared_bytes = launch.shared_bytes,
                .entry_registers = entry_registers(program, launch),
                .dependent = launch.dependent,
-               .schedule = schedule};
+               .schedule = schedule,
+               .counters = counters};
+  if (counters != nullptr) counters->assign(launch.blocks, {});
   // Copies with the strictest alignment that a parameter has.
   std::vector<std::vector<stepgemm::TensorMap>> aligned;
   for (const stepgemm::Argument& argument : launch.arguments) {

@@ -18,6 +18,7 @@
 #include "common/emulator/global_memory.h"
 #include "common/emulator/hardware.h"
 #include "common/emulator/program.h"
+#include "common/emulator/warp_requests.h"
 
 namespace emulator {
 
@@ -38,6 +39,7 @@ struct Grid {
   int entry_registers = 0;  // of each thread
   bool dependent = false;
   uint64_t schedule = 0;
+  Counters* counters = nullptr;  // null unless they were asked for
 };
 
 // Something that was done to shared memory. It is over for whoever knows `time` of `agent`.
@@ -234,6 +236,7 @@ struct Warp {
   uint32_t runnable = 0;  // a bit for each lane
   int alive = 0;
   int gathered = 0;  // lanes at the next warp-wide instruction
+  WarpRequests requests;
 
   Time wgmmas = 0;          // issued
   std::deque<Time> groups;  // the last wgmma of each group in flight
@@ -293,6 +296,18 @@ struct Cluster {
   // From 0 to bound - 1.
   size_t random(size_t bound);
 };
+
+// Those of the thread's block, or null unless they were asked for.
+inline BlockCounters* counters_of(const Thread& thread) {
+  Counters* const all = thread.cluster->grid.counters;
+  return all == nullptr ? nullptr : &(*all)[thread.cluster->block_index(*thread.block)];
+}
+
+inline void count_access(const Thread& thread, WarpRequests::Space space, const void* address,
+                         size_t bytes, bool writes) {
+  if (thread.cluster->grid.counters == nullptr) return;
+  thread.warp->requests.add(thread.site, thread.lane(), space, address, bytes, writes);
+}
 
 // The thread that runs on this thread of the host, if any.
 extern constinit thread_local Thread* current_thread;

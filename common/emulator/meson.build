@@ -18,6 +18,7 @@ emulator_lib = static_library(
     'tensor_core.cpp',
     'tensor_map.cpp',
     'tma.cpp',
+    'warp_requests.cpp',
     'warp_sync.cpp',
     'watchdog.cpp',
     'wgmma.cpp',

@@ -33,8 +33,10 @@ bool is_in_buffer(const Grid& grid, const void* address, size_t bytes) {
     if (block.shared.is_near(address)) {
       access_shared(thread, block, shared_offset(thread, address, bytes), bytes,
                     thread.access(writes ? Access::kStore : Access::kLoad));
+      count_access(thread, WarpRequests::Space::kShared, address, bytes, writes);
     } else if (writes || !thread.cluster->grid.program->image().holds(address, bytes)) {
       access_global(thread, address, bytes, writes);
+      count_access(thread, WarpRequests::Space::kGlobal, address, bytes, writes);
     }
   });
 }

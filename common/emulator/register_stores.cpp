@@ -36,6 +36,7 @@ void store_matrices(Thread& thread, const MatrixOperands& operands, int matrices
       lane.known = thread.known;
       access_shared(lane, *thread.block, chunk_offset(lane, destination), kChunkBytes,
                     lane.access(Access::kStore));
+      count_access(lane, WarpRequests::Space::kShared, destination, kChunkBytes, true);
 
       const int row = pointing % kMatrixSide;
       std::array<uint16_t, kMatrixSide> values = {};

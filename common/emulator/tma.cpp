@@ -79,7 +79,9 @@ Box place_box(const Thread& thread, const BoxOperands& operands, const void* til
          fmt::format("This tile is at shared offset {}, which is no multiple of {}.", box.tile,
                      alignment));
   }
-  box.for_each_chunk([&](uint32_t /*offset*/, const std::byte* global, size_t bytes) {
+  BlockCounters* const counters = counters_of(thread);
+  box.for_each_chunk([&](uint32_t /*offset*/, const std::byte* global, int64_t bytes) {
+    if (counters != nullptr) (stores ? counters->stores : counters->loads).tma_bytes += bytes;
     if (bytes > 0) access_global(thread, global, bytes, stores);
   });
   return box;

@@ -59,6 +59,7 @@ bool gather_warp(Thread& thread, const void* operands) {
     if (!std::exchange(thread.leads, false)) return false;
   }
   warp.gathered = 0;
+  if (BlockCounters* counters = counters_of(thread)) warp.requests.settle(*counters);
 
   Clock joined = *thread.known;
   const Clock* last_joined = thread.known.get();
@@ -187,6 +188,7 @@ void leave_barriers(Thread& thread) {
     }
     return;
   }
+  if (BlockCounters* counters = counters_of(thread)) warp.requests.settle(*counters);
   Block& block = *thread.block;
   --block.alive_warps;
   for (WarpBarrier& barrier : block.barriers) open_if_complete(barrier, block.alive_warps);

@@ -198,6 +198,10 @@ void start_wgmma(Thread& thread, const Wgmma& wgmma, float* accumulator) {
               kWarpRows);
     read_tile(thread, "B", wgmma.b, 0, wgmma.n);
     if (++pending.warps == kGroupWarps) {
+      if (BlockCounters* counters = counters_of(thread)) {
+        ++counters->wgmmas;
+        counters->multiplications += int64_t{kWgmmaRows} * wgmma.n * kRowBytes;
+      }
       for (Thread* waiter : std::exchange(group.waiters, {})) waiter->wake();
     }
   });

@@ -135,7 +135,7 @@ class EmulatorDevice final : public Device {
 
   void launch(const Launch& launch) override {
     emulator::run_launch(dynamic_cast<const EmulatorKernel&>(*launch.kernel).program(), launch,
-                         memory_, options_.schedule, options_.patience_seconds);
+                         memory_, options_.schedule, options_.patience_seconds, options_.counters);
   }
   void synchronize() override {}
 

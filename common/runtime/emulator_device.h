@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "common/emulator/counters.h"
 #include "common/runtime/device.h"
 
 namespace stepgemm {
@@ -17,6 +18,8 @@ struct EmulatorOptions {
   // A cluster counts as endless after this much processor time, plus a share that grows with the
   // size of the buffers.
   double patience_seconds = 3;
+  // If given, each launch leaves its counters here.
+  emulator::Counters* counters = nullptr;
 };
 
 std::unique_ptr<Device> open_emulator(const EmulatorOptions& options = {});
