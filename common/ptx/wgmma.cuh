@@ -35,7 +35,8 @@ PTX_WRAPPER void wgmma_e4m3(float (&d)[kRegisters], uint64_t a, uint64_t b, int 
 // changes here, and no use of d may move across.
 template <int kRegisters>
 PTX_WRAPPER void pin_registers([[maybe_unused]] float (&d)[kRegisters]) {
-  ON_GPU(_Pragma("unroll") for (float& value : d) asm volatile("" : "+f"(value) :: "memory"));
+  ON_GPU(_Pragma("unroll") for (int i = 0; i < kRegisters; ++i)
+           asm volatile("" : "+f"(d[i]) :: "memory"));
 }
 
 // Orders the thread's earlier reads and writes of d before the wgmmas that follow.
