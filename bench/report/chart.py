@@ -5,10 +5,13 @@ import re
 from xml.etree import ElementTree
 
 import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
 
 from report.markdown import figure
 from report.project import Project
+from report.results import Group
 
 # The chart brings its own background, so that it reads the same on light and dark pages.
 STEP_COLOURS = {"cublaslt_tensor": "#7fb2dd", "cublaslt_block": "#1f66a8"}
@@ -17,16 +20,13 @@ OTHER_COLOUR = "#9aa0a6"
 SVG = "{http://www.w3.org/2000/svg}"
 
 
-def plot(project: Project) -> Figure:
-    ladder = project.results.ladder()
-    chart = Figure(figsize=(9, 1.1 + 0.3 * len(ladder.rows)))
-    chart.set_layout_engine("constrained", w_pad=0.15, h_pad=0.1)
-    axes = chart.subplots()
+def plot_bars(project: Project, axes: Axes, ladder: Group) -> dict[str, BarContainer]:
+    """Returns one bar for each recipe, for the legend."""
     legend = {}
     for i, row in enumerate(ladder.rows):
         recipe = row.baseline or ""
         colour = STEP_COLOURS.get(recipe, OTHER_COLOUR)
-        bar = axes.barh(i, row.tflops, height=0.72, color=colour, gid=f"bar-{i}")
+        bar = axes.barh(i, row.tflops, height=0.72, color=colour, gid=f"bar-{i}-{ladder.name}")
         axes.bar_label(bar, [figure(row.tflops)], padding=4)
         if recipe in RECIPE_NAMES:
             legend[RECIPE_NAMES[recipe]] = bar
@@ -37,9 +37,24 @@ def plot(project: Project) -> Figure:
     axes.set_xticks([])
     axes.tick_params(length=0)
     axes.spines[["top", "right", "bottom"]].set_visible(False)
-    axes.legend(legend.values(), legend.keys(), loc="upper right", frameon=False)
-    card = project.results.environment.get("card", "an unknown card")
-    chart.suptitle(f"TFLOPS at {ladder.shapes[0]} on {card}", fontweight="bold")
+    return legend
+
+
+def plot(project: Project) -> Figure:
+    ladders = project.results.ladders()
+    bars = [len(ladder.rows) for ladder in ladders]
+    chart = Figure(figsize=(9, 0.6 + 0.5 * len(bars) + 0.3 * sum(bars)))
+    chart.set_layout_engine("constrained", w_pad=0.15, h_pad=0.1)
+    panels = chart.subplots(len(bars), squeeze=False, height_ratios=bars)[:, 0]
+    legend = plot_bars(project, panels[0], ladders[0])
+    panels[0].legend(legend.values(), legend.keys(), loc="upper right", frameon=False)
+    for panel, decode in zip(panels[1:], ladders[1:], strict=True):
+        plot_bars(project, panel, decode)
+        panel.set_title(
+            f"Decoding, on a scale of its own: TFLOPS at {decode.shapes[0]}", loc="left"
+        )
+    card = ladders[0].environment.get("card", "an unknown card")
+    chart.suptitle(f"TFLOPS at {ladders[0].shapes[0]} on {card}", fontweight="bold")
     return chart
 
 

@@ -17,6 +17,10 @@ def times(ratio: float) -> str:
     return f"{ratio:.2f}x" if ratio >= 0.1 else f"{ratio:.2g}x"
 
 
+def percent(fraction: float) -> str:
+    return f"{fraction:.1%}"
+
+
 def table(rows: Sequence[Row], text_columns: int) -> str:
     """The first row names the columns. Empty columns are left out, and figures align right."""
     columns = [column for column in rows[0] if any(row.get(column) for row in rows)]

@@ -39,7 +39,7 @@ class Project:
 
     @cached_property
     def results(self) -> Results:
-        return read_results(self.root / "results/h100.json")
+        return read_results(self.root / "results")
 
     @cached_property
     def accuracy(self) -> dict[str, Any]:
@@ -60,7 +60,9 @@ class Project:
         return self.steps[number]
 
     def title(self, row: Measurement) -> str:
-        """A contender in words, without its pinned constants."""
+        """A contender in words, without its pinned constants, or the label that a plan gave it."""
+        if row.is_named:
+            return row.contender
         if row.step is None:
             return CUBLASLT_NAMES.get(row.contender, row.contender)
         return self.step(row.step).title

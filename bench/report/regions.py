@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from report import speed, timeline
+from report import peers, speed, timeline, tuning
 from report.accuracy import accuracy
 from report.errors import ReportError
 from report.excerpt import excerpt
@@ -21,6 +21,12 @@ KINDS: dict[str, Callable[..., str]] = {
     "tflops": speed.tflops,
     "ratio": partial(speed.ratio, sustained=False),
     "sustained-ratio": partial(speed.ratio, sustained=True),
+    "microseconds": speed.microseconds,
+    "peers": peers.peers,
+    "peer-ratio": peers.peer_ratio,
+    "tuning": tuning.tuning,
+    "tuning-gap": tuning.mean_gap,
+    "sweep": tuning.sweep,
     "environment": speed.environment,
     "accuracy": accuracy,
     "excerpt": excerpt,

@@ -2,7 +2,8 @@
 
 import json
 import math
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
@@ -10,6 +11,9 @@ from typing import Any
 from report.errors import ReportError
 
 VERSION = 1
+RESULTS_FORMAT = "stepgemm-results"
+TUNING_FORMAT = "stepgemm-tuning"
+DECODE_LADDER = "ladder-decode"
 CUBLASLT_NAMES = {
     "cublaslt_tensor": "cuBLASLt, per-tensor scales",
     "cublaslt_block": "cuBLASLt, block scales",
@@ -30,10 +34,15 @@ class Measurement:
     sustained_tflops: float | None
 
     @property
+    def is_named(self) -> bool:
+        """Whether the contender is `auto` or a plan's label, and not a step's number."""
+        return self.step is not None and self.contender.partition(":")[0] != f"{self.step:02}"
+
+    @property
     def pins(self) -> list[str]:
         """The constants that the contender fixes, such as "kStages=2"."""
         _, _, pins = self.contender.partition(":")
-        return pins.split(",") if pins else []
+        return pins.split(",") if pins and not self.is_named else []
 
     def speed(self, sustained: bool) -> float:
         if not sustained:
@@ -48,6 +57,7 @@ class Group:
     """Measurements that were timed together, in the file's order."""
 
     name: str
+    environment: dict[str, Any]
     rows: list[Measurement]
 
     @property
@@ -82,7 +92,6 @@ class Group:
 
 @dataclass(frozen=True)
 class Results:
-    environment: dict[str, Any]
     groups: dict[str, Group]
 
     def group(self, name: str) -> Group:
@@ -90,13 +99,18 @@ class Results:
             raise ReportError(f"the results have no group '{name}', only {', '.join(self.groups)}")
         return self.groups[name]
 
-    def ladder(self) -> Group:
+    def ladder(self, name: str) -> Group:
         """The steps in order, and then cuBLASLt, on one shape."""
-        group = self.group("ladder")
+        group = self.group(name)
         if len(group.shapes) != 1:
-            raise ReportError(f"group 'ladder' must have one shape, not {', '.join(group.shapes)}")
-        rows = [row for row in group.rows if not row.pins]
-        return Group(group.name, sorted(rows, key=lambda row: row.step or math.inf))
+            raise ReportError(f"group '{name}' must have one shape, not {', '.join(group.shapes)}")
+        rows = [row for row in group.rows if not row.pins and not row.is_named]
+        return replace(group, rows=sorted(rows, key=lambda row: row.step or math.inf))
+
+    def ladders(self) -> list[Group]:
+        """The ladder, and then the decode step's own, if that was measured."""
+        names = ["ladder", DECODE_LADDER] if DECODE_LADDER in self.groups else ["ladder"]
+        return [self.ladder(name) for name in names]
 
 
 def canonical(contender: str) -> tuple[str, frozenset[str]]:
@@ -105,13 +119,13 @@ def canonical(contender: str) -> tuple[str, frozenset[str]]:
     return step.lstrip("0"), frozenset(pins.split(","))
 
 
-def read_document(path: Path, expected_format: str) -> dict[str, Any]:
+def read_document(path: Path, *formats: str) -> dict[str, Any]:
     try:
         document = json.loads(path.read_text(encoding="utf-8"))
     except (OSError, ValueError) as error:
         raise ReportError(f"cannot read {path}: {error}") from error
-    if not isinstance(document, dict) or document.get("format") != expected_format:
-        raise ReportError(f"{path} is not a {expected_format} file")
+    if not isinstance(document, dict) or document.get("format") not in formats:
+        raise ReportError(f"{path} is not a {formats[0]} file")
     if document.get("version") != VERSION:
         raise ReportError(f"{path} has version {document.get('version')}; only {VERSION} is known")
     return document
@@ -141,20 +155,36 @@ def read_measurement(row: dict[str, Any]) -> Measurement:
     )
 
 
-def read_results(path: Path) -> Results:
-    document = read_document(path, "stepgemm-results")
+def read_groups(path: Path, replaced: Container[str]) -> dict[str, Group]:
+    document = read_document(path, RESULTS_FORMAT, TUNING_FORMAT)
     groups: dict[str, Group] = {}
+    if document["format"] == TUNING_FORMAT:
+        return groups
     try:
         for row in document["measurements"]:
-            group = groups.setdefault(row["group"], Group(row["group"], []))
+            if row["group"] in replaced:
+                continue
+            name = row["group"]
+            group = groups.setdefault(name, Group(name, document["environment"], []))
             new = read_measurement(row)
             if any(
                 canonical(old.contender) == canonical(new.contender) for old in group.at(new.shape)
             ):
-                raise ValueError(f"group '{group.name}' has {new.contender} at {new.shape} twice")
+                raise ValueError(f"group '{name}' has {new.contender} at {new.shape} twice")
             group.rows.append(new)
-        return Results(document["environment"], groups)
+        return groups
     except KeyError as error:
         raise ReportError(f"{path}: the field {error} is missing") from error
     except (TypeError, ValueError) as error:
         raise ReportError(f"{path}: {error}") from error
+
+
+def read_results(folder: Path) -> Results:
+    """Each group comes whole from one file: the last by name that has it, h100.json being first."""
+    paths = sorted(folder.glob("h100*.json"), key=lambda path: path.stem, reverse=True)
+    if not paths:
+        raise ReportError(f"cannot read {folder}: it has no h100*.json")
+    groups: dict[str, Group] = {}
+    for path in paths:
+        groups |= read_groups(path, replaced=groups)
+    return Results(groups)

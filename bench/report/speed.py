@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from statistics import geometric_mean
 
 from report.errors import ReportError
 from report.markdown import Row, figure, table, times
@@ -13,8 +14,7 @@ def against_cublaslt(group: Group, row: Measurement) -> str:
     return times(row.tflops / group.baseline(row).tflops) if row.step else ""
 
 
-def ladder(project: Project, page: Path) -> str:
-    group = project.results.ladder()
+def ladder_table(project: Project, page: Path, group: Group, with_times: bool) -> str:
     rows = []
     before = None
     for row in group.rows:
@@ -29,6 +29,7 @@ def ladder(project: Project, page: Path) -> str:
             {
                 "Step": title,
                 "Idea": idea,
+                "µs": figure(row.microseconds) if with_times else "",
                 "TFLOPS": figure(row.tflops),
                 "Sustained": figure(row.sustained_tflops),
                 "Gain": gain,
@@ -36,6 +37,15 @@ def ladder(project: Project, page: Path) -> str:
             }
         )
     return table(rows, text_columns=2)
+
+
+def ladder(project: Project, page: Path) -> str:
+    main, *others = project.results.ladders()
+    parts = [ladder_table(project, page, main, with_times=False)]
+    for decode in others:
+        parts.append(f"Decoding has few rows, so it has a shape of its own, {decode.shapes[0]}:")
+        parts.append(ladder_table(project, page, decode, with_times=True))
+    return "\n\n".join(parts)
 
 
 def tile(row: Measurement) -> str:
@@ -49,6 +59,7 @@ def group(project: Project, _page: Path, name: str) -> str:
         {
             "Shape": shape,
             "Kernel": ", ".join([project.title(row), *(f"`{pin}`" for pin in row.pins)]),
+            "Step": f"{row.step:02}" if row.contender == "auto" else "",
             "Tile": tile(row),
             "Stages": str(row.constants.get("kStages", "")),
             "Blocks": f"{row.blocks:,}" if row.blocks else "",
@@ -92,6 +103,12 @@ def tflops(project: Project, _page: Path, name: str, contender: str, shape: str 
     return figure(measured.mean_speed(contender, [shape] if shape else measured.shapes))
 
 
+def microseconds(project: Project, _page: Path, name: str, contender: str, shape: str = "") -> str:
+    measured = project.results.group(name)
+    shapes = [shape] if shape else measured.shapes
+    return figure(geometric_mean(measured.find(contender, one).microseconds for one in shapes))
+
+
 def ratio(
     project: Project,
     _page: Path,
@@ -106,9 +123,9 @@ def ratio(
     return times(measured.ratio(first, second, [shape] if shape else measured.shapes, sustained))
 
 
-def environment(project: Project, _page: Path) -> str:
+def environment(project: Project, _page: Path, name: str = "ladder") -> str:
     template = "{card}, driver {driver}, CUDA {cuda}, cuBLASLt {cublaslt}, commit {commit}, {date}"
     try:
-        return template.format_map(project.results.environment)
+        return template.format_map(project.results.group(name).environment)
     except KeyError as error:
         raise ReportError(f"the results' environment has no {error}") from error

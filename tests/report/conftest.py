@@ -5,11 +5,14 @@ import json
 import pytest
 
 from report.__main__ import main
+from report.project import Project
+from report.regions import generate
 
 STEPS = [
     {"number": 1, "name": "naive", "idea": "a thread for each output"},
     {"number": 6, "name": "warp_specialization", "idea": "a producer | consumers"},
     {"number": 7, "name": "promotion", "idea": "block scales"},
+    {"number": 17, "name": "decode", "idea": "few rows"},
 ]
 TILE = {"kBlockM": 128, "kBlockN": 112, "kStages": 4}
 ENVIRONMENT = {
@@ -61,6 +64,14 @@ class Sample:
         header = {"format": f"stepgemm-{kind}", "version": 1, "environment": ENVIRONMENT}
         (self.root / f"results/{name}.json").write_text(json.dumps(header | fields))
 
+    def add_results(self, name, rows, **fields):
+        """Each row holds the arguments of `measurement`, and may end with a dict of fields."""
+        rows = [
+            measurement(*row[:-1]) | row[-1] if isinstance(row[-1], dict) else measurement(*row)
+            for row in rows
+        ]
+        self.write(name, "results", {"measurements": rows} | fields)
+
     def edit_results(self, edit):
         path = self.root / "results/h100.json"
         document = json.loads(path.read_text())
@@ -78,3 +89,13 @@ def sample(tmp_path, monkeypatch):
     program.chmod(0o755)
     monkeypatch.setenv("STEPGEMM", str(program))
     return Sample(tmp_path)
+
+
+@pytest.fixture
+def project(sample):
+    return Project(sample.root, str(sample.root / "stepgemm"))
+
+
+@pytest.fixture
+def region(project):
+    return lambda request, page="README.md": generate(project, project.root / page, request)

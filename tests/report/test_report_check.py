@@ -24,7 +24,7 @@ def fresh(sample):
     return sample
 
 
-@pytest.mark.skipif(not (ROOT / "results/h100.json").exists(), reason="no results are committed")
+@pytest.mark.skipif(not any(ROOT.glob("results/h100*.json")), reason="no results are committed")
 def test_the_project_agrees_with_its_results():
     assert main(["--root", str(ROOT), "--check"]) == 0
 
@@ -55,7 +55,7 @@ def test_new_results_make_the_page_and_the_chart_stale(fresh, capsys):
     [
         (">900<", ">990<"),
         (">07 promotion<", ">07 overlap<"),
-        (r'(id="bar-1">\s*<path d="M )[\d.]+', r"\g<1>0"),
+        (r'(id="bar-1-ladder">\s*<path d="M )[\d.]+', r"\g<1>0"),
         ("</svg>", ""),
     ],
     ids=["figure", "name", "bar", "truncated"],
@@ -92,7 +92,7 @@ def test_a_chart_laid_out_differently_still_agrees(fresh):
         (lambda file: file["measurements"].append(file["measurements"][0]), "twice"),
         (lambda file: file["measurements"].pop(0), "has no cublaslt_tensor"),
         (lambda file: file["measurements"][0].update(shape="1x8x16"), "must have one shape"),
-        (lambda file: file["measurements"][1].update(step=2), "does not list"),
+        (lambda file: file["measurements"][1].update(step=2, contender="02"), "does not list"),
     ],
 )
 def test_bad_results_are_refused_and_nothing_is_written(sample, edit, cause, capsys):

@@ -2,19 +2,9 @@
 
 import pytest
 
+from report import chart
 from report.errors import ReportError
-from report.project import Project
-from report.regions import fill, generate
-
-
-@pytest.fixture
-def project(sample):
-    return Project(sample.root, str(sample.root / "stepgemm"))
-
-
-@pytest.fixture
-def region(project):
-    return lambda request, page="README.md": generate(project, project.root / page, request)
+from report.regions import fill
 
 
 @pytest.fixture
@@ -76,6 +66,8 @@ def test_suite_has_geometric_means_and_no_pinned_contenders(region):
         ("tflops ladder 06", "1,000"),
         ("tflops large 7", "200"),
         ("tflops large 07:kStages=2 1x8x16", "50.0"),
+        ("microseconds large 07", "40.0"),
+        ("microseconds large 07 2x8x16", "20.0"),
         ("ratio large 07 cublaslt_block", "2.00x"),
         ("ratio large cublaslt_block 07 1x8x16", "2.00x"),
         ("sustained-ratio large 07 cublaslt_block", "3.00x"),
@@ -84,6 +76,48 @@ def test_suite_has_geometric_means_and_no_pinned_contenders(region):
 )
 def test_inline_figures(region, request_, expected):
     assert region(request_) == expected
+
+
+def test_labels_and_auto_name_their_rows(sample, region):
+    rows = [
+        ("turns", "8x8x16", "07", 100, {"contender": "in turns: 2, 3"}),
+        ("turns", "8x8x16", "17", 200, {"contender": "auto"}),
+        ("turns", "8x8x16", "cublaslt_block", 50),
+    ]
+    sample.add_results("h100-turns", rows)
+    assert region("group turns").splitlines()[2:4] == [
+        "| 8x8x16 | in turns: 2, 3 |  | 80.0 | 100 | 1.00x | 2.00x |",
+        "| 8x8x16 | auto | 17 | 40.0 | 200 | 2.00x | 4.00x |",
+    ]
+    assert region("suite turns").startswith("| TFLOPS (vs cuBLASLt) | in turns: 2, 3 | auto | cuB")
+    assert region('ratio turns auto "in turns: 2, 3"') == "2.00x"
+
+
+def test_a_later_file_replaces_whole_groups(sample, region):
+    sample.edit_results(lambda file: file["measurements"][-1].update(passed=False))
+    sample.add_results("h100-1", [("large", "1x8x16", "07", 300)])
+    environment = dict.fromkeys(["card", "driver", "cuda", "cublaslt", "commit", "date"], "new")
+    sample.add_results("h100-2", [("large", "4x8x16", "07", 700)], environment=environment)
+    sample.write("h100-tuning", "tuning", {"sweeps": []})
+    assert region("tflops large 07") == "700"
+    assert region("tflops ladder 07") == "900"
+    assert region("environment large").startswith("new, driver new")
+    assert region("environment").startswith("Made-up Card")
+
+
+def test_the_decode_step_has_a_table_and_a_panel_of_its_own(sample, region):
+    speeds = {"17": 80, "cublaslt_block": 50, "07": 40}
+    sample.add_results("h100-decode", [("ladder-decode", "1x8x16", *row) for row in speeds.items()])
+    main, note, decode = region("ladder").split("\n\n")
+    assert "17" not in main
+    assert "1x8x16" in note
+    assert decode.splitlines()[3] == (
+        "| [17 decode](steps/17_decode/) | few rows | 100 | 80.0 | 2.00x | 1.60x |"
+    )
+    assert sample.report() == 0
+    texts, bars = chart.read(sample.chart.read_text())
+    assert "Decoding, on a scale of its own: TFLOPS at 1x8x16" in texts
+    assert bars[-3:] == pytest.approx([0.5, 1, 0.625], abs=1e-4)
 
 
 def test_accuracy_tables(region):

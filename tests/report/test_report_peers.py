@@ -1,0 +1,54 @@
+"""The regions that quote DeepGEMM."""
+
+from pathlib import Path
+
+import pytest
+
+from report.errors import ReportError
+from report.peers import FILE, read_peer
+
+ROOT = Path(__file__).parents[2]
+TIMES = """# format: stepgemm-peer-times 1
+# peer: DeepGEMM 0.1
+# card: Other Card
+suite,m,n,k,deepgemm_us,cublaslt_us
+large,1,8,16,10,10
+large,2,8,16,10,22.5
+large,3,8,16,1,1000
+"""
+
+
+def test_each_ratio_is_to_the_cublaslt_of_its_own_run(sample, region):
+    (sample.root / FILE).write_text(TIMES)
+    table, note = region("peers large 07").split("\n\n")
+    assert table.splitlines()[2:] == [
+        "| 1x8x16 | 07 | 80.0 | 40.0 | 0.50x | 1.00x |",
+        "| 2x8x16 | 07 | 20.0 | 160 | 8.00x | 2.25x |",
+        "| **Geometric mean** |  | 40.0 | 80.0 | 2.00x | 1.50x |",
+    ]
+    assert "separate measurement: DeepGEMM 0.1 on Other Card" in note
+    assert region("peer-ratio large") == "1.50x"
+    assert region("peer-ratio large 2x8x16") == "2.25x"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("times 1", "times 2", "only the format"),
+        ("large,2,", "large,4,", "no time for 2x8x16"),
+        ("22.5", "0", "must be a positive number"),
+        (",22.5", "", "cannot read"),
+        ("# peer: DeepGEMM 0.1\n", "", "'peer' is missing"),
+    ],
+)
+def test_a_bad_file_is_refused(sample, region, old, new, cause):
+    (sample.root / FILE).write_text(TIMES.replace(old, new))
+    with pytest.raises(ReportError, match=cause):
+        region("peers large 07")
+
+
+@pytest.mark.parametrize(("suite", "mean"), [("large", 1.124), ("medium", 1.03), ("decode", 1.23)])
+def test_the_committed_times_cover_each_suite(suite, mean):
+    rows = (ROOT / f"bench/shapes/{suite}.csv").read_text().splitlines()[1:]
+    shapes = [row.replace(",", "x") for row in rows]
+    assert read_peer(ROOT / FILE).ratio(shapes) == pytest.approx(mean, abs=0.005)
