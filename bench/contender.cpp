@@ -17,7 +17,30 @@ bool is_identifier(std::string_view name) {
          std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) || c == '_'; });
 }
 
+constexpr std::string_view kAuto = "auto";
+
+void require_one_kernel(const Contender& contender) {
+  if (!contender.automatic) return;
+  throw InputError("auto picks its own kernel and constants: name a step to change them");
+}
+
 }  // namespace
+
+Contender Contender::for_shape(const Shape& shape, int sm_count) const {
+  if (!automatic) return *this;
+  const Step& selected = select_step(shape, sm_count);
+  return {.step = &selected, .source = selected.source(), .automatic = true};
+}
+
+void Contender::pin(std::string_view constants) {
+  require_one_kernel(*this);
+  pin_constants(constants, source.constants);
+}
+
+void Contender::use_kernel(const std::filesystem::path& file) {
+  require_one_kernel(*this);
+  source.file = file;
+}
 
 std::string Contender::label() const {
   std::string text = step->folder_name();
@@ -31,20 +54,19 @@ std::string Contender::label() const {
 
 Contender parse_contender(std::string_view text) {
   const size_t colon = text.find(':');
-  const Step& step = find_step(text.substr(0, colon));
-  Contender contender{.step = &step, .source = step.source()};
-  if (colon != std::string_view::npos) {
-    pin_constants(text.substr(colon + 1), contender.source.constants);
-  }
+  const bool automatic = text.substr(0, colon) == kAuto;
+  const Step& step = automatic ? *top_steps().front() : find_step(text.substr(0, colon));
+  Contender contender{.step = &step, .source = step.source(), .automatic = automatic};
+  if (colon != std::string_view::npos) contender.pin(text.substr(colon + 1));
   return contender;
 }
 
 Contender choose_contender(const KernelChoice& choice) {
   Contender contender = parse_contender(choice.step);
-  for (const std::string& text : choice.constants) pin_constants(text, contender.source.constants);
+  for (const std::string& text : choice.constants) contender.pin(text);
   if (!choice.file.empty()) {
     require_readable(choice.file);
-    contender.source.file = std::filesystem::absolute(choice.file);
+    contender.use_kernel(std::filesystem::absolute(choice.file));
   }
   return contender;
 }

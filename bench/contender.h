@@ -14,12 +14,21 @@ namespace stepgemm {
 struct Contender {
   const Step* step = nullptr;
   KernelSource source;
+  // For STEP `auto`. Until for_shape, `step` is any of the top steps: they share their recipe.
+  bool automatic = false;
+
+  // With the step that the selector picks, if this is `auto`.
+  [[nodiscard]] Contender for_shape(const Shape& shape, int sm_count) const;
+
+  // These vary the step's kernel. `auto` has no one kernel, and makes them throw InputError.
+  void pin(std::string_view constants);
+  void use_kernel(const std::filesystem::path& file);
 
   // "10_unaligned_blocks", or with pinned constants "10_unaligned_blocks:kBlockN=112,kStages=4".
   [[nodiscard]] std::string label() const;
 };
 
-// Reads "STEP" or "STEP:NAME=VALUE,NAME=VALUE". Throws InputError.
+// Reads "auto", "STEP" or "STEP:NAME=VALUE,NAME=VALUE". Throws InputError.
 Contender parse_contender(std::string_view text);
 
 // The options STEP, --set and --kernel. An empty path is the step's own kernel.

@@ -134,7 +134,7 @@ void add_operand_options(CLI::App& app, RunOptions& options) {
 }
 
 void add_kernel_options(CLI::App& app, KernelChoice& choice) {
-  add_text(app, "STEP", "", choice.step, kStepHelp)->required();
+  add_text(app, "STEP", "", choice.step, std::string(kStepHelp) + ", or auto")->required();
   add_text(app, "--kernel", "FILE", choice.file, "Run this in place of the step's kernel.cu");
   app.add_option("--set", choice.constants, "Pin one of the kernel's constants; may be repeated")
       ->type_name("NAME=VALUE")
@@ -172,7 +172,7 @@ Action define_bench(CLI::App& app) {
   const auto given = std::make_shared<Arguments>();
   BenchOptions& options = given->options;
   auto* steps = app.add_option("STEP", options.contenders,
-                               "STEP, or STEP:NAME=VALUE,... with pinned constants (default: all)");
+                               "STEP, auto, or STEP:NAME=VALUE,... (default: all)");
   auto* shape =
       app.add_option("--shape", given->shapes, "May be repeated (default: 4096x4096x4096)")
           ->type_name("MxNxK")
@@ -198,6 +198,31 @@ Action define_bench(CLI::App& app) {
       require_writable(options.out, std::array{given->shapes_file, options.plan, options.kernel});
     }
     return exit_code(run_bench(options));
+  };
+}
+
+Action define_tune(CLI::App& app) {
+  struct Arguments {
+    TuneOptions options;
+    std::vector<std::string> shapes;
+    std::filesystem::path shapes_file;
+  };
+  const auto given = std::make_shared<Arguments>();
+  app.add_option("STEP", given->options.steps, "Default: the steps that auto picks from");
+  auto* shape = app.add_option("--shape", given->shapes, "May be repeated")
+                    ->type_name("MxNxK")
+                    ->allow_extra_args(false);
+  add_text(app, "--shapes", "FILE", given->shapes_file, "A CSV file with the columns m, n and k")
+      ->excludes(shape);
+  add_text(app, "--out", "FILE", given->options.out, "Write every configuration's time");
+  add_seed(app, "--seed", given->options.seed, "The seed of the test data (default: 0)");
+
+  return [given] {
+    TuneOptions options = given->options;
+    if (!given->shapes_file.empty()) options.shapes = read_shapes(given->shapes_file);
+    for (const std::string& text : given->shapes) options.shapes.push_back(parse_shape(text));
+    if (!options.out.empty()) require_writable(options.out, std::array{given->shapes_file});
+    return exit_code(run_tune(options));
   };
 }
 
@@ -239,6 +264,8 @@ constexpr std::array kCommands = {
     Command{"run", "Run one step and check its result", define_run},
     Command{"trace", "Write a timeline of one block, for Perfetto", define_trace},
     Command{"bench", "Time steps beside cuBLASLt, on a Hopper GPU", define_bench},
+    Command{"tune", "Time every configuration beside the selector's pick, on a Hopper GPU",
+            define_tune},
     Command{"accuracy", "Measure what promotion and block scales buy", define_accuracy},
     Command{"diff", "Show what a step changes in the one before it", define_diff},
     Command{"doctor", "Say what is installed, and what to do about each lack", define_doctor},

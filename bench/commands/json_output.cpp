@@ -21,8 +21,8 @@ double error_of(const Outcome& outcome) {
 
 Json run_fields(const Contender& contender, const Device& device) {
   return {{"format_version", kRunFormatVersion},
-          {"step", contender.step->number},
-          {"name", contender.step->name},
+          {"step", contender.automatic ? Json() : Json(contender.step->number)},
+          {"name", contender.automatic ? "auto" : contender.step->name},
           {"constants", contender.source.constants},
           {"device", to_string(device.kind())},
           {"device_name", device.name()},
@@ -54,6 +54,10 @@ Json outcome_fields(const Outcome& outcome) {
                  {"k", outcome.shape.k},
                  {"passed", outcome.passed()},
                  {"relative_error", error_of(outcome)}};
+  if (outcome.selected != nullptr) {
+    fields["step"] = outcome.selected->number;
+    fields["name"] = outcome.selected->name;
+  }
   if (outcome.check) {
     fields["wrong_elements"] = outcome.check->wrong_elements;
     fields["digest"] = outcome.digest;

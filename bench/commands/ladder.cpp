@@ -94,10 +94,7 @@ void print_time(const LadderTime& time, double fastest) {
              std::string(static_cast<size_t>(kBarWidth * time.tflops / fastest), '#'));
 }
 
-bool time_steps(const Device& gpu, const Shape& shape) {
-  const LadderTimes times = time_ladder(shape);
-  fmt::print("\nChecked and timed on {} at {}, beside cuBLASLt with each step's recipe\n\n",
-             gpu.name(), to_string(shape));
+bool print_times(const LadderTimes& times) {
   fmt::print("{:<24} {:>10} {:>8} {:>9} {:>6}\n", "step", "us", "TFLOPS", "cuBLASLt", "ratio");
   const double fastest = std::ranges::max(times.steps, {}, &LadderTime::tflops).tflops;
   for (const LadderTime& time : times.steps) print_time(time, fastest);
@@ -106,6 +103,21 @@ bool time_steps(const Device& gpu, const Shape& shape) {
                *times.ceiling_tflops);
   }
   return std::ranges::all_of(times.steps, &LadderTime::passed);
+}
+
+bool time_steps(const Device& gpu, const Shape& shape) {
+  bool passed = true;
+  for (const LadderTimes& times : time_ladder(shape)) {
+    if (times.shape == shape) {
+      fmt::print("\nChecked and timed on {} at {}, beside cuBLASLt with each step's recipe\n\n",
+                 gpu.name(), to_string(shape));
+    } else {
+      fmt::print("\n{} is made for few rows, so it is timed on a shape of its own: {}\n\n",
+                 times.steps.back().step->folder_name(), to_string(times.shape));
+    }
+    passed = print_times(times) && passed;
+  }
+  return passed;
 }
 
 }  // namespace

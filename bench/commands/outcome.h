@@ -7,11 +7,14 @@
 #include "bench/counter_totals.h"
 #include "common/numerics/check.h"
 #include "common/numerics/problem.h"
+#include "steps/step.h"
 
 namespace stepgemm {
 
 struct Outcome {
   Shape shape;
+  // What STEP `auto` picked for this shape.
+  const Step* selected = nullptr;
   // None after a kernel fault.
   std::optional<CheckResult> check = std::nullopt;
   std::string fault = {};

@@ -73,6 +73,7 @@ Outcome run_problem(Device& device, const Contender& contender, const Problem& p
                     const RunOptions& options) {
   const Operands operands = problem.operands();
   Outcome outcome{.shape = problem.shape};
+  if (contender.automatic) outcome.selected = contender.step;
   std::vector<uint16_t> d;
   try {
     DeviceGemm buffers(device, operands);
@@ -115,8 +116,9 @@ std::vector<Outcome> run_problems(Device& device, const Contender& contender,
   if (options.json) diversion.emplace();
   std::vector<Outcome> outcomes;
   for (const Problem& problem : problems) {
-    outcomes.push_back(run_problem(device, contender, problem, options));
-    report(device, contender, outcomes.back(), options);
+    const Contender chosen = contender.for_shape(problem.shape, device.sm_count());
+    outcomes.push_back(run_problem(device, chosen, problem, options));
+    report(device, chosen, outcomes.back(), options);
     // After a fault, a GPU runs nothing more for this process.
     if (!outcomes.back().check && device.kind() == DeviceKind::kGpu) break;
   }

@@ -51,13 +51,14 @@ bool report_failure(const CheckResult& check, std::string_view kernel) {
 }  // namespace
 
 bool trace_command(const TraceOptions& options) {
-  const Contender contender = choose_contender(options.kernel);
-  const Step& step = *contender.step;
-  require_writable(options.out, std::array{contender.source.file});
+  const Contender chosen = choose_contender(options.kernel);
+  require_writable(options.out, std::array{chosen.source.file});
   const std::unique_ptr<Device> device = open_device(options.device);
   const Shape shape =
       options.shape.value_or(device->kind() == DeviceKind::kGpu ? kGpuShape : kSmallShape);
   require_capacity(*device, shape);
+  const Contender contender = chosen.for_shape(shape, device->sm_count());
+  const Step& step = *contender.step;
 
   // The kernel runs without marks first, so that a fault is reported just as `run` reports it.
   const Operands operands = test_operands(shape, step.recipe, DataKind::kScaled, 0);

@@ -3,8 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <future>
-#include <nlohmann/json.hpp>
 
 #include "bench/gpu/gpu.h"
 #include "bench/gpu/measure.h"
@@ -26,43 +24,6 @@ void require_known_flag(const std::string& flag) {
       "bench does not take {}. Of Google Benchmark's options it takes {}; --out writes JSON", flag,
       fmt::join(kKnown, ", ")));
 }
-
-// Keeps what is known so far in FILE.partial, so that a run which dies loses neither that nor an
-// earlier FILE. Does nothing if the path is empty.
-class ResultWriter {
- public:
-  ResultWriter(const std::filesystem::path& path, const Device& gpu)
-      : path_(path), partial_(path.string() + ".partial") {
-    // nvidia-smi takes a moment, which the kernels' compilation hides.
-    if (!path.empty()) {
-      header_ = std::async(std::launch::async, result_header, "stepgemm-results", std::cref(gpu));
-    }
-  }
-
-  void update(const std::vector<Measurement>& rows) const {
-    // A pipe or a device has no folder to keep a second file in.
-    if (!path_.empty() && !std::filesystem::is_other(path_)) write(partial_, rows);
-  }
-
-  void finish(const std::vector<Measurement>& rows) const {
-    if (path_.empty()) return;
-    write(path_, rows);
-    std::error_code ignored;
-    std::filesystem::remove(partial_, ignored);
-  }
-
- private:
-  void write(const std::filesystem::path& path, const std::vector<Measurement>& rows) const {
-    Json document = header_.get();
-    Json& measurements = document["measurements"] = Json::array();
-    for (const Measurement& row : rows) measurements.push_back(measurement_json(row));
-    write_result_file(path, document);
-  }
-
-  std::filesystem::path path_;
-  std::filesystem::path partial_;
-  std::shared_future<Json> header_;
-};
 
 LadderTime ladder_time(const std::vector<Measurement>& rows, const Measurement& row) {
   LadderTime time;
@@ -87,28 +48,31 @@ bool run_bench(const BenchOptions& options) {
   if (trials.empty()) return true;
 
   const std::unique_ptr<Device> gpu = open_gpu();
-  const ResultWriter writer(options.out, *gpu);
+  select_steps(trials, gpu->sm_count());
+  ResultWriter writer(options.out, "stepgemm-results", "measurements", *gpu);
   std::vector<Measurement> all;
   measure(*gpu, trials, options.seed, [&](const std::vector<Measurement>& rows) {
     if (all.empty()) fmt::print("{}; ratio is to cuBLASLt with the same recipe\n", gpu->name());
     fmt::print("{}", trial_table(rows));
     std::fflush(stdout);
     all.insert(all.end(), rows.begin(), rows.end());
-    writer.update(all);
+    std::vector<Json> items;
+    for (const Measurement& row : rows) items.push_back(measurement_json(row));
+    writer.add(items);
   });
   fmt::print("{}", mean_tables(all));
-  writer.finish(all);
+  writer.finish();
   return std::ranges::all_of(all, &Measurement::passed);
 }
 
-LadderTimes time_ladder(const Shape& shape) {
-  BenchOptions options;
-  options.shapes = {shape};
-  std::vector<Trial> trials = plan_trials(options);
+std::vector<LadderTimes> time_ladder(const Shape& shape) {
+  std::vector<Trial> trials = ladder_trials(all_steps(), shape);
   apply_benchmark_flags({}, trials);
 
-  LadderTimes times;
-  measure(*open_gpu(), trials, options.seed, [&](const std::vector<Measurement>& rows) {
+  std::vector<LadderTimes> all;
+  measure(*open_gpu(), trials, 0, [&](const std::vector<Measurement>& rows) {
+    LadderTimes& times = all.emplace_back();
+    times.shape = rows.front().trial->shape;
     for (const Measurement& row : rows) {
       if (row.entry->contender) {
         times.steps.push_back(ladder_time(rows, row));
@@ -117,7 +81,7 @@ LadderTimes time_ladder(const Shape& shape) {
       }
     }
   });
-  return times;
+  return all;
 }
 
 }  // namespace stepgemm

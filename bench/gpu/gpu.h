@@ -1,5 +1,6 @@
 // What the commands ask of this folder. This header needs no CUDA. In a build without it,
-// run_bench and time_ladder throw InputError with why_no_gpu(), and the rest works all the same.
+// run_bench, run_tune and time_ladder throw InputError with why_no_gpu(), and the rest works all
+// the same.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +24,7 @@ CheckResult check_on_device(Device& device, const Gemm& gemm, Recipe recipe,
 
 // `stepgemm bench`. An empty path is an option that was not given.
 struct BenchOptions {
-  // Each is STEP or STEP:kA=1,kB=2. None means every step.
+  // Each is STEP, STEP:kA=1,kB=2 or auto. None means every step that suits the shapes.
   std::vector<std::string> contenders;
   // None means 4096x4096x4096.
   std::vector<Shape> shapes;
@@ -42,6 +43,19 @@ struct BenchOptions {
 // Bad input is reported before the lack of a GPU. False if any contender failed.
 bool run_bench(const BenchOptions& options);
 
+// `stepgemm tune`.
+struct TuneOptions {
+  // None means top_steps().
+  std::vector<std::string> steps;
+  std::vector<Shape> shapes;
+  std::filesystem::path out;
+  uint64_t seed = 0;
+};
+
+// Checks and times every configuration, prints the selector's pick beside the best, and writes the
+// result file. False if any configuration failed.
+bool run_tune(const TuneOptions& options);
+
 struct LadderTime {
   const Step* step = nullptr;
   bool passed = false;
@@ -52,13 +66,16 @@ struct LadderTime {
   std::optional<double> cublaslt_tflops;  // with the step's recipe
 };
 
+// The steps that were timed on one shape.
 struct LadderTimes {
+  Shape shape;
   std::vector<LadderTime> steps;
   std::optional<double> ceiling_tflops;  // cuBLASLt per tensor, with fast accumulation
 };
 
-// Checks and times every step on the GPU. Prints only progress, on stderr.
-LadderTimes time_ladder(const Shape& shape);
+// Checks and times every step on the GPU. If `shape` has too many rows for the decode step, that
+// step and the one before it follow on a shape of their own. Prints only progress, on stderr.
+std::vector<LadderTimes> time_ladder(const Shape& shape);
 
 // `stepgemm accuracy`: prints what promotion and block scales buy, and writes it to `out` unless
 // that is empty. Runs on either device.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <future>
 #include <map>
@@ -10,13 +11,11 @@
 
 #include "bench/capacity.h"
 #include "bench/gpu/cublaslt.h"
-#include "bench/gpu/device_check.h"
+#include "bench/gpu/precompiler.h"
 #include "bench/gpu/repetitions.h"
-#include "bench/gpu/timing_kernels.h"
 #include "bench/shapes.h"
 #include "bench/text.h"
 #include "common/errors.h"
-#include "common/numerics/parallel.h"
 #include "common/numerics/test_data.h"
 #include "common/runtime/gpu_kernel.h"
 
@@ -26,6 +25,11 @@ namespace {
 constexpr double kMicrosecond = 1e-6;
 // Bursts for each of cuBLASLt's candidates.
 constexpr int kTuningRounds = 2;
+// Bursts for each entry of a screened trial, and how many of the fastest are then timed in full.
+constexpr int kScreeningRounds = 3;
+constexpr size_t kFinalists = 4;
+// While kernels are compiled beside the timing: for the thread that times, and for the driver's.
+constexpr int kSpareCores = 2;
 // After a sustained run, until the clock is back up.
 constexpr std::chrono::milliseconds kRecovery(300);
 
@@ -48,40 +52,12 @@ std::map<OperandKey, Operands> generate_operands(const Trial& trial, uint64_t se
   return operands;
 }
 
-// Planning a launch compiles its kernel and reads no operand, so any address will do.
-void compile_ahead(Device& gpu, const std::vector<Trial>& trials) {
-  const Buffer buffer = gpu.allocate(1);
-  const auto* bytes = reinterpret_cast<const uint8_t*>(buffer.get());
-  const auto* scales = reinterpret_cast<const float*>(buffer.get());
-  auto* d = reinterpret_cast<uint16_t*>(buffer.get());
-
-  std::vector<std::function<void()>> jobs;
-  for (const KernelSource& source : {check_kernel_source(), timing_kernel_source("delay"),
-                                     timing_kernel_source("fingerprint")}) {
-    jobs.emplace_back([&gpu, source] { gpu.compile(source); });
-  }
-  for (const Trial& trial : trials) {
-    const Gemm gemm = {trial.shape, bytes, bytes, scales, scales, d};
-    for (const Entry& entry : trial.entries) {
-      if (!entry.contender) continue;
-      jobs.emplace_back([&gpu, gemm, &contender = *entry.contender] {
-        try {
-          contender.step->plan(gpu, gemm, contender.source);
-        } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): its trial reports it
-        }
-      });
-    }
-  }
-  fmt::print(stderr, "Compiling up to {} kernels, unless they are cached...\n", jobs.size());
-  parallel_for(std::ssize(jobs), [&](int64_t job) { jobs[job](); });
-}
-
-KernelFacts kernel_facts(const Contender& contender, const Launch& launch) {
+KernelFacts kernel_facts(const Launch& launch) {
   const GpuKernel& kernel = GpuKernel::of(launch);
   Constants constants = kernel.exports();
-  constants.insert(contender.source.constants.begin(), contender.source.constants.end());
-  return {constants, launch.blocks, launch.cluster_blocks, kernel.registers(),
-          kernel.spilled_bytes()};
+  constants.insert(kernel.settings().begin(), kernel.settings().end());
+  return {kernel.settings(),     constants,          launch.blocks,
+          launch.cluster_blocks, kernel.registers(), kernel.spilled_bytes()};
 }
 
 // An entry on its way through a trial. It has a burst once it is ready to be timed.
@@ -112,7 +88,7 @@ void prepare_step(Device& gpu, Workload& workload, Runner& runner) {
   for (const Gemm& copy : workload.copies()) {
     launches.push_back(contender.step->plan(gpu, copy, contender.source));
   }
-  runner.result.kernel = kernel_facts(contender, launches.front());
+  runner.result.kernel = kernel_facts(launches.front());
   runner.burst.emplace(
       gpu, runner.name(), [&gpu, launches](int copy) { gpu.launch(launches[copy]); },
       launches.size());
@@ -164,6 +140,39 @@ void prepare(Device& gpu, const Cublaslt& cublaslt, Workload& workload, Runner& 
   wait_for_gpu(fmt::format("running {}, after which the GPU runs nothing more", runner.name()));
 }
 
+// The selector's pick is usually one of the configurations too. Timed twice, it would lose to
+// itself by chance.
+bool is_repeat(const std::vector<Runner>& runners, const Measurement& result) {
+  return result.kernel && std::ranges::any_of(runners, [&](const Runner& runner) {
+           const Measurement& earlier = runner.result;
+           return earlier.kernel && earlier.kernel->settings == result.kernel->settings &&
+                  earlier.entry->contender->step == result.entry->contender->step &&
+                  earlier.passed() == result.passed();
+         });
+}
+
+// Times each correct runner briefly. Only the first runner and the fastest few keep their bursts.
+void screen(std::vector<Runner>& runners) {
+  std::vector<Runner*> correct;
+  for (Runner& runner : runners) {
+    if (!runner.result.passed()) runner.burst.reset();
+    if (runner.burst) correct.push_back(&runner);
+  }
+  std::map<const Runner*, std::array<double, kScreeningRounds>> samples;
+  for (int round = 0; round < kScreeningRounds; ++round) {
+    for (const Runner* runner : correct) samples[runner][round] = runner->burst->time_rested();
+  }
+  for (Runner* runner : correct) {
+    std::ranges::sort(samples[runner]);
+    runner->result.screened_microseconds = samples[runner][kScreeningRounds / 2] / kMicrosecond;
+  }
+  std::ranges::sort(correct, {},
+                    [](const Runner* runner) { return *runner->result.screened_microseconds; });
+  for (size_t rank = kFinalists; rank < correct.size(); ++rank) {
+    if (correct[rank] != &runners.front()) correct[rank]->burst.reset();
+  }
+}
+
 void time_runners(std::vector<Runner>& runners, bool sustained) {
   std::map<std::string, Sampler> samplers;
   for (const Runner& runner : runners) {
@@ -189,12 +198,14 @@ std::vector<Measurement> run_trial(Device& gpu, const Cublaslt& cublaslt, const 
   for (const Entry& entry : trial.entries) {
     Runner runner = {.result = {.trial = &trial, .entry = &entry}};
     prepare(gpu, cublaslt, workloads.at(operand_key(trial, entry)), runner);
+    if (trial.screened && is_repeat(runners, runner.result)) continue;
     if (runner.burst || !runner.result.passed()) {
       runners.push_back(std::move(runner));
     } else {
       fmt::print(stderr, "{} is left out: cuBLASLt has no kernel for it\n", runner.name());
     }
   }
+  if (trial.screened) screen(runners);
   time_runners(runners, trial.sustained);
 
   std::vector<Measurement> results;
@@ -213,11 +224,17 @@ void measure(Device& gpu, const std::vector<Trial>& trials, uint64_t seed,
     return std::async(std::launch::async, generate_operands, std::cref(trials.at(index)), seed);
   };
   auto next_operands = generate(0);
-  compile_ahead(gpu, trials);
+  // A sweep has so many kernels that it cannot wait for them all. Other figures get an idle host.
+  const bool overlapped = std::ranges::all_of(trials, &Trial::screened);
+  const int cores = static_cast<int>(std::thread::hardware_concurrency());
+  fmt::print(stderr, "Compiling the kernels, unless they are cached...\n");
+  const Precompiler precompiler(trials, gpu.sm_count(),
+                                std::max(overlapped ? cores - kSpareCores : cores, 1));
   const Cublaslt cublaslt(gpu);
 
   for (size_t index = 0; index < trials.size(); ++index) {
     const Trial& trial = trials[index];
+    precompiler.wait_for(overlapped ? index : trials.size() - 1);
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     fmt::print(stderr, "[{}/{}, {:.1f} s] {}\n", index + 1, trials.size(), elapsed.count(),
                to_string(trial.shape));

@@ -12,7 +12,8 @@
 namespace stepgemm {
 
 struct KernelFacts {
-  Constants constants;  // pinned and exported
+  Constants settings;   // what the caller and the launch replaced in its file
+  Constants constants;  // those, and the exported ones
   int64_t blocks = 0;
   int cluster_blocks = 0;
   int registers = 0;
@@ -20,12 +21,14 @@ struct KernelFacts {
 };
 
 // What became of one entry of one trial. A kernel that ran has a time, even if its result is wrong.
+// In a screened trial only the finalists have `microseconds`, and a wrong kernel has no time.
 struct Measurement {
   const Trial* trial = nullptr;
   const Entry* entry = nullptr;
   std::string failure = {};
   std::optional<double> relative_error = std::nullopt;
   std::optional<double> microseconds = std::nullopt;
+  std::optional<double> screened_microseconds = std::nullopt;
   std::optional<double> sustained_microseconds = std::nullopt;
   std::optional<KernelFacts> kernel = std::nullopt;
 
@@ -52,7 +55,8 @@ using TrialHandler = std::function<void(const std::vector<Measurement>&)>;
 
 // Gives each trial's measurements to `handle` as soon as they are known. An entry that fails is
 // marked, and the run goes on; but after a fault that leaves the GPU unusable this throws
-// KernelFault. A baseline is left out where cuBLASLt has no kernel for the shape.
+// KernelFault. A baseline is left out where cuBLASLt has no kernel for the shape. So is an entry of
+// a screened trial that turns out to be the same kernel as an earlier one.
 void measure(Device& gpu, const std::vector<Trial>& trials, uint64_t seed,
              const TrialHandler& handle);
 

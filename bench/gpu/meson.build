@@ -5,7 +5,9 @@ gpu_bench_sources = files(
   'plan.cpp',
   'result_file.cpp',
   'shell.cpp',
+  'sweep.cpp',
   'table.cpp',
+  'tune.cpp',
 )
 gpu_bench_deps = []
 if have_cuda
@@ -14,6 +16,7 @@ if have_cuda
     'card.cpp',
     'cublaslt.cpp',
     'measure.cpp',
+    'precompiler.cpp',
     'repetitions.cpp',
     'workload.cpp',
   )

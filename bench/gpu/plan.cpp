@@ -20,6 +20,9 @@ using nlohmann::json;
 
 constexpr int kPlanVersion = 1;
 constexpr Shape kDefaultShape = {.m = 4096, .n = 4096, .k = 4096};
+// A few tokens through a layer of DeepSeek-V3.
+constexpr Shape kDecodeShape = {.m = 16, .n = 4096, .k = 7168};
+constexpr int64_t kMostDecodeRows = 128;
 
 struct Group {
   std::string name;
@@ -32,31 +35,35 @@ Entry baseline_entry(const Baseline& baseline) {
   return {.name = std::string(baseline.name), .contender = std::nullopt, .baseline = baseline};
 }
 
-// `text` is STEP, STEP:NAME=VALUE,... or the name of a baseline. `kernel` may be empty.
+// `text` is STEP, STEP:NAME=VALUE,..., auto or the name of a baseline. `kernel` may be empty.
 Entry parse_entry(const std::string& text, const fs::path& kernel) {
   for (const Baseline& baseline : kBaselines) {
     if (text == baseline.name) return baseline_entry(baseline);
   }
   Contender contender = parse_contender(text);
-  std::vector<std::string> pins;
-  if (!kernel.empty()) {
-    contender.source.file = kernel;
-    pins.push_back("kernel=" + kernel.string());
-  }
-  for (const auto& [name, value] : contender.source.constants) {
-    pins.push_back(fmt::format("{}={}", name, value));
-  }
+  if (!kernel.empty()) contender.use_kernel(kernel);
   translation_unit(contender.source);  // throws if the file or a constant does not exist
-  const Step& step = *contender.step;
-  return {
-      .name = fmt::format("{:02}{}{}", step.number, pins.empty() ? "" : ":", fmt::join(pins, ",")),
-      .contender = contender,
-      .baseline = step.recipe == Recipe::kBlock ? kCublasltBlock : kCublasltTensor};
+  Entry entry = step_entry(contender);
+  if (kernel.empty()) return entry;
+  entry.name += (contender.source.constants.empty() ? ":kernel=" : ",kernel=") + kernel.string();
+  return entry;
 }
 
-std::vector<Entry> every_step(const fs::path& kernel) {
+Entry plain_entry(const Step& step) { return step_entry({.step = &step, .source = step.source()}); }
+
+// The decode step is correct on any shape, but its time on a tall one says nothing about it.
+bool suits(const Step& step, const Shape& shape) {
+  return step.name != "decode" || shape.m <= kMostDecodeRows;
+}
+
+std::vector<Entry> suitable_steps(std::span<const Step* const> steps,
+                                  const std::vector<Shape>& shapes) {
   std::vector<Entry> entries;
-  for (const Step* step : all_steps()) entries.push_back(parse_entry(step->folder_name(), kernel));
+  for (const Step* step : steps) {
+    if (std::ranges::all_of(shapes, [&](const Shape& shape) { return suits(*step, shape); })) {
+      entries.push_back(plain_entry(*step));
+    }
+  }
   return entries;
 }
 
@@ -81,7 +88,7 @@ Group group_from_options(const BenchOptions& options) {
   if (!options.kernel.empty() && steps.size() != 1) {
     throw InputError("--kernel stands in for one step's kernel.cu: name exactly one step");
   }
-  if (group.entries.empty()) group.entries = every_step({});
+  if (group.entries.empty()) group.entries = suitable_steps(all_steps(), group.shapes);
   add_recipe_baselines(group.entries);
   add_baseline(group.entries, kCublasltFast);
   return group;
@@ -128,7 +135,7 @@ Group read_group(const json& given, const fs::path& plan) {
   for (const json& entry : given.value("contenders", json::array())) {
     group.entries.push_back(read_entry(entry, plan));
   }
-  if (!given.contains("contenders")) group.entries = every_step({});
+  if (!given.contains("contenders")) group.entries = suitable_steps(all_steps(), group.shapes);
   if (group.shapes.empty() || group.entries.empty()) {
     throw InputError(fmt::format("group '{}' needs a shape and a contender", group.name));
   }
@@ -157,6 +164,20 @@ std::vector<Group> read_plan(const fs::path& plan) {
 
 }  // namespace
 
+std::string contender_name(int step, const Constants& constants) {
+  std::vector<std::string> pins;
+  for (const auto& [name, value] : constants) pins.push_back(fmt::format("{}={}", name, value));
+  return fmt::format("{:02}{}{}", step, pins.empty() ? "" : ":", fmt::join(pins, ","));
+}
+
+Entry step_entry(const Contender& contender) {
+  const Step& step = *contender.step;
+  return {.name = contender.automatic ? "auto"
+                                      : contender_name(step.number, contender.source.constants),
+          .contender = contender,
+          .baseline = step.recipe == Recipe::kBlock ? kCublasltBlock : kCublasltTensor};
+}
+
 std::string benchmark_name(const Trial& trial, const Entry& entry) {
   return fmt::format("{}/{}/{}", trial.group, to_string(trial.shape), entry.name);
 }
@@ -176,6 +197,26 @@ std::vector<Trial> plan_trials(const BenchOptions& options) {
       }
     }
   }
+  return trials;
+}
+
+void select_steps(std::vector<Trial>& trials, int sm_count) {
+  for (Trial& trial : trials) {
+    for (Entry& entry : trial.entries) {
+      if (entry.contender) entry.contender = entry.contender->for_shape(trial.shape, sm_count);
+    }
+  }
+}
+
+std::vector<Trial> ladder_trials(std::span<const Step* const> steps, const Shape& shape) {
+  std::vector<Trial> trials = {{"ladder", shape, suitable_steps(steps, {shape})}};
+  const Entry before = trials.front().entries.back();
+  for (const Step* step : steps) {
+    if (suits(*step, shape)) continue;
+    trials.push_back({"ladder-decode", kDecodeShape, {before, plain_entry(*step)}});
+  }
+  for (Trial& trial : trials) add_recipe_baselines(trial.entries);
+  add_baseline(trials.front().entries, kCublasltFast);
   return trials;
 }
 

@@ -1,8 +1,9 @@
-// What a run of `stepgemm bench` is to time.
+// What a run of `stepgemm bench`, `ladder` or `tune` is to time.
 #pragma once
 
 #include <array>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,7 +27,7 @@ inline constexpr std::array kBaselines = {kCublasltTensor, kCublasltBlock, kCubl
 
 // One row of the table: a step, or cuBLASLt.
 struct Entry {
-  // "07", "10:kBlockN=112", "cublaslt_block", or the label that a plan gave it.
+  // "07", "10:kBlockN=112", "auto", "cublaslt_block", or the label that a plan gave it.
   std::string name;
   std::optional<Contender> contender;
   // What a step is compared with. Without a contender, what the entry runs.
@@ -39,12 +40,25 @@ struct Trial {
   Shape shape;
   std::vector<Entry> entries;
   bool sustained = false;
+  // For many entries: all are timed briefly, and only the first and the fastest few in full.
+  bool screened = false;
 };
+
+// "07", or "10:kBlockN=112,kStages=4".
+std::string contender_name(int step, const Constants& constants);
+
+Entry step_entry(const Contender& contender);
 
 // "GROUP/MxNxK/ENTRY", which is what --benchmark_filter sees.
 std::string benchmark_name(const Trial& trial, const Entry& entry);
 
 // From the plan file, or else from the other options. Needs no GPU. Throws InputError.
 std::vector<Trial> plan_trials(const BenchOptions& options);
+
+// Gives each entry `auto` the step that the selector picks for its trial's shape.
+void select_steps(std::vector<Trial>& trials, int sm_count);
+
+// The trials of time_ladder, for `steps` in the order of the course.
+std::vector<Trial> ladder_trials(std::span<const Step* const> steps, const Shape& shape);
 
 }  // namespace stepgemm

@@ -2,10 +2,11 @@
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <ctime>
-#include <nlohmann/json.hpp>
 
 #include "bench/gpu/card.h"
 #include "bench/gpu/shell.h"
@@ -29,6 +30,27 @@ std::string commit() {
   return bundled != nullptr && *bundled != '\0' ? bundled : "unknown";
 }
 
+// A compiler's message may quote a line that is not UTF-8.
+std::string one_line(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+// Breaks lines only in what holds an array or is one of rows, so that each row has one line.
+std::string layout(const Json& json, const std::string& indent) {
+  const auto nests = [&](const Json& part) {
+    return json.is_array() ? part.is_structured() : part.is_array();
+  };
+  if (!json.is_structured() || std::ranges::none_of(json, nests)) return one_line(json);
+  const std::string deeper = indent + ' ';
+  std::vector<std::string> lines;
+  for (const auto& part : json.items()) {
+    const std::string key = json.is_object() ? one_line(part.key()) + ": " : "";
+    lines.push_back(deeper + key + layout(part.value(), deeper));
+  }
+  const std::string_view brackets = json.is_object() ? "{}" : "[]";
+  return fmt::format("{}\n{}\n{}{}", brackets[0], fmt::join(lines, ",\n"), indent, brackets[1]);
+}
+
 }  // namespace
 
 Json result_header(std::string_view format, const Device& device) {
@@ -48,6 +70,8 @@ Json result_header(std::string_view format, const Device& device) {
   return {{"format", format}, {"version", kResultVersion}, {"environment", environment}};
 }
 
+double rounded(double figure) { return std::stod(fmt::format("{:.6g}", figure)); }
+
 Json measurement_json(const Measurement& measurement) {
   const Entry& entry = *measurement.entry;
   Json row = {{"group", measurement.trial->group},
@@ -57,7 +81,7 @@ Json measurement_json(const Measurement& measurement) {
               {"baseline", entry.baseline.name},
               {"passed", measurement.passed()}};
   const auto add = [&](const char* name, std::optional<double> value) {
-    if (value) row[name] = std::stod(fmt::format("{:.6g}", *value));
+    if (value) row[name] = rounded(*value);
   };
   add("relative_error", measurement.relative_error);
   add("microseconds", measurement.microseconds);
@@ -74,8 +98,34 @@ Json measurement_json(const Measurement& measurement) {
 }
 
 void write_result_file(const std::filesystem::path& path, const Json& document) {
-  // A compiler's message may quote a line that is not UTF-8.
-  write_atomically(path, {document.dump(1, ' ', false, Json::error_handler_t::replace), "\n"});
+  write_atomically(path, {layout(document, ""), "\n"});
+}
+
+ResultWriter::ResultWriter(const std::filesystem::path& path, std::string_view format,
+                           std::string field, const Device& device)
+    : path_(path), partial_(path.string() + ".partial"), field_(std::move(field)) {
+  if (path.empty()) return;
+  // nvidia-smi takes a moment, which the kernels' compilation hides.
+  header_ = std::async(std::launch::async, result_header, std::string(format), std::cref(device));
+}
+
+void ResultWriter::add(const std::vector<Json>& items) {
+  items_.insert(items_.end(), items.begin(), items.end());
+  // A pipe or a device has no folder to keep a second file in.
+  if (!path_.empty() && !std::filesystem::is_other(path_)) write(partial_);
+}
+
+void ResultWriter::finish() const {
+  if (path_.empty()) return;
+  write(path_);
+  std::error_code ignored;
+  std::filesystem::remove(partial_, ignored);
+}
+
+void ResultWriter::write(const std::filesystem::path& path) const {
+  Json document = header_.get();
+  document[field_] = items_;
+  write_result_file(path, document);
 }
 
 }  // namespace stepgemm

@@ -41,7 +41,9 @@ std::string describe(const KernelFacts& kernel) {
 
 std::string remarks(const Measurement& row) {
   const std::string verdict = row.passed() ? "" : row.microseconds ? "WRONG " : "FAILED ";
-  return verdict + (row.kernel ? describe(*row.kernel) : "");
+  const bool selected = row.entry->contender && row.entry->contender->automatic;
+  const std::string step = selected ? row.entry->contender->step->folder_name() + ", " : "";
+  return verdict + step + (row.kernel ? describe(*row.kernel) : "");
 }
 
 size_t name_width(const Trial& trial, std::string_view title) {

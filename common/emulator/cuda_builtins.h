@@ -37,6 +37,7 @@ constexpr auto max(A a, B b) {
   return a < b ? b : a;
 }
 
+#define fma __builtin_fma
 #define fmaf __builtin_fmaf
 #define fabsf __builtin_fabsf
 #define fminf __builtin_fminf

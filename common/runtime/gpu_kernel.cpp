@@ -35,7 +35,8 @@ std::vector<cudaLaunchAttribute> attributes_of(const Launch& launch) {
 
 }  // namespace
 
-GpuKernel::GpuKernel(const KernelSource& source) : cubin_(compile_cubin(source)) {
+GpuKernel::GpuKernel(const KernelSource& source)
+    : settings_(source.constants), cubin_(compile_cubin(source)) {
   if (!cubin_.warnings.empty()) {
     fmt::print(stderr, "warning: compiling {} with {}:\n{}\n", source.file.string(),
                source.constants, cubin_.warnings);

@@ -19,6 +19,8 @@ class GpuKernel final : public Kernel {
 
   [[nodiscard]] int exported(const std::string& expression) const override;
   [[nodiscard]] const Constants& exports() const { return cubin_.exports; }
+  // The constants that were replaced in its file.
+  [[nodiscard]] const Constants& settings() const { return settings_; }
   // For each thread at launch, before any setmaxnreg.
   [[nodiscard]] int registers() const;
   [[nodiscard]] int spilled_bytes() const { return stepgemm::spilled_bytes(cubin_); }
@@ -27,6 +29,7 @@ class GpuKernel final : public Kernel {
   void enqueue(const Launch& launch) const;
 
  private:
+  Constants settings_;
   Cubin cubin_;  // CUDA loads lazily, and may read these bytes as late as the first launch
   Owned<cudaLibrary_t, cudaLibraryUnload> library_;
   cudaKernel_t kernel_ = nullptr;

@@ -14,7 +14,7 @@ def step_folders(steps_folder):
 
 def test_help_names_every_command(stepgemm):
     text = stepgemm("--help").stdout
-    for command in ("ladder", "list", "run", "bench", "accuracy", "diff", "doctor"):
+    for command in ("ladder", "list", "run", "bench", "tune", "accuracy", "diff", "doctor"):
         assert re.search(rf"^\s+{command}\s", text, re.MULTILINE)
         assert f"stepgemm {command}" in stepgemm(command, "--help").stdout
 

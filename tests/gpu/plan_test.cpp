@@ -1,0 +1,117 @@
+// From options or a plan file to the list of what is timed.
+#include "bench/gpu/plan.h"
+
+#include "tests/runtime/scratch.h"
+
+namespace stepgemm {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::Not;
+
+std::vector<std::string> names(const std::vector<Trial>& trials) {
+  std::vector<std::string> all;
+  for (const Trial& trial : trials) {
+    for (const Entry& entry : trial.entries) all.push_back(benchmark_name(trial, entry));
+  }
+  return all;
+}
+
+std::vector<Trial> from_options(const std::vector<std::string>& contenders,
+                                const std::vector<Shape>& shapes = {{1, 8, 16}}) {
+  BenchOptions options;
+  options.contenders = contenders;
+  options.shapes = shapes;
+  return plan_trials(options);
+}
+
+class Plan : public Scratch {
+ protected:
+  std::vector<Trial> from_plan(std::string_view text) {
+    BenchOptions options;
+    options.plan = write("plan.json", text);
+    return plan_trials(options);
+  }
+
+  std::vector<Trial> from_group(const std::string& fields) {
+    return from_plan(R"({"groups": [{"name": "g", )" + fields + "}]}");
+  }
+};
+
+TEST_F(Plan, AddsEachRecipesBaselineAndTheCeiling) {
+  EXPECT_THAT(
+      names(from_options({"pipeline:kStages=2", "7"})),
+      ElementsAre("bench/1x8x16/05:kStages=2", "bench/1x8x16/07", "bench/1x8x16/cublaslt_tensor",
+                  "bench/1x8x16/cublaslt_block", "bench/1x8x16/cublaslt_fast"));
+}
+
+TEST_F(Plan, TimesARepeatedShapeOnce) {
+  EXPECT_EQ(from_options({"7"}, {{1, 8, 16}, {2, 8, 16}, {1, 8, 16}}).size(), 2);
+}
+
+TEST_F(Plan, GivesAutoTheSelectedStepOfEachShape) {
+  constexpr int kSms = 132;
+  std::vector<Trial> trials = from_options({"auto", "01"}, {{1, 4096, 7168}, {4096, 4096, 4096}});
+  select_steps(trials, kSms);
+  for (const Trial& trial : trials) {
+    const Step& selected = select_step(trial.shape, kSms);
+    EXPECT_EQ(trial.entries[0].name, "auto");
+    EXPECT_EQ(trial.entries[0].contender->step, &selected);
+    EXPECT_EQ(trial.entries[0].contender->source.file, selected.source().file);
+    EXPECT_EQ(trial.entries[1].contender->step->number, 1);
+  }
+}
+
+TEST_F(Plan, ReadsLabelsAndFilesBesideIt) {
+  write("shapes.csv", "m,n,k\n2,8,16\n");
+  const auto kernel = write("own.cu", "constexpr int kOwn = 1;\n");
+  const std::vector<Trial> trials = from_group(R"(
+      "shapes_file": "shapes.csv", "shapes": ["3x8x16"], "sustained": true, "baselines": false,
+      "contenders": [{"step": "12:kOwn=2", "kernel": "own.cu", "label": "mine"}, {"step": 7}])");
+  ASSERT_THAT(names(trials),
+              ElementsAre("g/2x8x16/mine", "g/2x8x16/07", "g/3x8x16/mine", "g/3x8x16/07"));
+  EXPECT_TRUE(trials[0].sustained);
+  EXPECT_EQ(trials[0].entries[0].contender->source.file, kernel);
+  EXPECT_EQ(trials[0].entries[0].contender->source.constants, (Constants{{"kOwn", 2}}));
+}
+
+TEST_F(Plan, NamesWhatIsWrongWithAContender) {
+  for (const auto& [contenders, cause] : std::map<std::string, std::string>{
+           {R"("99")", "unknown step '99'"},
+           {R"("12:kAbsent=1")", "constexpr int kAbsent"},
+           {R"("12", "multicast")", "g/1x8x16/12 is asked for twice"},
+           {R"("auto:kStages=2")", "auto picks its own kernel"},
+           {R"({"step": "auto", "kernel": "k.cu"})", "auto picks its own kernel"},
+           {R"({"step": 12, "kernel": "absent.cu"})", "no such file"},
+           {R"({"step": 12, "lable": "x"})", "unknown field 'lable'"},
+           {R"({"step": "cublaslt_fast", "label": "x"})", "neither a kernel nor a label"},
+           {"", "needs a shape and a contender"}}) {
+    const std::string fields = R"("shapes": ["1x8x16"], "contenders": [)" + contenders + "]";
+    EXPECT_THAT([&] { from_group(fields); }, refuses(cause));
+  }
+}
+
+TEST_F(Plan, NamesWhatIsWrongWithTheFile) {
+  EXPECT_THAT([&] { from_plan(R"({"groups": [)"); }, refuses("plan.json: "));
+  EXPECT_THAT([&] { from_plan(R"({"groups": []})"); }, refuses("no groups"));
+  EXPECT_THAT([&] { from_plan(R"({"version": 2, "groups": []})"); }, refuses("version 1"));
+  EXPECT_THAT([&] { from_group(R"("shapes": ["1x9x16"])"); }, refuses("multiple of 8"));
+}
+
+TEST(Ladder, TimesTheDecodeStepOnAShapeOfItsOwn) {
+  const Step decode = {.number = 17, .name = "decode", .idea = ""};
+  const std::array<const Step*, 3> steps = {&find_step("06"), &find_step("12"), &decode};
+  EXPECT_THAT(
+      names(ladder_trials(steps, {129, 8, 16})),
+      ElementsAre("ladder/129x8x16/06", "ladder/129x8x16/12", "ladder/129x8x16/cublaslt_tensor",
+                  "ladder/129x8x16/cublaslt_block", "ladder/129x8x16/cublaslt_fast",
+                  "ladder-decode/16x4096x7168/12", "ladder-decode/16x4096x7168/17",
+                  "ladder-decode/16x4096x7168/cublaslt_block"));
+  const std::vector<std::string> few_rows = names(ladder_trials(steps, {128, 8, 16}));
+  EXPECT_THAT(few_rows, Contains("ladder/128x8x16/17"));
+  EXPECT_THAT(few_rows, Not(Contains(testing::StartsWith("ladder-decode"))));
+}
+
+}  // namespace
+}  // namespace stepgemm
