@@ -22,7 +22,7 @@ constexpr int kResultVersion = 1;
 
 // A bundle's launcher sets the variable, for machines that have the sources without their history.
 std::string commit() {
-  const std::string described =
+  std::string described =
       first_output_line(fmt::format("git -C '{}' describe --always --dirty",
                                     replace_all(source_root().string(), "'", R"('\'')")));
   if (!described.empty()) return described;
