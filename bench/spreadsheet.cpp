@@ -16,6 +16,8 @@ namespace stepgemm {
 namespace {
 
 constexpr size_t kGroupDigits = 3;
+constexpr size_t kMaxMebibytes = 1;
+constexpr size_t kMaxBytes = kMaxMebibytes << 20;
 
 // Only ASCII matters in a table of numbers. Other characters are kept in the basic plane's UTF-8.
 std::string utf16_to_utf8(std::string_view bytes, bool big_endian) {
@@ -113,9 +115,14 @@ std::optional<std::string> without_exponent(std::string_view number) {
 std::string read_spreadsheet_text(const std::filesystem::path& file) {
   require_readable(file);
   std::ifstream stream(file, std::ios::binary);
-  std::string text(std::istreambuf_iterator<char>(stream), {});
+  std::string text(kMaxBytes + 1, '\0');
+  text.resize(stream.read(text.data(), std::ssize(text)).gcount());
   if (text.starts_with("PK\3\4") || text.starts_with("\xD0\xCF\x11\xE0")) {
     throw InputError(fmt::format("{} is a workbook: save the sheet as CSV", file.string()));
+  }
+  if (text.size() > kMaxBytes) {
+    throw InputError(fmt::format("{} has more than {} MiB, which is too much for a list of shapes",
+                                 file.string(), kMaxMebibytes));
   }
   const bool big_endian = text.starts_with("\xFE\xFF") || text.starts_with('\0');
   if (big_endian || text.starts_with("\xFF\xFE") || text.find('\0') == 1) {

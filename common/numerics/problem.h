@@ -5,9 +5,15 @@
 #include <cstdint>
 #include <vector>
 
+#include "common/errors.h"
+
 namespace stepgemm {
 
-constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+// A launch divides by sizes that it reads from the kernel, and that a user may have changed.
+constexpr int64_t ceil_div(int64_t a, int64_t b) {
+  if (b <= 0) throw InputError("the kernel's tile sizes and number of threads must be positive");
+  return (a + b - 1) / b;
+}
 constexpr int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
 
 struct Shape {

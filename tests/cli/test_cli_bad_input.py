@@ -57,6 +57,11 @@ def test_bad_options_of_run(stepgemm, earlier_output, options, cause):
     assert cause in stepgemm.refuses("run", 7, *options, "--out", earlier_output)
 
 
+@pytest.mark.parametrize("threads", [0, -32])
+def test_a_launch_never_divides_by_a_bad_constant(stepgemm, threads):
+    assert "must be positive" in stepgemm.refuses("run", 1, "--set", f"kThreads={threads}")
+
+
 def test_an_unknown_command_and_a_missing_step(stepgemm):
     assert "climb" in stepgemm.refuses("climb")
     assert "STEP is required" in stepgemm.refuses("run")

@@ -64,6 +64,7 @@ def test_every_form_reads_the_same(stepgemm, write, form):
         (CLEAN + "2.000,8,16\n", "may mean 2 or 2000"),
         (CLEAN + "1,8,16,384\n", "line 4: it has 4 cells"),
         (CLEAN + '1,8,"16\n', "quote is never closed"),
+        pytest.param(CLEAN + "\n" * 2**20, "more than 1 MiB", id="huge"),
         (b"PK\3\4", "save the sheet as CSV"),
     ],
 )
