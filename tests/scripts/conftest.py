@@ -29,6 +29,13 @@ int main(int count, char** arguments) {
 """
 
 
+def build_tool(name):
+    """The system's, or the one that test.sh has installed."""
+    installed = Path(os.environ.get("STEPGEMM_TOOLS", ROOT / ".tools")) / "build/bin"
+    found = shutil.which(name) or shutil.which(name, path=installed)
+    return found or pytest.fail(f"{name} is missing: run ./test.sh")
+
+
 class Checkout:
     def __init__(self, folder):
         self.folder = folder
@@ -62,7 +69,7 @@ class Checkout:
         path.chmod(0o755)
 
     def installer(self, name, last_line=""):
-        tools = " ".join(f"'{shutil.which(tool)}'" for tool in ("meson", "ninja", "pkg-config"))
+        tools = " ".join(f"'{build_tool(tool)}'" for tool in ("meson", "ninja", "pkg-config"))
         self.command(
             name,
             f"""while [[ $1 != --prefix ]]; do shift; done

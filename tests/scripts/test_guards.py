@@ -93,7 +93,8 @@ def test_an_empty_or_broken_report_is_a_failure(tmp_path, text):
 class TestBuildWithoutCuda:
     @pytest.fixture
     def program(self):
-        return os.environ["STEPGEMM_WITHOUT_CUDA"]
+        built = SCRIPTS.parent / "build-test/emulator/stepgemm"
+        return os.environ.get("STEPGEMM_WITHOUT_CUDA", built)
 
     def test_links_no_cuda_library(self, program):
         libraries = run("ldd", program).stdout

@@ -112,6 +112,9 @@ const std::vector<HardCase>& small_cases() {
       {"ragged_m_and_n", {200, 72, 384}},
       {"ragged_on_every_side", kRagged},
       {"narrow_n", {136, 16, 1664}},
+      // Fewer tiles than SMs, and a K that no split divides evenly.
+      {"few_rows_and_long_k", {5, 136, 2192}},
+      {"ragged_rows_and_long_k", {100, 72, 1424}},
       {"five_k_blocks", {128, 256, 640}},
       // 9, 5, 3 and 3 tiles of 64, 128, 192 and 256 rows.
       {"odd_tiles_under_multicast", {520, 128, 256}, 4, scaled_data, kPairs},
@@ -133,6 +136,8 @@ const std::vector<HardCase>& large_cases() {
   static const std::vector<HardCase> cases = {
       {"narrow_n", {576, 16, 7168}, 0},
       {"errors_that_never_cancel", {576, 16, 7168}, 0, positive_data},
+      {"decode_one_row", {1, 7168, 2048}, 0},
+      {"decode_batch", {50, 2112, 7168}, 0},
       {"nine_k_blocks", {128, 7168, 1152}, 0},
       {"odd_tiles_under_multicast", {1088, 2048, 2048}, 0, scaled_data, kPairs},
       {"more_than_2_to_the_31_outputs", {524416, 4096, 128}, 0},

@@ -6,6 +6,7 @@ test(
     'hard_cases.cpp',
     'hard_cases_test.cpp',
     'timeline_test.cpp',
+    'trace_test.cpp',
     'trials.cpp',
     have_cuda ? ['trace_compile_test.cpp'] : [],
     dependencies: [gtest_dep, bench_dep],
