@@ -19,7 +19,7 @@ def test_naive_reads_a_row_of_each_operand_for_each_element(stepgemm):
     m, n, k = 8, 64, 32
     counters = count(stepgemm, 1, m, n, k)
     warps = m * n // 32
-    # For each k a warp shares one byte of A, and takes 32 from as many rows of B. Two scales follow.
+    # For each k a warp shares a byte of A, and takes 32 from as many rows of B. Two scales follow.
     assert counters["loads"] == traffic(m * n * (2 * k + 2 * FLOAT), warps * (k * (1 + 32) + 2))
     assert counters["stores"] == traffic(m * n * BF16, m * n * BF16 // SECTOR)
     assert (counters["wgmmas"], counters["blocks"]) == (0, 2)
