@@ -36,6 +36,7 @@ DeviceGemm::DeviceGemm(Device& device, const Operands& operands)
             .a_scales = reinterpret_cast<const float*>(a_scales_.get()),
             .b_scales = reinterpret_cast<const float*>(b_scales_.get()),
             .d = reinterpret_cast<uint16_t*>(guarded_d_.get() + kGuardBytes)} {
+  device.confine(gemm_.d, output_bytes(gemm_.shape));
   reset_output();
 }
 

@@ -26,7 +26,16 @@ constexpr int warpSize = 32;
 #define __syncthreads() emulator::syncthreads()
 #define __syncwarp(...) emulator::syncwarp(emulator::lane_mask(__VA_ARGS__))
 #define __trap() emulator::trap()
-#define printf(...) emulator::print(__VA_ARGS__)
+
+// Being inline, this is part of a compiled kernel only if the kernel prints.
+extern "C" [[gnu::format(printf, 1, 2)]] inline int stepgemm_printf(const char* format, ...) {
+  __builtin_va_list arguments;
+  __builtin_va_start(arguments, format);
+  const int count = emulator::print(format, arguments);
+  __builtin_va_end(arguments);
+  return count;
+}
+#define printf stepgemm_printf
 
 template <typename A, typename B>
 constexpr auto min(A a, B b) {

@@ -11,20 +11,27 @@ std::shared_ptr<std::byte> GlobalMemory::allocate(size_t bytes) {
   // A card does not clear new memory. This is a NaN in every format, so a use of it shows.
   constexpr int kUninitialized = 0xFF;
   const std::scoped_lock lock(mutex_);
-  const auto mapping = mappings_.emplace(mappings_.end(), bytes);
-  std::memset(mapping->data(), kUninitialized, bytes);
-  return {mapping->data(), [this, mapping](std::byte* /*data*/) {
+  const auto allocation = allocations_.emplace(allocations_.end(), bytes);
+  std::memset(allocation->mapping.data(), kUninitialized, bytes);
+  return {allocation->mapping.data(), [this, allocation](std::byte* /*data*/) {
             const std::scoped_lock freeing(mutex_);
-            mappings_.erase(mapping);
+            allocations_.erase(allocation);
           }};
+}
+
+void GlobalMemory::confine(const void* begin, size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  for (Allocation& allocation : allocations_) {
+    if (allocation.bounds.holds(begin, bytes)) {
+      allocation.bounds = {reinterpret_cast<uintptr_t>(begin), bytes};
+    }
+  }
 }
 
 std::vector<AddressRange> GlobalMemory::buffers() const {
   const std::scoped_lock lock(mutex_);
   std::vector<AddressRange> ranges;
-  for (const Mapping& mapping : mappings_) {
-    ranges.push_back({reinterpret_cast<uintptr_t>(mapping.data()), mapping.size()});
-  }
+  for (const Allocation& allocation : allocations_) ranges.push_back(allocation.bounds);
   return ranges;
 }
 

@@ -28,12 +28,23 @@ class GlobalMemory {
   // Freed with its last owner. Throws std::bad_alloc.
   std::shared_ptr<std::byte> allocate(size_t bytes);
 
+  // Makes the rest of the buffer that holds these bytes out of bounds.
+  void confine(const void* begin, size_t bytes);
+
   // The buffers that exist now.
   [[nodiscard]] std::vector<AddressRange> buffers() const;
 
  private:
+  struct Allocation {
+    explicit Allocation(size_t bytes)
+        : mapping(bytes), bounds{reinterpret_cast<uintptr_t>(mapping.data()), bytes} {}
+
+    Mapping mapping;
+    AddressRange bounds;
+  };
+
   mutable std::mutex mutex_;
-  std::list<Mapping> mappings_;
+  std::list<Allocation> allocations_;
 };
 
 // Where an address that is in none of the buffers lies: "offset -4 of a buffer of 64 bytes".

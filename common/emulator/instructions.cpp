@@ -33,7 +33,7 @@ void counted_barrier(Thread& thread, int id, int threads, bool waits) {
 void syncwarp(unsigned lanes) {
   execute("__syncwarp", [&](Thread& thread) {
     if (lanes != ~0U) fail(thread, rules::kOperand, "The emulator synchronizes only whole warps.");
-    as_warp(thread, nullptr, [] {});
+    as_warp<Stores::kPublished>(thread, nullptr, [] {});
   });
 }
 
@@ -80,9 +80,7 @@ void cluster_sync_relaxed() {
 
 // Launches run one after another here, so the earlier one has always finished.
 void griddepcontrol_wait() {
-  execute("griddepcontrol.wait", [](Thread& thread) {
-    thread.block->dependency_waits.push_back(thread.access(Access::kLoad));
-  });
+  execute("griddepcontrol.wait", [](Thread& thread) { thread.acquire(thread.cluster->after_earlier_kernels); });
 }
 
 void griddepcontrol_launch_dependents() {
@@ -194,14 +192,7 @@ unsigned cvt_bf16x2(float low, float high) {
                                             << stepgemm::kBf16DroppedBits;
 }
 
-// Standard output is kept for the program's own results.
-int print(const char* format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  const int count = std::vfprintf(stderr, format, arguments);
-  va_end(arguments);
-  return count;
-}
+int print(const char* format, va_list arguments) { return std::vprintf(format, arguments); }
 
 void trap() {
   execute("trap", [](Thread& thread) { fail(thread, rules::kTrap, "This calls __trap()."); });

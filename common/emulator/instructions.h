@@ -58,7 +58,7 @@ void wgmma_wait_group(int pending);
 
 unsigned cvt_bf16x2(float low, float high);
 
-[[gnu::format(printf, 1, 2)]] int print(const char* format, ...);
+int print(const char* format, __builtin_va_list arguments);
 [[noreturn]] void trap();
 
 }  // namespace emulator

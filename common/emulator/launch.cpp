@@ -12,6 +12,7 @@
 
 #include "common/emulator/fault.h"
 #include "common/emulator/scheduler.h"
+#include "common/emulator/subprocess.h"
 #include "common/numerics/parallel.h"
 
 namespace emulator {
@@ -64,8 +65,8 @@ double seconds_for_work(const std::vector<AddressRange>& buffers) {
 }
 
 int64_t worker_count(const Grid& grid, int64_t clusters) {
-  // Lines that are printed come in the same order on every run.
-  if (grid.program->prints()) return 1;
+  // Printed lines and breakpoints come in the same order on every run.
+  if (grid.program->prints() || is_debugged()) return 1;
   // Each fiber takes two of the 65530 mappings that Linux allows a process.
   constexpr int kMaxFibers = 24'000;
   return std::min<int64_t>({clusters, std::max(std::thread::hardware_concurrency(), 1U),
@@ -86,6 +87,7 @@ void run_launch(const Program& program, const Launch& launch, const GlobalMemory
                .shared_bytes = launch.shared_bytes,
                .entry_registers = entry_registers(program, launch),
                .dependent = launch.dependent,
+               .constant_inputs = launch.constant_inputs,
                .schedule = schedule,
                .counters = counters};
   if (counters != nullptr) counters->assign(launch.blocks, {});

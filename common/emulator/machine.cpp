@@ -65,6 +65,12 @@ Cluster::Cluster(const Grid& launch, int64_t cluster_index, Fibers& thread_fiber
   groups.resize(grid.cluster_blocks * block_groups);
   agents = progress_of(static_cast<int>(threads.size()));
   for (Warpgroup& group : groups) group.agent = new_agent();
+  barrier.agent = new_agent();
+  earlier_kernels = new_agent();
+  Clock finished;
+  finished.set(earlier_kernels, 1);
+  after_earlier_kernels = std::make_shared<const Clock>(std::move(finished));
+  for (const AddressRange& buffer : grid.buffers) buffers.push_back({buffer});
   random_state = grid.schedule;
   random_state = random(SIZE_MAX) + index;
 
@@ -73,6 +79,7 @@ Cluster::Cluster(const Grid& launch, int64_t cluster_index, Fibers& thread_fiber
     Block& block = blocks.emplace_back(rank, grid.shared_bytes);
     block.alive_threads = grid.threads;
     block.alive_warps = block_warps;
+    for (WarpBarrier& named : block.barriers) named.agent = new_agent();
     for (int i = 0; i < grid.threads; ++i) {
       Warp& warp = warps[rank * block_warps + i / kWarpLanes];
       warp.group = &groups[rank * block_groups + i / kGroupThreads];

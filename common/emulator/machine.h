@@ -38,6 +38,7 @@ struct Grid {
   int shared_bytes = 0;
   int entry_registers = 0;  // of each thread
   bool dependent = false;
+  std::vector<const void*> constant_inputs;
   uint64_t schedule = 0;
   Counters* counters = nullptr;  // null unless they were asked for
 };
@@ -95,6 +96,8 @@ struct Mbarrier {
 
 // bar.sync and barrier.cluster. They count warps, and one lane waits for each.
 struct WarpBarrier {
+  Agent agent = 0;  // its time is the number of times that it has opened
+  Time openings = 0;
   int expected_warps = 0;  // 0 for all that are alive
   std::vector<const Warp*> arrived;
   Clock released;
@@ -241,6 +244,8 @@ struct Warp {
   Time wgmmas = 0;          // issued
   std::deque<Time> groups;  // the last wgmma of each group in flight
   int registers = 0;        // of each thread
+  // The opening of each named barrier that the warp last counted towards.
+  std::array<Time, kNamedBarriers> barrier_arrivals = {};
 
   // The last join of two clocks, which the next lane is likely to need too.
   SharedClock joined_own, joined_other, joined;
@@ -259,7 +264,6 @@ struct Block {
   std::vector<ChunkHistory> history;
   std::map<uint32_t, Mbarrier> mbarriers;  // by offset
   std::array<WarpBarrier, kNamedBarriers> barriers;
-  std::vector<Access> dependency_waits;  // each griddepcontrol.wait so far
 
   int spare_registers = 0;  // counted for one lane of each warp
   std::vector<Thread*> register_waiters;
@@ -268,6 +272,11 @@ struct Block {
   // their ends.
   std::map<Agent, Access> visitors;
   Clock known_at_exit;
+};
+
+struct BufferUse {
+  AddressRange buffer;
+  const void* furthest = nullptr;  // that the cluster has touched
 };
 
 struct Cluster {
@@ -282,7 +291,10 @@ struct Cluster {
   std::vector<Thread> threads;
   WarpBarrier barrier;
   std::deque<CopyIn> copies;
+  std::vector<BufferUse> buffers;
   Agent agents = 0;
+  Agent earlier_kernels = 0;  // its time is 1 once they have finished
+  SharedClock after_earlier_kernels;
   uint64_t random_state = 0;
 
   std::exception_ptr fault;

@@ -5,16 +5,28 @@
 
 #include "common/emulator/fault.h"
 #include "common/emulator/shared_memory.h"
+#include "common/emulator/watchdog.h"
 #include "common/emulator/wgmma.h"
 
 namespace emulator {
 namespace {
 
-bool is_in_buffer(const Grid& grid, const void* address, size_t bytes) {
-  for (const AddressRange& buffer : grid.buffers) {
-    if (buffer.holds(address, bytes)) return true;
-  }
-  return false;
+[[noreturn, gnu::noinline]] void fail_stray(const Thread& thread, const void* address, size_t bytes,
+                                            bool writes) {
+  fail(thread, rules::kGlobalBounds,
+       fmt::format("This {} {} bytes at {}.", writes ? "writes" : "reads", bytes,
+                   describe_stray(thread.cluster->grid.buffers, address)));
+}
+
+[[gnu::noinline]] void check_dependency(const Thread& thread, const AddressRange& buffer,
+                                        bool writes) {
+  if (thread.knows(thread.cluster->earlier_kernels, 1)) return;
+  const auto is_in_buffer = [&](const void* constant) { return buffer.holds(constant); };
+  if (!writes && std::ranges::any_of(thread.cluster->grid.constant_inputs, is_in_buffer)) return;
+  fail(thread, rules::kDependency,
+       fmt::format("This {}. The thread has not waited, nor synchronized with one that has.",
+                   writes ? "writes global memory"
+                          : "reads a buffer that the launch does not list as constant"));
 }
 
 [[noreturn]] void fail_misaligned(const Thread& thread, size_t bytes, size_t excess) {
@@ -51,19 +63,17 @@ bool is_in_buffer(const Grid& grid, const void* address, size_t bytes) {
 }  // namespace
 
 void access_global(const Thread& thread, const void* address, size_t bytes, bool writes) {
-  const Grid& grid = thread.cluster->grid;
-  if (!is_in_buffer(grid, address, bytes)) {
-    fail(thread, rules::kGlobalBounds,
-         fmt::format("This {} {} bytes at {}.", writes ? "writes" : "reads", bytes,
-                     describe_stray(grid.buffers, address)));
+  Cluster& cluster = *thread.cluster;
+  for (BufferUse& use : cluster.buffers) {
+    if (!use.buffer.holds(address, bytes)) continue;
+    if (cluster.grid.dependent) check_dependency(thread, use.buffer, writes);
+    if (std::greater()(address, use.furthest)) {
+      use.furthest = address;
+      Watchdog::note_progress();
+    }
+    return;
   }
-  if (writes && grid.dependent &&
-      std::ranges::none_of(thread.block->dependency_waits,
-                           [&](const Access& wait) { return thread.knows(wait); })) {
-    fail(thread, rules::kDependency,
-         "This writes global memory. The thread has not waited, nor synchronized with one of its "
-         "block that has.");
-  }
+  fail_stray(thread, address, bytes, writes);
 }
 
 #define HOOKS_FOR_SIZE(bytes)                                                             \

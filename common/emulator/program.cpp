@@ -77,16 +77,14 @@ fs::path short_path(const fs::path& file) {
 }  // namespace
 
 std::string Program::trailer(const std::string& text, const std::string& entry) {
-  const std::string code = without_comments(text);
   return fmt::format(
       "#line 1 \"<the launch of {0}>\"\n"
       "using stepgemm_entry = emulator::Entry<decltype({0})>;\n"
       "extern \"C\" void stepgemm_call(void** arguments) {{ stepgemm_entry::call({0}, arguments); "
       "}}\n"
       "extern \"C\" const int* const stepgemm_parameters = stepgemm_entry::kParameterBytes;\n"
-      "extern \"C\" const long stepgemm_bounds[3] = {{{1}}};\n"
-      "extern \"C\" const bool stepgemm_prints = {2};\n",
-      entry, launch_bounds_of(code, entry), code.find("printf") != std::string::npos);
+      "extern \"C\" const long stepgemm_bounds[3] = {{{1}}};\n",
+      entry, launch_bounds_of(without_comments(text), entry));
 }
 
 Program::Program(const fs::path& file) : file_(file) {
@@ -117,7 +115,7 @@ LaunchBounds Program::launch_bounds() const {
   return {static_cast<int>(bounds[0]), static_cast<int>(bounds[1])};
 }
 
-bool Program::prints() const { return *static_cast<const bool*>(symbol("stepgemm_prints")); }
+bool Program::prints() const { return symbol("stepgemm_printf") != nullptr; }
 
 std::vector<std::string> Program::source_lines(Site site) const {
   if (!image_.holds(site)) return {"the start of the kernel"};

@@ -119,9 +119,10 @@ constexpr Rule kEarlyExit{
     "Before the block ends, wait for its TMA stores, and wait once more on each barrier that a "
     "peer arrives on, or end with a cluster barrier."};
 constexpr Rule kDependency{
-    "write before griddepcontrol.wait",
+    "global access before griddepcontrol.wait",
     "In a dependent launch, the kernel before may still use global memory until the wait returns.",
-    "Call griddepcontrol_wait() before the first write to global memory."};
+    "Call griddepcontrol_wait() first. To read weights early, list them in the launch's "
+    "constant_inputs."};
 
 constexpr Rule kRegisters{
     "register limit",

@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <fstream>
 
 namespace emulator {
 
@@ -41,6 +42,14 @@ ProcessResult run_process(const std::vector<std::string>& command) {
   result.succeeded =
       result.started && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status == 0;
   return result;
+}
+
+bool is_debugged() {
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word;) {
+    if (int tracer = 0; word == "TracerPid:" && status >> tracer) return tracer != 0;
+  }
+  return false;
 }
 
 }  // namespace emulator

@@ -1,4 +1,4 @@
-// Runs another program: the compiler, or addr2line.
+// Other programs: the compiler and addr2line, which this one runs, and a debugger that runs it.
 #pragma once
 
 #include <string>
@@ -13,5 +13,7 @@ struct ProcessResult {
 };
 
 ProcessResult run_process(const std::vector<std::string>& command);
+
+bool is_debugged();
 
 }  // namespace emulator

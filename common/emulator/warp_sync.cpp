@@ -14,12 +14,15 @@ bool is_alive(const Thread* lane) { return lane->state != State::kExited; }
 void open_if_complete(WarpBarrier& barrier, int alive_warps) {
   const int expected = barrier.expected_warps == 0 ? alive_warps : barrier.expected_warps;
   if (barrier.arrived.empty() || std::ssize(barrier.arrived) < expected) return;
+  barrier.released.set(barrier.agent, ++barrier.openings);
   const auto released = std::make_shared<const Clock>(std::move(barrier.released));
   for (Thread* waiter : barrier.waiters) {
     waiter->acquire(released);
     waiter->wake();
   }
-  barrier = {};
+  barrier.released = {};
+  barrier.arrived.clear();
+  barrier.waiters.clear();
 }
 
 int alive_warps(const Cluster& cluster) {
@@ -50,7 +53,7 @@ void require_uniform(const Thread& leader, int operand) {
 
 }  // namespace
 
-bool gather_warp(Thread& thread, const void* operands) {
+bool gather_warp(Thread& thread, const void* operands, Stores stores) {
   Warp& warp = *thread.warp;
   thread.operands = operands;
   if (++warp.gathered < warp.alive) {
@@ -71,7 +74,7 @@ bool gather_warp(Thread& thread, const void* operands) {
                        lane->lane(), lane->instruction, quote(*thread.cluster, lane->site)));
     }
     if (lane->known.get() != last_joined) joined.join(*(last_joined = lane->known.get()));
-    joined.set(stores_of(lane->id), lane->time);
+    if (stores == Stores::kPublished) joined.set(stores_of(lane->id), lane->time);
     joined.set(progress_of(lane->id), lane->time);
     ++lane->time;
   }
@@ -114,7 +117,7 @@ void named_barrier(Thread& thread, int id, int threads, bool waits) {
                      "whole warps of the block's {} threads.",
                      id, threads, kNamedBarriers, block_threads));
   }
-  as_warp(thread, &id, [&] {
+  as_warp<Stores::kPublished>(thread, &id, [&] {
     require_uniform(thread, id);
     WarpBarrier& barrier = thread.block->barriers.at(id);
     const int alive = thread.block->alive_warps;
@@ -124,10 +127,13 @@ void named_barrier(Thread& thread, int id, int threads, bool waits) {
            fmt::format("This counts {} threads on barrier {}, which is already counting {}.",
                        count(threads / kWarpLanes), id, count(barrier.expected_warps)));
     }
-    if (std::ranges::find(barrier.arrived, thread.warp) != barrier.arrived.end()) {
+    Time& last_arrival = thread.warp->barrier_arrivals.at(id);
+    if (!thread.knows(barrier.agent, last_arrival)) {
       fail(thread, rules::kBarrierReuse,
-           fmt::format("This warp arrives on barrier {} for the second time.", id));
+           fmt::format("This warp arrives on barrier {} again, and nothing makes it wait until the "
+                       "barrier has opened since its last arrival.", id));
     }
+    last_arrival = barrier.openings + 1;
     barrier.expected_warps = threads / kWarpLanes;
     thread.release(barrier.released);
     arrive(thread, barrier, alive, waits);
@@ -135,15 +141,15 @@ void named_barrier(Thread& thread, int id, int threads, bool waits) {
 }
 
 void cluster_barrier(Thread& thread, bool relaxed) {
-  as_warp(thread, nullptr, [&] {
-    Cluster& cluster = *thread.cluster;
-    if (relaxed) {
-      thread.release_relaxed(cluster.barrier.released);
-    } else {
-      thread.release(cluster.barrier.released);
-    }
-    arrive(thread, cluster.barrier, alive_warps(cluster), true);
-  });
+  if (!gather_warp(thread, nullptr, relaxed ? Stores::kHidden : Stores::kPublished)) return;
+  Cluster& cluster = *thread.cluster;
+  if (relaxed) {
+    thread.release_relaxed(cluster.barrier.released);
+  } else {
+    thread.release(cluster.barrier.released);
+  }
+  arrive(thread, cluster.barrier, alive_warps(cluster), true);
+  dismiss_warp(thread);
 }
 
 void set_max_registers(Thread& thread, int registers, bool raises) {

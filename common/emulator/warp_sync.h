@@ -5,16 +5,20 @@
 
 namespace emulator {
 
-// Waits for the warp's other live lanes. True in one of them, which then knows all that they did.
-bool gather_warp(Thread& thread, const void* operands);
+// Any warp-wide instruction makes the lanes meet, but only a barrier, such as __syncwarp, lets them
+// see each other's stores.
+enum class Stores : uint8_t { kHidden, kPublished };
+
+// Waits for the warp's other live lanes. True in one of them, which then knows how far they are.
+bool gather_warp(Thread& thread, const void* operands, Stores stores);
 // Lets the other lanes go on, knowing all that the leader does.
 void dismiss_warp(Thread& leader);
 
 // Runs `action` once, in one lane, when the whole warp has reached the same instruction. It finds
 // each lane's `operands` through operands_of.
-template <typename Action>
+template <Stores kStores = Stores::kHidden, typename Action>
 void as_warp(Thread& thread, const void* operands, const Action& action) {
-  if (!gather_warp(thread, operands)) return;
+  if (!gather_warp(thread, operands, kStores)) return;
   action();
   dismiss_warp(thread);
 }

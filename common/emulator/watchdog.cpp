@@ -3,12 +3,12 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include <cmath>
-#include <fstream>
+#include <algorithm>
+#include <limits>
 #include <mutex>
-#include <string>
 
 #include "common/emulator/fault.h"
+#include "common/emulator/subprocess.h"
 
 namespace emulator {
 namespace {
@@ -17,7 +17,11 @@ namespace {
 constexpr int kTimerSignal = SIGVTALRM;
 constexpr size_t kSignalStackBytes = size_t{64} << 10;
 
-constinit thread_local volatile sig_atomic_t is_time_up = 0;
+constexpr timespec kTick = {0, 10'000'000};
+constexpr double kTicksPerSecond = 1e9 / kTick.tv_nsec;
+
+constinit thread_local volatile sig_atomic_t ticks_allowed = 0;
+constinit thread_local volatile sig_atomic_t ticks_left = 0;
 std::array<struct sigaction, NSIG> previous_actions;
 
 const char* interrupted_code(const ucontext_t& context) {
@@ -34,7 +38,10 @@ const char* interrupted_code(const ucontext_t& context) {
 void on_signal(int signal, siginfo_t* /*info*/, void* context) {
   Thread* thread = current_thread;
   const char* code = interrupted_code(*static_cast<ucontext_t*>(context));
-  if (signal == kTimerSignal) is_time_up = 1;
+  if (signal == kTimerSignal && ticks_left > 0) {
+    ticks_left = ticks_left - 1;
+    return;
+  }
   if (thread != nullptr && thread->cluster->grid.program->image().holds(code)) {
     thread->site = code + 1;  // as a return address would be
     thread->cluster->signal = signal;
@@ -51,14 +58,6 @@ void install_handlers() {
   for (const int signal : {kTimerSignal, SIGSEGV, SIGBUS, SIGFPE, SIGILL}) {
     sigaction(signal, &action, &previous_actions.at(signal));
   }
-}
-
-bool is_debugged() {
-  std::ifstream status("/proc/self/status");
-  for (std::string word; status >> word;) {
-    if (int tracer = 0; word == "TracerPid:" && status >> tracer) return tracer != 0;
-  }
-  return false;
 }
 
 }  // namespace
@@ -83,15 +82,14 @@ Watchdog::~Watchdog() {
 }
 
 void Watchdog::allow(double seconds) {
-  constexpr double kNanoseconds = 1e9;
-  // The signal repeats until it finds the kernel's code running, or the scheduler notices it.
-  constexpr timespec kRepeat = {0, 1'000'000};
-  const timespec first = {static_cast<time_t>(seconds),
-                          static_cast<long>(std::fmod(seconds, 1) * kNanoseconds)};
-  const itimerspec times = {.it_interval = kRepeat, .it_value = first};
+  constexpr double kMostTicks = std::numeric_limits<sig_atomic_t>::max();
+  ticks_allowed = static_cast<sig_atomic_t>(std::clamp(seconds * kTicksPerSecond, 1.0, kMostTicks));
+  note_progress();
+  const itimerspec times = {.it_interval = kTick, .it_value = kTick};
   if (has_timer_) timer_settime(timer_, 0, &times, nullptr);
-  is_time_up = 0;
 }
+
+void Watchdog::note_progress() { ticks_left = ticks_allowed; }
 
 void Watchdog::check(const Thread& thread) {
   const int signal = thread.cluster->signal;
@@ -103,7 +101,7 @@ void Watchdog::check(const Thread& thread) {
                     "them must stay inside it.",
                     Fibers::kStackBytes >> 10));
   }
-  if (is_time_up != 0) fail(thread, rules::kEndlessLoop, "The thread was stopped here.");
+  if (signal != 0 || ticks_left == 0) fail(thread, rules::kEndlessLoop, "The thread was stopped here.");
 }
 
 }  // namespace emulator

@@ -19,6 +19,8 @@ class Watchdog {
 
   // From now on, the thread may use this much processor time. Under a debugger it has no limit.
   void allow(double seconds);
+  // Grants that time afresh.
+  static void note_progress();
 
   // Throws KernelFault if the time is up, or if a signal stopped `thread`, which has just run.
   static void check(const Thread& thread);

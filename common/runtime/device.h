@@ -27,6 +27,8 @@ class Device {
 
   // Throws InputError if the memory does not suffice.
   virtual Buffer allocate(size_t bytes) = 0;
+  // Says that kernels may touch only these bytes of their buffer. Only the emulator can check it.
+  virtual void confine(const void* /*begin*/, size_t /*bytes*/) {}
   virtual void upload(void* to, const void* from, size_t bytes) = 0;
   virtual void download(void* to, const void* from, size_t bytes) = 0;
   virtual void fill(void* to, uint8_t byte, size_t bytes) = 0;

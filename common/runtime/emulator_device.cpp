@@ -27,9 +27,9 @@ using Words = std::vector<std::string>;
 constexpr std::string_view kPreamble = "#include \"common/emulator/cuda_builtins.h\"\n";
 
 Words compiler_options() {
-  Words options = {"-std=c++20", "-fPIC", "-ftls-model=initial-exec", "-g",
-                   // More would merge the lines that faults and debuggers name.
-                   "-O1", "-fstack-reuse=none",
+  Words options = {"-std=c++20", "-fPIC", "-fno-plt", "-ftls-model=initial-exec", "-g",
+                   // More would merge the lines that faults name, and hide variables from gdb.
+                   emulator::is_debugged() ? "-O0" : "-O1", "-fstack-reuse=none",
                    // As on the card: only fmaf is fused, integers wrap, and any cast is allowed.
                    "-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing", "-fno-exceptions",
                    // A large frame must not jump over the guard below its stack.
@@ -121,6 +121,7 @@ class EmulatorDevice final : public Device {
           fmt::format("the host's memory has no room for a buffer of {} bytes", bytes));
     }
   }
+  void confine(const void* begin, size_t bytes) override { memory_.confine(begin, bytes); }
   void upload(void* to, const void* from, size_t bytes) override { std::memcpy(to, from, bytes); }
   void download(void* to, const void* from, size_t bytes) override { std::memcpy(to, from, bytes); }
   void fill(void* to, uint8_t byte, size_t bytes) override { std::memset(to, byte, bytes); }

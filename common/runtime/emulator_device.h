@@ -15,8 +15,8 @@ struct EmulatorOptions {
   // 0 completes asynchronous work as late as the program allows. Any other value seeds another
   // order of warps and completions.
   uint64_t schedule = 0;
-  // A cluster counts as endless after this much processor time, plus a share that grows with the
-  // size of the buffers.
+  // A cluster counts as endless if it gets no further into any buffer for this much processor time,
+  // plus a share that grows with the size of the buffers.
   double patience_seconds = 3;
   // If given, each launch leaves its counters here.
   emulator::Counters* counters = nullptr;

@@ -65,6 +65,9 @@ struct Launch {
   // Dependent launch: the kernel may start while the one before it in the stream still runs, so it
   // must execute griddepcontrol.wait before it touches global memory.
   bool dependent = false;
+  // The buffers that it may read before that wait, because no running kernel writes them: weights.
+  // Any address in a buffer names all of it. The emulator holds the kernel to this list.
+  std::vector<const void*> constant_inputs = {};
 };
 
 enum class Element : uint8_t { kE4m3, kBf16, kFp32 };

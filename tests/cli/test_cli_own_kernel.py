@@ -39,8 +39,8 @@ def test_a_compiler_error_points_into_the_file(stepgemm, before_the_store, earli
         ("if (row == 129 && column == 70) sum *= 2;", "1 of 17680. The first is D[129, 70]"),
         ("if (element == 5) sum = decode_e4m3(0x7F);", "D[0, 5] = nan"),
         ("if (row / 64 == 1 && column / 64 == 1) return;", "\n  ...\n  .X.\n  ...\n"),
-        ("if (element == 0) d[-1] = 0;", "before the start of D"),
-        ("if (element == 0) d[m * n] = 0;", "past the end of D"),
+        ("if (element == 0) d[-1] = 0;", "offset -2 of a buffer of 35360 bytes"),
+        ("if (element == 0) d[m * n] = 0;", "offset 35360 of a buffer of 35360 bytes"),
     ],
 )
 def test_a_wrong_result_exits_1(stepgemm, before_the_store, earlier_output, statement, report):
