@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "common/emulator/storage_names.h"
 #include "common/errors.h"
 
 namespace emulator {
@@ -36,9 +37,16 @@ std::string lay_out(const std::string& text) {
       headline + lay_out(fmt::format("{}\nRule: {}\nLikely fix: {}", what, rule.rule, rule.fix)));
 }
 
-[[noreturn]] void fail_at(const Thread& thread, Site site, const Rule& rule,
+// A lane is named only where it acts alone.
+std::string name_of(const Thread& thread, bool as_warp) {
+  return fmt::format("block {}, warp {}{}", thread.cluster->block_index(*thread.block),
+                     thread.index / kWarpLanes,
+                     as_warp ? "" : fmt::format(", lane {}", thread.lane()));
+}
+
+[[noreturn]] void fail_at(const Thread& thread, Site site, bool as_warp, const Rule& rule,
                           std::string_view what) {
-  report(fmt::format("{}, in {}", rule.name, name_of(thread)), rule,
+  report(fmt::format("{}, in {}", rule.name, name_of(thread, as_warp)), rule,
          quote(*thread.cluster, site) + std::string(what));
 }
 
@@ -46,21 +54,29 @@ std::string lay_out(const std::string& text) {
 
 void fail(const Rule& rule, std::string_view what) { report(std::string(rule.name), rule, what); }
 
+void fail(const Program& program, const Rule& rule, std::string_view what) {
+  report(fmt::format("{}, in the launch of {}", rule.name, program.location()), rule, what);
+}
+
 void fail(const Thread& thread, const Rule& rule, std::string_view what) {
-  fail_at(thread, thread.site, rule, what);
+  fail_at(thread, thread.site, thread.site == thread.warp_site, rule, what);
 }
 
 void fail(const Cluster& cluster, const Access& access, const Rule& rule, std::string_view what) {
-  fail_at(cluster.threads[access.thread], access.site, rule, what);
+  fail_at(cluster.threads[access.thread], access.site, access.kind == Access::kWgmma, rule, what);
 }
 
-std::string name_of(const Thread& thread) {
-  return fmt::format("block {}, warp {}, lane {}", thread.cluster->block_index(*thread.block),
-                     thread.index / kWarpLanes, thread.lane());
+std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string name_of(const Mbarrier& barrier) {
-  return fmt::format("the mbarrier at shared offset {}", barrier.offset);
+std::string name_at(const Cluster& cluster, uint32_t offset) {
+  const auto member = member_at(cluster.grid.program->file(), offset);
+  return member ? "shared" + *member : fmt::format("shared offset {}", offset);
+}
+
+std::string name_of_swizzle(int bytes) {
+  return bytes == 0 ? "no swizzle" : fmt::format("the {}-byte swizzle", bytes);
 }
 
 std::string_view name_of(Access::Kind kind) {
@@ -78,7 +94,8 @@ std::string quote(const Cluster& cluster, Site site) {
 }
 
 std::string quote(const Cluster& cluster, const Access& access) {
-  return fmt::format("{} by {}:{}", name_of(access.kind), name_of(cluster.threads[access.thread]),
+  return fmt::format("{} by {}:{}", name_of(access.kind),
+                     name_of(cluster.threads[access.thread], access.kind == Access::kWgmma),
                      quote(cluster, access.site));
 }
 

@@ -11,8 +11,10 @@
 
 namespace emulator {
 
-// A fault of the launch as a whole.
+// A fault that has no place in a kernel.
 [[noreturn]] void fail(const Rule& rule, std::string_view what);
+// A fault of the launch as a whole.
+[[noreturn]] void fail(const Program& program, const Rule& rule, std::string_view what);
 // A fault of `thread` where it is now.
 [[noreturn]] void fail(const Thread& thread, const Rule& rule, std::string_view what);
 // A fault of the thread that made `access`, where it did so.
@@ -20,8 +22,12 @@ namespace emulator {
                        std::string_view what);
 
 // Pieces of `what`. Those that quote the kernel's source begin and end with a line break.
-std::string name_of(const Thread& thread);
-std::string name_of(const Mbarrier& barrier);
+
+// "1 byte", "2 bytes"
+std::string counted(int64_t count, std::string_view noun);
+// What lies at this offset of shared memory: "shared.full[2]".
+std::string name_at(const Cluster& cluster, uint32_t offset);
+std::string name_of_swizzle(int bytes);
 std::string_view name_of(Access::Kind kind);
 std::string quote(const Cluster& cluster, Site site);
 // "a TMA load by block 0, warp 8, lane 0:" and its source line.

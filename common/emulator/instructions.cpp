@@ -80,7 +80,8 @@ void cluster_sync_relaxed() {
 
 // Launches run one after another here, so the earlier one has always finished.
 void griddepcontrol_wait() {
-  execute("griddepcontrol.wait", [](Thread& thread) { thread.acquire(thread.cluster->after_earlier_kernels); });
+  execute("griddepcontrol.wait",
+          [](Thread& thread) { thread.acquire(thread.cluster->after_earlier_kernels); });
 }
 
 void griddepcontrol_launch_dependents() {

@@ -20,28 +20,34 @@ namespace {
 
 using stepgemm::Launch;
 
-void require_range(int64_t value, int64_t least, int64_t most, std::string_view what) {
-  if (value >= least && value <= most) return;
-  fail(rules::kLaunchLimit,
-       fmt::format("The launch asks for {} {}, and may have {} to {}.", value, what, least, most));
-}
-
 void check_limits(const Program& program, const Launch& launch) {
-  require_range(launch.blocks, 1, std::numeric_limits<int>::max(), "blocks");
-  require_range(launch.threads, 1, kMaxBlockThreads, "threads in a block");
+  const auto require = [&](int64_t value, std::string_view what, int64_t least, int64_t most,
+                           std::string_view fix) {
+    if (value >= least && value <= most) return;
+    fail(program, {rules::kLaunchLimit.name, rules::kLaunchLimit.rule, fix},
+         fmt::format("The launch asks for {} {}, and the {} is {}.", value, what,
+                     value < least ? "least" : "most", value < least ? least : most));
+  };
+  require(launch.blocks, "blocks", 1, std::numeric_limits<int>::max(), rules::kLaunchLimit.fix);
+  require(launch.threads, "threads in a block", 1, kMaxBlockThreads,
+          "Give each thread more work, or use a smaller tile.");
   if (const int bound = program.launch_bounds().threads; bound != 0) {
-    require_range(launch.threads, 1, bound, "threads under the kernel's __launch_bounds__");
+    require(launch.threads, "threads under the kernel's __launch_bounds__", 1, bound,
+            "Give __launch_bounds__ the number of threads that the launch uses.");
   }
-  require_range(launch.shared_bytes, 0, kMaxSharedBytes, "bytes of shared memory");
-  require_range(launch.cluster_blocks, 1, kMaxClusterBlocks, "blocks in a cluster");
+  require(launch.shared_bytes, "bytes of shared memory", 0, kMaxSharedBytes,
+          "Use fewer stages, or a smaller tile.");
+  require(launch.cluster_blocks, "blocks in a cluster", 1, kMaxClusterBlocks,
+          rules::kLaunchLimit.fix);
   if (launch.blocks % launch.cluster_blocks != 0) {
-    fail(rules::kLaunchLimit, fmt::format("{} blocks do not divide into clusters of {}.",
-                                          launch.blocks, launch.cluster_blocks));
+    fail(program, rules::kLaunchLimit,
+         fmt::format("{} blocks do not divide into clusters of {}.", launch.blocks,
+                     launch.cluster_blocks));
   }
   std::vector<int> given;
   for (const auto& argument : launch.arguments) given.push_back(static_cast<int>(argument.size()));
   if (given != program.parameter_bytes()) {
-    fail(rules::kParameters,
+    fail(program, rules::kParameters,
          fmt::format("The kernel takes parameters of {} bytes, but the launch gives {}.",
                      program.parameter_bytes(), given));
   }

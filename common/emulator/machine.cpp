@@ -83,7 +83,7 @@ Cluster::Cluster(const Grid& launch, int64_t cluster_index, Fibers& thread_fiber
     for (int i = 0; i < grid.threads; ++i) {
       Warp& warp = warps[rank * block_warps + i / kWarpLanes];
       warp.group = &groups[rank * block_groups + i / kGroupThreads];
-      warp.registers = grid.entry_registers;
+      warp.registers = warp.wanted_registers = grid.entry_registers;
       ++warp.alive;
 
       const int id = rank * grid.threads + i;

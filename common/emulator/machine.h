@@ -56,13 +56,15 @@ struct Access {
     kArrival,
   };
 
+  static constexpr uint8_t kUnknownSwizzle = 1;
+
   Site site = nullptr;
   Time time = 0;
   Agent agent = 0;
   uint16_t thread = 0;  // that did or issued it
   uint16_t bytes = 0;   // a bit for each byte of its chunk
   Kind kind = kLoad;
-  uint8_t swizzle = 0;  // that of a descriptor or a tensor map
+  uint8_t swizzle = kUnknownSwizzle;  // in bytes, or 0 for none
 
   [[nodiscard]] bool writes() const { return kind >= kStore; }
   [[nodiscard]] bool is_copy_in() const { return kind == kTmaLoad || kind == kStAsync; }
@@ -73,6 +75,8 @@ struct Access {
 struct ChunkHistory {
   std::vector<Access> writes;
   std::vector<Access> reads;
+  // If one store wrote all of it: the last chunk of global memory that its thread had loaded.
+  const std::byte* likely_source = nullptr;
 };
 
 struct Mbarrier {
@@ -92,6 +96,8 @@ struct Mbarrier {
   Clock released;
   SharedClock completed;
   std::vector<Thread*> waiters;
+  // For each thread of the block, how many phases were complete after its last wait, if any.
+  std::vector<std::optional<Time>> phases_seen;
 };
 
 // bar.sync and barrier.cluster. They count warps, and one lane waits for each.
@@ -156,6 +162,7 @@ enum class State : uint8_t {
   kAtWgmma,
   kAtSetmaxnreg,
   kAtUnwritten,  // has read what nobody wrote, and waits to see whether somebody was about to
+  kAtRace,       // has raced, and waits to see whether a wrong arrival count is the cause
   kExited,
 };
 
@@ -163,6 +170,7 @@ struct MbarrierWait {
   const Mbarrier* barrier = nullptr;
   int parity = 0;
   Time phases_seen = 0;
+  bool saw_nothing_new = false;  // since the thread's wait before on the same barrier
   Site site = nullptr;
 };
 
@@ -179,13 +187,15 @@ struct Thread {
   AddressRange stack;
 
   State state = State::kRunning;
-  Site site = nullptr;  // of its latest instruction, load or store
+  Site site = nullptr;       // of its latest instruction, load or store
+  Site warp_site = nullptr;  // of its latest warp-wide instruction
   const char* instruction = "";
   const void* operands = nullptr;  // of a warp-wide instruction
   bool leads = false;              // is to carry it out for the warp
   MbarrierWait last_wait;
   const WarpBarrier* awaited_barrier = nullptr;
   uint32_t unwritten_offset = 0;
+  const std::byte* last_global_chunk = nullptr;  // that it has loaded whole
 
   Time time = 1;
   SharedClock known;
@@ -214,7 +224,7 @@ struct Thread {
   }
   // One that it starts now, and that is over at `end` of `agent`.
   [[nodiscard]] Access async_access(Access::Kind kind, Agent agent, Time end,
-                                    int swizzle = 0) const {
+                                    int swizzle = Access::kUnknownSwizzle) const {
     return {site, end, agent, static_cast<uint16_t>(id), 0, kind, static_cast<uint8_t>(swizzle)};
   }
 
@@ -244,6 +254,7 @@ struct Warp {
   Time wgmmas = 0;          // issued
   std::deque<Time> groups;  // the last wgmma of each group in flight
   int registers = 0;        // of each thread
+  int wanted_registers = 0;
   // The opening of each named barrier that the warp last counted towards.
   std::array<Time, kNamedBarriers> barrier_arrivals = {};
 
@@ -298,7 +309,8 @@ struct Cluster {
   uint64_t random_state = 0;
 
   std::exception_ptr fault;
-  int signal = 0;  // that stopped a thread
+  std::exception_ptr race;  // of the first thread in State::kAtRace
+  int signal = 0;           // that stopped a thread
 
   Agent new_agent() { return agents++; }
   [[nodiscard]] int64_t block_index(const Block& block) const {

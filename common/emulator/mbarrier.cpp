@@ -26,8 +26,8 @@ Mbarrier& find(const Thread& thread, Block& block, const void* pointer, bool for
   const auto found = block.mbarriers.find(offset);
   if (found == block.mbarriers.end()) {
     fail(thread, rules::kBarrierUninitialized,
-         fmt::format("This uses shared offset {} of block {}, where no mbarrier_init has run yet.",
-                     offset, cluster.block_index(block)));
+         fmt::format("This uses {} of block {}, where no mbarrier_init has run yet.",
+                     name_at(cluster, offset), cluster.block_index(block)));
   }
   Mbarrier& barrier = found->second;
   const Access& init = barrier.init;
@@ -39,7 +39,7 @@ Mbarrier& find(const Thread& thread, Block& block, const void* pointer, bool for
   }
   const bool has_run = thread.knows(progress_of(author.id), init.time);
   fail(thread, has_run ? rules::kInitFence : rules::kBarrierUninitialized,
-       fmt::format("This uses {}, and {} {}", name_of(barrier),
+       fmt::format("This uses {}, but {} {}", name_at(cluster, barrier.offset),
                    has_run ? "no fence has published" : "nothing makes it wait for",
                    quote(cluster, init)));
 }
@@ -51,11 +51,14 @@ void check_bytes(const Cluster& cluster, const Mbarrier& barrier) {
        fmt::format(
            "Phase {} of {} has all its arrivals and expects {} bytes, but copies of {} bytes "
            "complete on it. It would end before they have all landed.",
-           barrier.phase, name_of(barrier), barrier.expected_bytes, barrier.issued_bytes));
+           barrier.phase, name_at(cluster, barrier.offset), barrier.expected_bytes,
+           barrier.issued_bytes));
 }
 
-void see_phase(Thread& thread, const Mbarrier& barrier) {
+void see_phase(Thread& thread, Mbarrier& barrier) {
   thread.last_wait.phases_seen = barrier.phase;
+  thread.last_wait.saw_nothing_new =
+      std::exchange(barrier.phases_seen[thread.index], barrier.phase) == barrier.phase;
   if (barrier.phase > 0) thread.acquire(barrier.completed);
 }
 
@@ -92,11 +95,12 @@ void init_mbarrier(Thread& thread, const void* pointer, int arrivals) {
   barrier.init = init;
   barrier.agent = thread.cluster->new_agent();
   barrier.arrivals = barrier.pending = arrivals;
+  barrier.phases_seen.resize(thread.cluster->grid.threads);
 }
 
 void arrive_on_mbarrier(Thread& thread, Block& block, const void* pointer, int expected_bytes) {
   thread.maybe_yield();
-  const Cluster& cluster = *thread.cluster;
+  Cluster& cluster = *thread.cluster;
   Mbarrier& barrier = find(thread, block, pointer);
   if (expected_bytes < 0 || expected_bytes > kMaxCount) {
     fail(thread, rules::kExpectTx,
@@ -104,11 +108,18 @@ void arrive_on_mbarrier(Thread& thread, Block& block, const void* pointer, int e
   }
   // An arrival that is not ordered after the last phase could, on another run, count towards it.
   if (barrier.pending == 0 || !thread.knows(barrier.agent, barrier.phase)) {
+    cluster.race = nullptr;  // this explains it
+    if (thread.last_wait.saw_nothing_new) {
+      fail_parity(thread,
+                  fmt::format("The thread then arrives on {} a lap too early:{}",
+                              name_at(cluster, barrier.offset), quote(cluster, thread.site)));
+    }
     fail(thread, rules::kArrivalCount,
-         fmt::format("Phase {} of {} in block {} already has all of its {} arrivals, and nothing "
-                     "makes this one wait for that phase to end. The count is from {}",
-                     barrier.pending == 0 ? barrier.phase : barrier.phase - 1, name_of(barrier),
-                     cluster.block_index(block), barrier.arrivals, quote(cluster, barrier.init)));
+         fmt::format("This is one arrival too many for phase {} of {} in block {}, which takes {}. "
+                     "That count is from {}",
+                     barrier.pending == 0 ? barrier.phase : barrier.phase - 1,
+                     name_at(cluster, barrier.offset), cluster.block_index(block), barrier.arrivals,
+                     quote(cluster, barrier.init)));
   }
   barrier.last_arrival = thread.access(Access::kArrival);
   if (&block != thread.block) visit(thread, block, barrier.last_arrival);
@@ -126,13 +137,27 @@ void wait_on_mbarrier(Thread& thread, const void* pointer, int parity) {
   if (parity != 0 && parity != 1) {
     fail(thread, rules::kPhase, fmt::format("A parity is 0 or 1, not {}.", parity));
   }
-  thread.last_wait = {&barrier, parity, 0, thread.site};
+  thread.last_wait = {.barrier = &barrier, .parity = parity, .site = thread.site};
   if (static_cast<int>(barrier.phase % 2) != parity) {
     see_phase(thread, barrier);
     return;
   }
   barrier.waiters.push_back(&thread);
   thread.sleep(State::kAtMbarrier);
+}
+
+void fail_parity(const Thread& waiter, const std::string& what) {
+  const Cluster& cluster = *waiter.cluster;
+  const MbarrierWait& wait = waiter.last_wait;
+  Access at_wait = waiter.access(Access::kLoad);
+  at_wait.site = wait.site;
+  fail(cluster, at_wait, rules::kPhase,
+       fmt::format("This wait for parity {} of {} returned at once, because {}. {}", wait.parity,
+                   name_at(cluster, wait.barrier->offset),
+                   wait.phases_seen == 0
+                       ? "the barrier was fresh"
+                       : fmt::format("the earlier phase {} has that parity", wait.phases_seen - 1),
+                   what));
 }
 
 void start_copy(Thread& thread, Block& block, const void* barrier_pointer, Access access, int bytes,

@@ -12,6 +12,8 @@ void init_mbarrier(Thread& thread, const void* pointer, int arrivals);
 // `pointer` is in the thread's own block, and names the barrier at the same offset in `block`.
 void arrive_on_mbarrier(Thread& thread, Block& block, const void* pointer, int expected_bytes);
 void wait_on_mbarrier(Thread& thread, const void* pointer, int parity);
+// Blames the thread's last wait, which was too brief, for `what` it then did.
+[[noreturn]] void fail_parity(const Thread& waiter, const std::string& what);
 
 // Starts a TMA load or an st.async of `bytes` bytes into `block`. `check` is given the access to
 // record for its bytes, and `write` is called when it lands.

@@ -14,7 +14,8 @@ namespace {
 [[noreturn, gnu::noinline]] void fail_stray(const Thread& thread, const void* address, size_t bytes,
                                             bool writes) {
   fail(thread, rules::kGlobalBounds,
-       fmt::format("This {} {} bytes at {}.", writes ? "writes" : "reads", bytes,
+       fmt::format("This {} {} at {}.", writes ? "writes" : "reads",
+                   counted(static_cast<int64_t>(bytes), "byte"),
                    describe_stray(thread.cluster->grid.buffers, address)));
 }
 
@@ -29,9 +30,24 @@ namespace {
                           : "reads a buffer that the launch does not list as constant"));
 }
 
+// What GCC tells its sanitizer about an array's subscript.
+struct BoundsCheck {
+  struct Type {
+    uint16_t kind;
+    uint16_t info;
+    char name;  // and the rest of its characters
+  };
+
+  const char* file;
+  uint32_t line;
+  uint32_t column;
+  const Type* array;
+};
+
 [[noreturn]] void fail_misaligned(const Thread& thread, size_t bytes, size_t excess) {
   fail(thread, rules::kMisaligned,
-       fmt::format("This moves {} bytes at once, at {} past a multiple of that.", bytes, excess));
+       fmt::format("This moves {0} bytes at once, and its address is {1} past a multiple of {0}.",
+                   bytes, excess));
 }
 
 [[gnu::noinline]] void check(Site site, const void* address, size_t bytes, size_t alignment,
@@ -49,6 +65,9 @@ namespace {
     } else if (writes || !thread.cluster->grid.program->image().holds(address, bytes)) {
       access_global(thread, address, bytes, writes);
       count_access(thread, WarpRequests::Space::kGlobal, address, bytes, writes);
+      if (bytes == kChunkBytes && !writes) {
+        thread.last_global_chunk = static_cast<const std::byte*>(address);
+      }
     }
   });
 }
@@ -89,6 +108,16 @@ HOOKS_FOR_SIZE(8)
 HOOKS_FOR_SIZE(16)
 void __tsan_read_range(const void* address, size_t bytes) { observe(address, bytes, 1, false); }
 void __tsan_write_range(const void* address, size_t bytes) { observe(address, bytes, 1, true); }
+
+// From -fsanitize=bounds-strict.
+void __ubsan_handle_out_of_bounds_abort(const void* data, uintptr_t index) {
+  const auto* check = static_cast<const BoundsCheck*>(data);
+  on_current_thread(__builtin_return_address(0), [&](const Thread& thread) {
+    fail(thread, rules::kArrayBounds,
+         fmt::format("This uses index {} in an array of type {}.", static_cast<int>(index),
+                     &check->array->name));
+  });
+}
 }
 
 }  // namespace emulator

@@ -82,6 +82,7 @@ std::string Program::trailer(const std::string& text, const std::string& entry) 
       "using stepgemm_entry = emulator::Entry<decltype({0})>;\n"
       "extern \"C\" void stepgemm_call(void** arguments) {{ stepgemm_entry::call({0}, arguments); "
       "}}\n"
+      "extern \"C\" auto* const stepgemm_kernel = {0};\n"
       "extern \"C\" const int* const stepgemm_parameters = stepgemm_entry::kParameterBytes;\n"
       "extern \"C\" const long stepgemm_bounds[3] = {{{1}}};\n",
       entry, launch_bounds_of(without_comments(text), entry));
@@ -116,6 +117,12 @@ LaunchBounds Program::launch_bounds() const {
 }
 
 bool Program::prints() const { return symbol("stepgemm_printf") != nullptr; }
+
+std::string Program::location() const {
+  const char* start = *static_cast<const char* const*>(symbol("stepgemm_kernel"));
+  const std::string line = source_lines(start + 1).back();
+  return line.substr(0, line.find(": "));
+}
 
 std::vector<std::string> Program::source_lines(Site site) const {
   if (!image_.holds(site)) return {"the start of the kernel"};

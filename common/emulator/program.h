@@ -32,6 +32,9 @@ class Program {
   [[nodiscard]] std::vector<int> parameter_bytes() const;
   [[nodiscard]] LaunchBounds launch_bounds() const;
   [[nodiscard]] bool prints() const;
+  [[nodiscard]] const std::filesystem::path& file() const { return file_; }
+  // FILE:LINE of the kernel's function.
+  [[nodiscard]] std::string location() const;
   // Its code and constants.
   [[nodiscard]] const AddressRange& image() const { return image_; }
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "common/emulator/fault.h"
+#include "common/emulator/hand_swizzle.h"
 #include "common/emulator/mbarrier.h"
 #include "common/emulator/shared_memory.h"
 #include "common/emulator/warp_sync.h"
@@ -22,12 +23,21 @@ uint32_t chunk_offset(const Thread& thread, const void* pointer) {
   return offset;
 }
 
+int swizzle_of_first_matrix(const std::vector<Thread*>& lanes) {
+  std::array<uint32_t, kMatrixSide> offsets = {};
+  for (int row = 0; row < kMatrixSide; ++row) {
+    offsets.at(row) = chunk_offset(*lanes[row], operands_of<MatrixOperands>(lanes[row]).row);
+  }
+  return swizzle_of_rows(offsets);
+}
+
 }  // namespace
 
 void store_matrices(Thread& thread, const MatrixOperands& operands, int matrices, bool transpose) {
   as_warp(thread, &operands, [&] {
     require_full_warp(thread);
     const std::vector<Thread*>& lanes = thread.warp->lanes;
+    const int swizzle = swizzle_of_first_matrix(lanes);
     for (int pointing = 0; pointing < matrices * kMatrixSide; ++pointing) {
       void* destination = operands_of<MatrixOperands>(lanes[pointing]).row;
       // The row is charged to the lane that points at it, so the other lanes may read it, or hand
@@ -35,7 +45,7 @@ void store_matrices(Thread& thread, const MatrixOperands& operands, int matrices
       Thread& lane = *lanes[pointing];
       lane.known = thread.known;
       access_shared(lane, *thread.block, chunk_offset(lane, destination), kChunkBytes,
-                    lane.access(Access::kStore));
+                    lane.async_access(Access::kStore, stores_of(lane.id), lane.time, swizzle));
       count_access(lane, WarpRequests::Space::kShared, destination, kChunkBytes, true);
 
       const int row = pointing % kMatrixSide;

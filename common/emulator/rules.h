@@ -44,11 +44,12 @@ constexpr Rule kPhase{
     "wrong phase",
     "A wait for parity P returns once the current phase's parity differs from P. On a fresh "
     "mbarrier, parity 0 blocks and parity 1 does not.",
-    "On lap u, wait on the full barrier with u % 2, and on the empty one with (u % 2) ^ 1."};
+    "Flip the parity on each lap of the ring. On the first lap, wait on a full barrier with parity "
+    "0, and on an empty barrier with parity 1."};
 constexpr Rule kBarrierUninitialized{
     "uninitialized mbarrier", "An mbarrier is used only after mbarrier_init has certainly run.",
     "Initialize each barrier in one thread, then run __syncthreads(), or a cluster barrier if "
-    "other blocks use it."};
+    "other blocks use it. If that is done, check the index."};
 constexpr Rule kInitFence{
     "missing barrier-init fence",
     "TMA and the other blocks of a cluster see an mbarrier_init only through a fence.",
@@ -63,11 +64,15 @@ constexpr Rule kOverwrittenLoad{
     "What a copy writes may be overwritten only after a wait on its mbarrier.",
     "Wait on the stage's empty barrier before loading it again, and check that the boxes do not "
     "overlap."};
+constexpr Rule kManyIssuers{
+    "load issued by several threads",
+    "Each thread that runs a TMA instruction starts a whole copy of its own.",
+    "Let one thread issue the loads and their expect_tx: pick a warp, and in it use elect_one()."};
 constexpr Rule kOverwrittenOperand{
     "overwritten while a wgmma reads it",
     "A wgmma reads its tiles until the wgmma_wait_group that covers it returns.",
-    "Release the tile only after that wait, and let the writer wait for every reader: on the empty "
-    "barrier, with the right arrival count, or at a __syncthreads()."};
+    "Let each reader finish wgmma_wait_group before it releases the tile, and let the writer wait "
+    "for all of them, on the empty barrier or at a __syncthreads()."};
 constexpr Rule kOverwrittenStore{
     "overwritten while a TMA store reads it",
     "A TMA store reads its tile until the thread that issued it has committed it and waited.",
@@ -93,15 +98,17 @@ constexpr Rule kAccumulatorInFlight{
     "accumulator used before wgmma.wait_group",
     "A wgmma owns its accumulator until it is committed and a wait has covered its group.",
     "Call wgmma_commit_group() and then wgmma_wait_group<0>() first."};
-constexpr Rule kSwizzle{
-    "swizzle mismatch", "A tile is read with the swizzle with which it was written.",
-    "Make the two agree. A descriptor's bits 62 and 63 hold 1 for 128 bytes, 2 for 64, 3 for 32."};
+constexpr Rule kSwizzle{"swizzle mismatch",
+                        "A tile is read with the swizzle with which it was written.",
+                        "Make the two agree. A store must swizzle its own address. A descriptor's "
+                        "bits 62 and 63 hold 1 for 128 bytes, 2 for 64, 3 for 32."};
 constexpr Rule kTileAlignment{
     "misaligned tile",
-    "A swizzled tile starts where the pattern does, on a multiple of 8 rows, and a descriptor "
-    "points into its first row. Any tile for TMA starts on a multiple of 128 bytes.",
+    "A swizzle's pattern repeats every 8 rows. A tile starts where the pattern does, and a "
+    "descriptor "
+    "points into the pattern's first row. Any tile for TMA starts on a multiple of 128 bytes.",
     "Give the tile alignas(1024), skip only whole groups of 8 rows, and count a descriptor's "
-    "address in units of 16 bytes."};
+    "address and stride in units of 16 bytes."};
 
 constexpr Rule kGlobalBounds{"global access out of bounds",
                              "A kernel touches only the buffers that it was given.",
@@ -109,6 +116,9 @@ constexpr Rule kGlobalBounds{"global access out of bounds",
 constexpr Rule kSharedBounds{"shared access out of bounds",
                              "A block touches only the shared memory that its launch asked for.",
                              "Check the index, the stage and the size of the storage."};
+constexpr Rule kArrayBounds{"array access out of bounds",
+                            "An index stays inside its array, in shared memory as in registers.",
+                            "Check the index, the stage and the size of the array."};
 constexpr Rule kMisaligned{"misaligned access",
                            "A load or store of n bytes needs an address that is a multiple of n.",
                            "Align the array, or move smaller pieces."};
@@ -131,7 +141,7 @@ constexpr Rule kRegisters{
     "Make the counts of all warpgroups add up to no more than they do at the start."};
 constexpr Rule kLaunchLimit{"launch over the card's limits",
                             "A launch must fit an H100, and the kernel's launch bounds.",
-                            "Use fewer stages, a smaller tile or fewer threads."};
+                            "Check how the launch counts its blocks and clusters."};
 constexpr Rule kParameters{
     "wrong parameters", "A launch passes what its kernel declares.",
     "Keep the parameter list of the step's kernel, or change its launch too."};

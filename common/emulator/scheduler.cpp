@@ -80,6 +80,7 @@ void Scheduler::run(int64_t cluster_index, double seconds_allowed) {
       break;
     }
   }
+  if (cluster.race) std::rethrow_exception(cluster.race);
   if (std::ranges::any_of(cluster.warps, &Warp::alive)) fail_deadlock(cluster);
 }
 
@@ -94,7 +95,7 @@ void Scheduler::run_warp(Cluster& cluster, const Warp& warp) {
     current_thread = &thread;
     fibers_.resume(thread.id);
     current_thread = nullptr;
-    if (cluster.fault) std::rethrow_exception(cluster.fault);
+    if (cluster.fault) std::rethrow_exception(cluster.race ? cluster.race : cluster.fault);
     Watchdog::check(thread);
   }
 }

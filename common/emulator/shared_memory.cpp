@@ -4,46 +4,68 @@
 #include <bit>
 
 #include "common/emulator/fault.h"
+#include "common/emulator/mbarrier.h"
 
 namespace emulator {
 namespace {
 
-// A reader that did wait, but too briefly, has the wrong parity.
-[[noreturn]] void fail_parity(const Cluster& cluster, const Access& read, const std::string& what) {
-  const MbarrierWait& wait = cluster.threads[read.thread].last_wait;
-  fail(cluster, read, rules::kPhase,
-       fmt::format("{}Its last wait, for parity {} of {}, returned with {} phases complete:{}",
-                   what, wait.parity, name_of(*wait.barrier), wait.phases_seen,
-                   quote(cluster, wait.site)));
+// For an access that should have come after `earlier`. If its thread's wait is to blame, the
+// report is about that.
+[[noreturn]] void fail_race(const Cluster& cluster, uint32_t offset, const Access& access,
+                            const Access& earlier, const Rule& rule) {
+  const Thread& thread = cluster.threads[access.thread];
+  const MbarrierWait& wait = thread.last_wait;
+  const std::string place = name_at(cluster, offset);
+  const std::string_view verb = access.writes() ? "writes" : "reads";
+  const bool awaited_this_copy = !access.writes() && earlier.is_copy_in() &&
+                                 wait.barrier != nullptr && wait.barrier->agent == earlier.agent;
+  if (awaited_this_copy || wait.saw_nothing_new) {
+    fail_parity(thread, fmt::format("The thread then {} {}:{}That races with {}", verb, place,
+                                    quote(cluster, access.site), quote(cluster, earlier)));
+  }
+  fail(cluster, access, rule,
+       fmt::format("This {} {}, but nothing makes it wait for {}", verb, place,
+                   quote(cluster, earlier)));
 }
 
 [[noreturn]] void fail_early_read(const Cluster& cluster, uint32_t offset, const Access& read,
                                   const Access& write) {
-  const std::string what =
-      fmt::format("This reads shared offset {}, and nothing makes it wait for {}", offset,
-                  quote(cluster, write));
-  const Mbarrier* awaited = cluster.threads[read.thread].last_wait.barrier;
-  if (write.is_copy_in() && awaited != nullptr && awaited->agent == write.agent) {
-    fail_parity(cluster, read, what);
-  }
-  fail(cluster, read, write.is_copy_in() ? rules::kReadBeforeLoad : rules::kMissingBarrier, what);
+  fail_race(cluster, offset, read, write,
+            write.is_copy_in() ? rules::kReadBeforeLoad : rules::kMissingBarrier);
 }
 
-[[noreturn]] void fail_early_write(const Cluster& cluster, uint32_t offset, const Access& write,
+const Rule& rule_against_write(const Cluster& cluster, const Access& write, const Access& earlier) {
+  if (earlier.kind == Access::kWgmma) return rules::kOverwrittenOperand;
+  if (earlier.kind == Access::kTmaStore) return rules::kOverwrittenStore;
+  if (!earlier.is_copy_in()) return rules::kMissingBarrier;
+  const bool is_same_load =
+      write.kind == Access::kTmaLoad && write.site == earlier.site &&
+      write.thread != earlier.thread &&
+      cluster.threads[write.thread].block == cluster.threads[earlier.thread].block;
+  return is_same_load ? rules::kManyIssuers : rules::kOverwrittenLoad;
+}
+
+// Too low an arrival count lets a writer through early, but shows only when the surplus arrival
+// comes. So a writer that has waited is set aside, and the other threads get their turn.
+[[noreturn]] void fail_early_write(const Thread& writer, uint32_t offset, const Access& write,
                                    const Access& earlier) {
-  const Rule& rule = earlier.kind == Access::kWgmma      ? rules::kOverwrittenOperand
-                     : earlier.kind == Access::kTmaStore ? rules::kOverwrittenStore
-                     : earlier.is_copy_in()              ? rules::kOverwrittenLoad
-                                                         : rules::kMissingBarrier;
-  fail(cluster, write, rule,
-       fmt::format("This writes shared offset {}, and nothing makes it wait for {}", offset,
-                   quote(cluster, earlier)));
+  Cluster& cluster = *writer.cluster;
+  try {
+    if (!cluster.race) {
+      fail_race(cluster, offset, write, earlier, rule_against_write(cluster, write, earlier));
+    }
+  } catch (...) {
+    if (writer.last_wait.barrier == nullptr || writer.last_wait.saw_nothing_new) throw;
+    cluster.race = std::current_exception();
+  }
+  current_thread->sleep(State::kAtRace);  // in a stmatrix, it acts for the writer
+  std::terminate();
 }
 
 [[noreturn]] void fail_barrier_as_data(const Thread& thread, uint32_t offset, const Access& init) {
   fail(thread, rules::kSharedBounds,
-       fmt::format("This touches shared offset {}, which is an mbarrier since {}", offset,
-                   quote(*thread.cluster, init)));
+       fmt::format("This uses {} as data, but it is an mbarrier since {}",
+                   name_at(*thread.cluster, offset), quote(*thread.cluster, init)));
 }
 
 // The first byte that two accesses to a chunk have in common.
@@ -59,15 +81,14 @@ void check_async_read(const Thread& thread, uint32_t offset, const Access& read,
   if (write.kind == Access::kStore &&
       !thread.knows_fence(writer, writer.proxy_fences, write.time)) {
     fail(thread, rules::kProxyFence,
-         fmt::format("This reads shared offset {} through the async proxy, and no fence has handed "
-                     "over {}",
-                     offset, quote(cluster, write)));
+         fmt::format("This reads {} through the async proxy, but no fence follows {}",
+                     name_at(cluster, offset), quote(cluster, write)));
   }
-  if (write.kind == Access::kTmaLoad && write.swizzle != read.swizzle) {
+  if (write.swizzle != Access::kUnknownSwizzle && write.swizzle != read.swizzle) {
     fail(thread, rules::kSwizzle,
-         fmt::format("This reads shared offset {} with a swizzle of {} bytes. It was written with "
-                     "one of {} bytes, in {}",
-                     offset, read.swizzle, write.swizzle, quote(cluster, write)));
+         fmt::format("This reads {} with {}. It was written with {}, in {}",
+                     name_at(cluster, offset), name_of_swizzle(read.swizzle),
+                     name_of_swizzle(write.swizzle), quote(cluster, write)));
   }
 }
 
@@ -118,10 +139,12 @@ void write_chunk(const Thread& thread, ChunkHistory& history, uint32_t chunk, co
   for (const Access& read : history.reads) {
     if ((read.bytes & write.bytes) == 0 || thread.knows(read)) continue;
     const uint32_t offset = overlap(chunk, read, write);
-    if (history.writes.empty() || cluster.threads[read.thread].state == State::kAtUnwritten) {
+    const Thread& reader = cluster.threads[read.thread];
+    if (history.writes.empty() || reader.state == State::kAtUnwritten ||
+        reader.last_wait.saw_nothing_new) {
       fail_early_read(cluster, offset, read, write);
     }
-    fail_early_write(cluster, offset, write, read);
+    fail_early_write(thread, offset, write, read);
   }
   for (const Access& earlier : history.writes) {
     if ((earlier.bytes & write.bytes) == 0) continue;
@@ -129,11 +152,14 @@ void write_chunk(const Thread& thread, ChunkHistory& history, uint32_t chunk, co
     if (earlier.kind == Access::kBarrierInit && write.kind != Access::kBarrierInit) {
       fail_barrier_as_data(thread, offset, earlier);
     }
-    if (!thread.knows(earlier)) fail_early_write(cluster, offset, write, earlier);
+    if (!thread.knows(earlier)) fail_early_write(thread, offset, write, earlier);
   }
   forget_bytes(history.reads, write.bytes);
   forget_bytes(history.writes, write.bytes);
   history.writes.push_back(write);
+  const bool is_whole_store =
+      write.kind == Access::kStore && std::popcount(write.bytes) == kChunkBytes;
+  history.likely_source = is_whole_store ? thread.last_global_chunk : nullptr;
 }
 
 }  // namespace
@@ -144,8 +170,8 @@ uint32_t shared_offset(const Thread& thread, const void* pointer, size_t bytes) 
   if (offset >= 0 && offset + bytes <= shared.size()) return static_cast<uint32_t>(offset);
   fail(thread, rules::kSharedBounds,
        shared.is_near(pointer)
-           ? fmt::format("This touches {} bytes at shared offset {}, and the block has {} bytes.",
-                         bytes, offset, shared.size())
+           ? fmt::format("This touches {} at shared offset {}, and the block has {} bytes.",
+                         counted(std::max<int64_t>(bytes, 1), "byte"), offset, shared.size())
            : "This needs a pointer into shared memory, and was given another.");
 }
 
@@ -180,12 +206,14 @@ void check_visitors_at_exit(const Cluster& cluster, const Block& block) {
 }
 
 void fail_unwritten(const Thread& reader) {
-  const std::string what = fmt::format("This reads shared offset {}, which nothing has written.\n",
-                                       reader.unwritten_offset);
+  const Cluster& cluster = *reader.cluster;
+  const std::string place = name_at(cluster, reader.unwritten_offset);
   if (reader.last_wait.barrier != nullptr && reader.last_wait.phases_seen == 0) {
-    fail_parity(*reader.cluster, reader.access(Access::kLoad), what);
+    fail_parity(reader, fmt::format("The thread then reads {}, which nothing has written yet:{}",
+                                    place, quote(cluster, reader.site)));
   }
-  fail(reader, rules::kUninitialized, what);
+  fail(reader, rules::kUninitialized,
+       fmt::format("This reads {}, which nothing has written.", place));
 }
 
 Block& block_of_rank(const Thread& thread, int rank) {

@@ -50,8 +50,9 @@ Box decode_box(const Thread& thread, const BoxOperands& operands) {
     access_global(thread, operands.map, sizeof(stepgemm::TensorMap), false);
   }
   const auto spec = decode_tensor_map(operands.map);
-  if (!spec)
+  if (!spec) {
     fail(thread, rules::kOperand, "This is given a tensor map that the host did not make.");
+  }
   const int element = stepgemm::element_bytes(spec->element);
   const Box box = {.matrix = static_cast<std::byte*>(const_cast<void*>(spec->data)),
                    .matrix_rows = spec->rows,
@@ -76,8 +77,8 @@ Box place_box(const Thread& thread, const BoxOperands& operands, const void* til
   const int alignment = std::max(kTileAlignment, kSwizzleRows * box.swizzle);
   if (box.tile % alignment != 0) {
     fail(thread, rules::kTileAlignment,
-         fmt::format("This tile is at shared offset {}, which is no multiple of {}.", box.tile,
-                     alignment));
+         fmt::format("The tile at {} starts {} bytes past a multiple of {}.",
+                     name_at(*thread.cluster, box.tile), box.tile % alignment, alignment));
   }
   BlockCounters* const counters = counters_of(thread);
   box.for_each_chunk([&](uint32_t /*offset*/, const std::byte* global, int64_t bytes) {

@@ -46,7 +46,7 @@ void require_uniform(const Thread& leader, int operand) {
   for (const Thread* lane : leader.warp->lanes) {
     if (!is_alive(lane) || operands_of<int>(lane) == operand) continue;
     fail(leader, rules::kDivergence,
-         fmt::format("This lane gives {} the operand {}, and lane {} gives it {}.",
+         fmt::format("Lane {} gives {} the operand {}, and lane {} gives it {}.", leader.lane(),
                      leader.instruction, operand, lane->lane(), operands_of<int>(lane)));
   }
 }
@@ -56,6 +56,7 @@ void require_uniform(const Thread& leader, int operand) {
 bool gather_warp(Thread& thread, const void* operands, Stores stores) {
   Warp& warp = *thread.warp;
   thread.operands = operands;
+  thread.warp_site = thread.site;
   if (++warp.gathered < warp.alive) {
     thread.sleep(State::kAtWarp);
     // Only the exit of the last missing lane makes a sleeper the leader.
@@ -70,8 +71,9 @@ bool gather_warp(Thread& thread, const void* operands, Stores stores) {
     if (!is_alive(lane)) continue;
     if (std::string_view(lane->instruction) != thread.instruction) {
       fail(thread, rules::kDivergence,
-           fmt::format("This lane is at {}, while lane {} is at {}:{}", thread.instruction,
-                       lane->lane(), lane->instruction, quote(*thread.cluster, lane->site)));
+           fmt::format("Lane {} is at this {}, while lane {} is at {}:{}", thread.lane(),
+                       thread.instruction, lane->lane(), lane->instruction,
+                       quote(*thread.cluster, lane->site)));
     }
     if (lane->known.get() != last_joined) joined.join(*(last_joined = lane->known.get()));
     if (stores == Stores::kPublished) joined.set(stores_of(lane->id), lane->time);
@@ -131,7 +133,8 @@ void named_barrier(Thread& thread, int id, int threads, bool waits) {
     if (!thread.knows(barrier.agent, last_arrival)) {
       fail(thread, rules::kBarrierReuse,
            fmt::format("This warp arrives on barrier {} again, and nothing makes it wait until the "
-                       "barrier has opened since its last arrival.", id));
+                       "barrier has opened since its last arrival.",
+                       id));
     }
     last_arrival = barrier.openings + 1;
     barrier.expected_warps = threads / kWarpLanes;
@@ -164,8 +167,7 @@ void set_max_registers(Thread& thread, int registers, bool raises) {
            fmt::format("setmaxnreg takes a multiple of {} from {} to {}, not {}.", kStep, kFewest,
                        kMost, registers));
     }
-    // A block that could have the most for every thread starts with the largest count that it
-    // names.
+    // A block with room for the most in every thread starts with the largest count that it names.
     if (thread.cluster->grid.entry_registers >= kMost) return;
     Block& block = *thread.block;
     const int more = registers - thread.warp->registers;
@@ -174,6 +176,7 @@ void set_max_registers(Thread& thread, int registers, bool raises) {
            fmt::format("{} cannot take a thread from {} registers to {}.", thread.instruction,
                        thread.warp->registers, registers));
     }
+    thread.warp->wanted_registers = registers;
     while (more > block.spare_registers) {
       block.register_waiters.push_back(&thread);
       thread.sleep(State::kAtSetmaxnreg);

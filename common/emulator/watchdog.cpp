@@ -101,7 +101,8 @@ void Watchdog::check(const Thread& thread) {
                     "them must stay inside it.",
                     Fibers::kStackBytes >> 10));
   }
-  if (signal != 0 || ticks_left == 0) fail(thread, rules::kEndlessLoop, "The thread was stopped here.");
+  if (signal != 0 || ticks_left == 0)
+    fail(thread, rules::kEndlessLoop, "The thread was stopped here.");
 }
 
 }  // namespace emulator

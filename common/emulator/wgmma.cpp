@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/emulator/fault.h"
+#include "common/emulator/hand_swizzle.h"
 #include "common/emulator/shared_memory.h"
 #include "common/emulator/tensor_core.h"
 #include "common/emulator/warp_sync.h"
@@ -61,6 +62,33 @@ std::pair<size_t, size_t> watched_words(const Thread& thread, const void* addres
           std::min((depth + sizeof(float) - 1) / sizeof(float), Thread::kWatchedWords)};
 }
 
+std::string describe(const Wgmma& wgmma) {
+  return fmt::format("(width {}, A {:#x}, B {:#x}, accumulate {})", wgmma.n, wgmma.a, wgmma.b,
+                     wgmma.accumulate);
+}
+
+void check_pattern(const Thread& leader, std::string_view name, const Descriptor& tile) {
+  const uint32_t pattern = kSwizzleRows * tile.swizzle;
+  const auto reject = [&](const Rule& rule, const std::string& reason) {
+    fail(leader, rule,
+         fmt::format("The descriptor of {} names {}, whose pattern has {} bytes, but {}.", name,
+                     name_of_swizzle(static_cast<int>(tile.swizzle)), pattern, reason));
+  };
+  if (tile.stride_offset % pattern != 0) {
+    reject(rules::kTileAlignment,
+           fmt::format("its groups of 8 rows are {} bytes apart", tile.stride_offset));
+  }
+  if (tile.start % pattern + kRowBytes <= tile.swizzle) return;
+  const uint32_t row_bytes = tile.stride_offset / kSwizzleRows;
+  if (tile.start % pattern + kRowBytes <= row_bytes && row_bytes <= kBankRowBytes) {
+    reject(
+        rules::kSwizzle,
+        fmt::format("its start and stride are those of a tile with rows of {} bytes", row_bytes));
+  }
+  reject(rules::kTileAlignment,
+         fmt::format("it starts {} bytes into the pattern", tile.start % pattern));
+}
+
 void read_tile(Thread& leader, std::string_view name, uint64_t bits, int first_row, int rows) {
   const Descriptor tile(bits);
   if ((bits & ~Descriptor::kKnownBits) != 0) {
@@ -70,23 +98,20 @@ void read_tile(Thread& leader, std::string_view name, uint64_t bits, int first_r
                     "the address: its high bits hold the block's rank.",
                     name, bits));
   }
-  const uint32_t pattern = kSwizzleRows * tile.swizzle;
-  if (pattern != 0 &&
-      (tile.start % pattern + kRowBytes > tile.swizzle || tile.stride_offset % pattern != 0)) {
-    fail(leader, rules::kTileAlignment,
-         fmt::format("The descriptor of {} has a swizzle of {} bytes, whose pattern repeats every "
-                     "{}. It starts {} bytes into the pattern, and its groups of 8 rows are {} "
-                     "bytes apart.",
-                     name, tile.swizzle, pattern, tile.start % pattern, tile.stride_offset));
-  }
+  if (tile.swizzle != 0) check_pattern(leader, name, tile);
   Block& block = *leader.block;
   const Access access = leader.async_access(Access::kWgmma, leader.warp->group->agent,
                                             leader.warp->wgmmas, static_cast<int>(tile.swizzle));
+  RowOrder order;
   for (int row = first_row; row < first_row + rows; ++row) {
-    for (int k = 0; k < kRowBytes; k += kChunkBytes) {
-      const std::byte* chunk = block.shared.data() + tile.chunk(row, k);
-      access_shared(leader, block, shared_offset(leader, chunk, kChunkBytes), kChunkBytes, access);
-    }
+    const auto read_chunk = [&](int k) {
+      const uint32_t offset =
+          shared_offset(leader, block.shared.data() + tile.chunk(row, k), kChunkBytes);
+      access_shared(leader, block, offset, kChunkBytes, access);
+      return offset;
+    };
+    const uint32_t first = read_chunk(0);
+    order.check(leader, access.swizzle, first, read_chunk(kChunkBytes));
   }
 }
 
@@ -186,11 +211,9 @@ void start_wgmma(Thread& thread, const Wgmma& wgmma, float* accumulator) {
     for (const Thread* lane : warp.lanes) {
       const auto& own = operands_of<LaneOperands>(lane);
       if (own.wgmma != pending.wgmma) {
-        fail(
-            *lane, rules::kDivergence,
-            fmt::format("This lane has the descriptors {:#x} and {:#x}, and others of its "
-                        "warpgroup have {:#x} and {:#x}. Width and accumulate flag must agree too.",
-                        own.wgmma.a, own.wgmma.b, pending.wgmma.a, pending.wgmma.b));
+        fail(*lane, rules::kDivergence,
+             fmt::format("Lane {} gives this wgmma {}, and others of its warpgroup give it {}.",
+                         lane->lane(), describe(own.wgmma), describe(pending.wgmma)));
       }
       pending.accumulators.at(lane->index % kGroupThreads) = own.accumulator;
     }

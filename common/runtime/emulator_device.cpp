@@ -27,7 +27,9 @@ using Words = std::vector<std::string>;
 constexpr std::string_view kPreamble = "#include \"common/emulator/cuda_builtins.h\"\n";
 
 Words compiler_options() {
-  Words options = {"-std=c++20", "-fPIC", "-fno-plt", "-ftls-model=initial-exec", "-g",
+  Words options = {"-std=c++20", "-fPIC", "-fno-plt", "-ftls-model=initial-exec",
+                   // Given version 5, addr2line 2.40 can name the wrong file.
+                   "-gdwarf-4",
                    // More would merge the lines that faults name, and hide variables from gdb.
                    emulator::is_debugged() ? "-O0" : "-O1", "-fstack-reuse=none",
                    // As on the card: only fmaf is fused, integers wrap, and any cast is allowed.
@@ -35,7 +37,9 @@ Words compiler_options() {
                    // A large frame must not jump over the guard below its stack.
                    "-fstack-clash-protection",
                    // Calls the emulator before each load and store.
-                   "-fsanitize=thread", "--param=tsan-instrument-func-entry-exit=0"};
+                   "-fsanitize=thread", "--param=tsan-instrument-func-entry-exit=0",
+                   // And when an index is outside its array.
+                   "-fsanitize=bounds-strict", "-fno-sanitize-recover=bounds-strict"};
 #ifdef __x86_64__
   if (__builtin_cpu_supports("fma")) options.emplace_back("-mfma");
 #endif
