@@ -1,0 +1,236 @@
+"""One-line bugs in the real steps. Each must be caught, named, and traced to the right line."""
+
+import re
+from typing import NamedTuple
+
+import pytest
+from workbench import fault_of, kernel_of
+
+
+class Mutation(NamedTuple):
+    step: int
+    old: str
+    new: str
+    # Text of the line that the diagnosis must quote, if that is not the changed line.
+    quoted: str = ""
+
+
+def deleted(step, call, quoted):
+    """Skips the statement that starts with `call`."""
+    return Mutation(step, call, f"if (false) {call}", quoted)
+
+
+M = Mutation
+ANY_LINE = "any line of kernel.cu"
+WGMMA = "ptx::wgmma_e4m3("
+WAIT_FULL = "ptx::mbarrier_wait(shared.full"
+WAIT_EMPTY = "ptx::mbarrier_wait(shared.empty"
+LOAD_A = "ptx::tma_load(&shared.a"
+LOAD_B = "ptx::tma_load(&shared.b"
+MULTICAST = "ptx::tma_load_multicast("
+EXPECT_TX = "ptx::mbarrier_arrive_expect_tx("
+RELEASE = "if (lane == 0) ptx::mbarrier_arrive("
+INIT_EMPTY = "ptx::mbarrier_init(shared.empty[stage], "
+TMA_STORE = "ptx::tma_store("
+TILES_ARE_WHOLE = "__syncthreads();  // the tiles"
+TILES_ARE_FREE = "__syncthreads();  // nobody"
+ALIGNED_TILE = "alignas(kPatternBytes) OperandTile {"
+SHIFTED_TILE = "alignas(128) OperandTile { char pad[128];"
+
+MUTATIONS = {
+    "deadlock": [
+        deleted(6, RELEASE, WAIT_EMPTY),
+        M(4, "k_block % 2);", "0); ptx::mbarrier_wait(shared.full, 1);"),
+    ],
+    "endless loop": [
+        M(1, "i < k; ++i", "i < k; i *= 2", ANY_LINE),
+        M(11, "number_ += ", "number_ += 0 * ", ANY_LINE),
+    ],
+    "wrong expect_tx count": [
+        M(4, " + sizeof(shared.b)", "", EXPECT_TX),
+        M(7, " + sizeof(shared.a_scales[0])", "", EXPECT_TX),
+        M(12, "sizeof(shared.b[0])", "sizeof(shared.b[0]) / kClusterBlocks", EXPECT_TX),
+    ],
+    "deadlock: wrong expect_tx count": [
+        M(4, "sizeof(shared.a) + sizeof(shared.b)", "sizeof(shared)", EXPECT_TX),
+        deleted(5, LOAD_B, EXPECT_TX),
+        M(12, "sizeof(shared.b[0])", "sizeof(shared.b[0]) * kClusterBlocks", EXPECT_TX),
+        M(12, "kAllRanks);", "1 << ptx::cluster_ctarank());", EXPECT_TX),
+    ],
+    "wrong arrival count": [
+        M(5, INIT_EMPTY, INIT_EMPTY + "1 + 0 * "),
+        M(6, INIT_EMPTY, INIT_EMPTY + "-1 + "),
+        M(6, RELEASE, "ptx::mbarrier_arrive("),
+        M(12, "kClusterBlocks * kConsumerWarps", "kConsumerWarps"),
+    ],
+    "deadlock: wrong arrival count": [
+        M(4, "mbarrier_init(shared.full, 1)", "mbarrier_init(shared.full, kThreads)"),
+        deleted(4, EXPECT_TX, WAIT_FULL),
+        M(6, INIT_EMPTY, INIT_EMPTY + "kWarpThreads * "),
+        M(12, "if (lane < kClusterBlocks)", "if (lane == ptx::cluster_ctarank())", INIT_EMPTY),
+    ],
+    "wrong phase": [
+        M(4, "k_block % 2);", "0);"),
+        M(4, "k_block % 2);", "k_block);"),
+        M(6, "read.parity);", "read.parity ^ 1);"),
+        M(6, "parity ^= 1;", "", WAIT_EMPTY),
+        M(6, "write.parity ^ 1", "1"),
+        M(12, "read.parity);", "read.parity ^ 1);"),
+    ],
+    "deadlock: wrong phase": [
+        M(6, "write.parity ^ 1", "write.parity"),
+        M(12, "RingPosition<kStages> write", "RingPosition<kStages> write{0, 1}", WAIT_EMPTY),
+    ],
+    "read before the load completed": [
+        deleted(4, WAIT_FULL, WGMMA),
+        deleted(6, WAIT_FULL, WGMMA),
+        M(6, "shared, read.stage", "shared, read.stage ^ 1"),
+    ],
+    "overwritten while a wgmma reads it": [
+        deleted(3, TILES_ARE_FREE, WGMMA),
+        deleted(4, TILES_ARE_FREE, LOAD_A),
+        deleted(5, WAIT_EMPTY, LOAD_A),
+        M(6, "wgmma_wait_group<", "wgmma_wait_group<1 + ", LOAD_A),
+    ],
+    "overwritten while a load writes it": [
+        deleted(6, WAIT_EMPTY, LOAD_A),
+        M(12, "[slice * kBlockK]", "[0]"),
+    ],
+    "load issued by several threads": [M(4, " && ptx::elect_one()", "")],
+    "overwritten while a TMA store reads it": [
+        deleted(11, "ptx::tma_store_wait_group_read<", TMA_STORE),
+        deleted(11, "ptx::tma_store_commit_group(", TMA_STORE),
+    ],
+    "missing barrier": [
+        deleted(2, TILES_ARE_WHOLE, "= decode_e4m3("),
+        deleted(2, TILES_ARE_FREE, "= decode_e4m3("),
+        deleted(3, TILES_ARE_WHOLE, WGMMA),
+    ],
+    "missing proxy fence": [
+        deleted(3, "ptx::fence_proxy_async(", WGMMA),
+        deleted(8, "ptx::fence_proxy_async(", TMA_STORE),
+    ],
+    "missing barrier-init fence": [
+        deleted(4, "ptx::fence_mbarrier_init(", "ptx::mbarrier_init("),
+        deleted(12, "ptx::fence_mbarrier_init(", INIT_EMPTY),
+    ],
+    "uninitialized mbarrier": [
+        deleted(6, "__syncthreads();", "ptx::mbarrier_init("),
+        M(12, "ptx::cluster_sync_relaxed();", "__syncthreads();", MULTICAST),
+    ],
+    "missing wgmma.fence": [
+        deleted(3, "ptx::wgmma_fence(", WGMMA),
+        M(7, "wgmma_fence(partial);", "wgmma_fence(partial); partial[0] = 0;", WGMMA),
+    ],
+    "accumulator used before wgmma.wait_group": [
+        deleted(7, "ptx::wgmma_wait_group<", WGMMA),
+        deleted(7, "ptx::wgmma_commit_group(", WGMMA),
+        M(7, "wgmma_wait_group<", "wgmma_wait_group<1 + ", WGMMA),
+    ],
+    "swizzle mismatch": [
+        M(3, "{1} << 62", "{2} << 62", WGMMA),
+        M(3, "swizzle(offset)", "offset"),
+        M(3, "swizzle(offset)", "offset ^ row / 2 % 4 * kChunkBytes"),
+        M(4, "{1} << 62", "{0} << 62", WGMMA),
+        M(4, "{1} << 62", "{3} << 62", WGMMA),
+        M(8, "swizzle<kRowBytes>(offset)", "offset"),
+        M(8, "swizzle<kRowBytes>(offset)", "swizzle<kRowBytes / 2>(offset)"),
+    ],
+    "misaligned tile": [
+        M(3, ALIGNED_TILE, SHIFTED_TILE, WGMMA),
+        M(4, ALIGNED_TILE, SHIFTED_TILE, LOAD_B),
+        M(4, "k / kUnitBytes", "k", WGMMA),
+        M(4, "kPatternBytes / kUnitBytes", "kSwizzleBytes / kUnitBytes", WGMMA),
+    ],
+    "invalid operand": [M(12, "kAllRanks);", "2 * kAllRanks + 1);", MULTICAST)],
+    "global access out of bounds": [
+        M(1, "if (row >= m)", "if (row > m)", "sum = fmaf("),
+        M(2, "row >= rows || ", "", "reinterpret_cast<const Chunk*>"),
+        M(3, "if (row < m && ", "if (row <= m && "),
+        M(7, "min(column, n - 1)", "(column + kScaleBlock)"),
+    ],
+    "shared access out of bounds": [
+        M(4, LOAD_B, LOAD_B + " + 1"),
+        M(3, "&to.bytes[swizzle(offset)]", "to.bytes + swizzle(offset) + sizeof(SharedStorage)"),
+    ],
+    "array access out of bounds": [
+        M(2, "to[column + i][row]", "to[column + i][row + 1]"),
+        M(2, "i < kThreadM; ++i) a[i]", "i <= kThreadM; ++i) a[i]"),
+    ],
+    "misaligned access": [M(2, "{row} * k + column", "{row} * k + column + 8")],
+    "uninitialized shared memory": [
+        M(2, "i < kChunkBytes;", "i < kChunkBytes - 1;", "= shared.a["),
+        deleted(3, "load(shared.b, ", WGMMA),
+    ],
+    "block exits too early": [
+        deleted(8, "StagingTile<kWgmmaN>::wait_until_free(", TMA_STORE),
+        M(12, "// The other block's consumers", "return;  //", "ptx::mbarrier_arrive_cluster("),
+    ],
+    "divergent warp": [
+        M(4, "  multiply(", "  if (thread % 2 == 0) multiply("),
+        M(4, "warp / kWarpgroupWarps * kWgmmaM", "warp * kWarpRows", WGMMA),
+    ],
+    "deadlock: divergent warp": [M(4, "  multiply(", "  if (warp == 0) multiply(")],
+    "launch over the card's limits": [
+        M(1, "int kThreads = ", "int kThreads = 1024 + ", ANY_LINE),
+        M(5, "int kStages = ", "int kStages = 16 + ", ANY_LINE),
+        M(6, "__launch_bounds__(", "__launch_bounds__(-128 + ", ANY_LINE),
+    ],
+    "register limit": [
+        M(6, "setmaxnreg_dec<", "setmaxnreg_inc<"),
+        M(6, "setmaxnreg_dec<", "setmaxnreg_dec<1 + "),
+    ],
+    "deadlock: register limit": [
+        M(6, "setmaxnreg_inc<", "setmaxnreg_inc<16 + "),
+        deleted(6, "ptx::setmaxnreg_dec<", "ptx::setmaxnreg_inc<"),
+    ],
+    "trap": [M(1, "element / n;", "element / (n - k / k * n);")],
+}
+
+
+@pytest.mark.parametrize(
+    ("fault", "mutation"),
+    [
+        pytest.param(fault, mutation, id=re.sub(r"\W+", "_", f"{fault} {index}"))
+        for fault, mutations in MUTATIONS.items()
+        for index, mutation in enumerate(mutations)
+    ],
+)
+def test_a_mutation_is_diagnosed(workbench, fault, mutation):
+    step, old, new, quoted = mutation
+    if quoted == ANY_LINE:
+        lines = [f"{kernel_of(step)}:"]
+    else:
+        lines = workbench.lines_with(step, quoted or old)
+    workbench.replace(step, old, new)
+    result = workbench.run(step)
+    print(result.stderr)
+    assert fault_of(result) == fault
+    assert any(line in result.stderr for line in lines), f"none of {lines} is quoted"
+
+
+@pytest.mark.parametrize(
+    ("mutation", "sentence"),
+    [
+        (
+            M(4, "sizeof(shared.b)", "sizeof(shared.b) + 16"),
+            r"In block 0, warps 0 to \d+ wait for phase 0 \(parity 0\) of shared.full, which lacks "
+            r"0 of 1 arrival and 16 of \d+ bytes",
+        ),
+        (
+            M(6, INIT_EMPTY, INIT_EMPTY + "3 + "),
+            r"warp \d+ waits for phase 0 \(parity 0\) of shared.empty\[0\], which lacks 3 of \d+ arr",
+        ),
+        (
+            M(2, "i < kChunkBytes;", "i < kChunkBytes - 1;"),
+            r"This reads shared.a\[15\]\[0\], which nothing has written",
+        ),
+        (
+            M(6, "setmaxnreg_inc<", "setmaxnreg_inc<16 + "),
+            r"hold or ask for [\d +]+ = \d+ for each thread, and started with \d x \d+ = \d+",
+        ),
+    ],
+)
+def test_a_diagnosis_gives_names_and_counts(workbench, mutation, sentence):
+    workbench.replace(mutation.step, mutation.old, mutation.new)
+    assert re.search(sentence, " ".join(workbench.run(mutation.step).stderr.split()))
