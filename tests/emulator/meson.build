@@ -1,1 +1,14 @@
-# No tests yet.
+test(
+  'emulator',
+  executable(
+    'emulator_test',
+    'instructions_test.cpp',
+    'launch_test.cpp',
+    'schedule_test.cpp',
+    'tensor_core_test.cpp',
+    dependencies: [gtest_dep, bench_dep],
+    override_options: ['optimization=0'],
+  ),
+  protocol: 'gtest',
+  timeout: 900,
+)
