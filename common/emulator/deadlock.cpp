@@ -17,9 +17,8 @@ std::string what_is_missing(const Mbarrier& barrier) {
   const std::string arrivals =
       fmt::format("{} of {}", barrier.pending, counted(barrier.arrivals, "arrival"));
   if (barrier.expected_bytes == 0) return arrivals;
-  return fmt::format("{} and {} of {} bytes", arrivals,
-                     std::max<int64_t>(barrier.expected_bytes - barrier.landed_bytes, 0),
-                     barrier.expected_bytes);
+  const int64_t bytes = std::max<int64_t>(barrier.expected_bytes - barrier.landed_bytes, 0);
+  return fmt::format("{} and {} of {} bytes", arrivals, bytes, barrier.expected_bytes);
 }
 
 std::string what_it_waits_for(const Thread& thread) {

@@ -1,5 +1,5 @@
-// A store does not say which swizzle its address was computed with. These checks find out where
-// they can, and keep silent where they cannot.
+// A plain store does not say which swizzle its address was computed with. These checks find out
+// where they can, and keep silent where they cannot.
 #pragma once
 
 #include <array>

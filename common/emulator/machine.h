@@ -287,7 +287,7 @@ struct Block {
 
 struct BufferUse {
   AddressRange buffer;
-  const void* furthest = nullptr;  // that the cluster has touched
+  AddressRange reached = {buffer.begin, 0};  // up to the furthest byte that the cluster has touched
 };
 
 struct Cluster {

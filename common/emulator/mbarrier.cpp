@@ -155,9 +155,15 @@ void fail_parity(const Thread& waiter, const std::string& what) {
        fmt::format("This wait for parity {} of {} returned at once, because {}. {}", wait.parity,
                    name_at(cluster, wait.barrier->offset),
                    wait.phases_seen == 0
-                       ? "the barrier was fresh"
-                       : fmt::format("the earlier phase {} has that parity", wait.phases_seen - 1),
+                       ? "no phase had completed yet"
+                       : fmt::format("the old phase {} has that parity", wait.phases_seen - 1),
                    what));
+}
+
+void fail_late_copy(const Cluster& cluster, const Mbarrier& barrier, const Access& copy) {
+  fail(cluster, barrier.expectation, rules::kExpectTx,
+       fmt::format("Phase {} of {} completed without the bytes of {}", barrier.phase - 1,
+                   name_at(cluster, barrier.offset), quote(cluster, copy)));
 }
 
 void start_copy(Thread& thread, Block& block, const void* barrier_pointer, Access access, int bytes,

@@ -14,6 +14,9 @@ void arrive_on_mbarrier(Thread& thread, Block& block, const void* pointer, int e
 void wait_on_mbarrier(Thread& thread, const void* pointer, int parity);
 // Blames the thread's last wait, which was too brief, for `what` it then did.
 [[noreturn]] void fail_parity(const Thread& waiter, const std::string& what);
+// For a copy that another block issued only after the phase that it was meant for had completed.
+[[noreturn]] void fail_late_copy(const Cluster& cluster, const Mbarrier& barrier,
+                                 const Access& copy);
 
 // Starts a TMA load or an st.async of `bytes` bytes into `block`. `check` is given the access to
 // record for its bytes, and `write` is called when it lands.

@@ -72,10 +72,22 @@ struct BoundsCheck {
   });
 }
 
+// A small, aligned load from a buffer, which is nearly all that a naive kernel does.
+[[gnu::always_inline]] inline bool needs_no_check(const Grid& grid, const void* address,
+                                                  size_t bytes) {
+  if (bytes >= kChunkBytes || reinterpret_cast<uintptr_t>(address) % bytes != 0) return false;
+  for (const AddressRange& buffer : grid.buffers) {
+    if (buffer.holds(address, bytes)) return !grid.dependent && grid.counters == nullptr;
+  }
+  return false;
+}
+
 [[gnu::always_inline]] inline void observe(const void* address, size_t bytes, size_t alignment,
                                            bool writes) {
   // Null while the loader runs a kernel's initializers.
   if (current_thread == nullptr) return;
+  const Grid& grid = current_thread->cluster->grid;
+  if (!writes && bytes == alignment && needs_no_check(grid, address, bytes)) return;
   check(__builtin_return_address(0), address, bytes, alignment, writes);
 }
 
@@ -86,8 +98,8 @@ void access_global(const Thread& thread, const void* address, size_t bytes, bool
   for (BufferUse& use : cluster.buffers) {
     if (!use.buffer.holds(address, bytes)) continue;
     if (cluster.grid.dependent) check_dependency(thread, use.buffer, writes);
-    if (std::greater()(address, use.furthest)) {
-      use.furthest = address;
+    if (!use.reached.holds(address, bytes)) {
+      use.reached.size = reinterpret_cast<uintptr_t>(address) + bytes - use.reached.begin;
       Watchdog::note_progress();
     }
     return;

@@ -19,6 +19,10 @@ namespace {
   const std::string_view verb = access.writes() ? "writes" : "reads";
   const bool awaited_this_copy = !access.writes() && earlier.is_copy_in() &&
                                  wait.barrier != nullptr && wait.barrier->agent == earlier.agent;
+  if (awaited_this_copy && wait.phases_seen > 0 && !wait.saw_nothing_new &&
+      !cluster.threads[earlier.thread].knows(earlier.agent, wait.phases_seen)) {
+    fail_late_copy(cluster, *wait.barrier, earlier);
+  }
   if (awaited_this_copy || wait.saw_nothing_new) {
     fail_parity(thread, fmt::format("The thread then {} {}:{}That races with {}", verb, place,
                                     quote(cluster, access.site), quote(cluster, earlier)));

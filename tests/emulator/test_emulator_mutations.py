@@ -204,9 +204,8 @@ def test_a_mutation_is_diagnosed(workbench, fault, mutation):
         lines = workbench.lines_with(step, quoted or old)
     workbench.replace(step, old, new)
     result = workbench.run(step)
-    print(result.stderr)
-    assert fault_of(result) == fault
-    assert any(line in result.stderr for line in lines), f"none of {lines} is quoted"
+    assert fault_of(result) == fault, result.stdout + result.stderr
+    assert any(line in result.stderr for line in lines), f"{lines} not in {result.stderr}"
 
 
 @pytest.mark.parametrize(
@@ -234,3 +233,11 @@ def test_a_mutation_is_diagnosed(workbench, fault, mutation):
 def test_a_diagnosis_gives_names_and_counts(workbench, mutation, sentence):
     workbench.replace(mutation.step, mutation.old, mutation.new)
     assert re.search(sentence, " ".join(workbench.run(mutation.step).stderr.split()))
+
+
+def test_a_multicast_that_misses_its_phase_is_blamed_on_expect_tx(workbench):
+    """Whether the peer's slice is issued before or after the phase ends depends on the order."""
+    workbench.replace(12, "sizeof(shared.b[0])", "sizeof(shared.b[0]) / kClusterBlocks")
+    for schedule in range(1, 13):
+        result = workbench.run(12, "--schedule", schedule)
+        assert fault_of(result) == "wrong expect_tx count", result.stderr
