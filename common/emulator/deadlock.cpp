@@ -14,7 +14,7 @@ namespace {
 using Threads = std::vector<const Thread*>;
 
 std::string what_is_missing(const Mbarrier& barrier) {
-  const std::string arrivals =
+  std::string arrivals =
       fmt::format("{} of {}", barrier.pending, counted(barrier.arrivals, "arrival"));
   if (barrier.expected_bytes == 0) return arrivals;
   const int64_t bytes = std::max<int64_t>(barrier.expected_bytes - barrier.landed_bytes, 0);

@@ -32,11 +32,6 @@ std::string lay_out(const std::string& text) {
   return page;
 }
 
-[[noreturn]] void report(const std::string& headline, const Rule& rule, std::string_view what) {
-  throw stepgemm::KernelFault(
-      headline + lay_out(fmt::format("{}\nRule: {}\nLikely fix: {}", what, rule.rule, rule.fix)));
-}
-
 // A lane is named only where it acts alone.
 std::string name_of(const Thread& thread, bool as_warp) {
   return fmt::format("block {}, warp {}{}", thread.cluster->block_index(*thread.block),
@@ -46,16 +41,23 @@ std::string name_of(const Thread& thread, bool as_warp) {
 
 [[noreturn]] void fail_at(const Thread& thread, Site site, bool as_warp, const Rule& rule,
                           std::string_view what) {
-  report(fmt::format("{}, in {}", rule.name, name_of(thread, as_warp)), rule,
-         quote(*thread.cluster, site) + std::string(what));
+  report_fault(fmt::format("{}, in {}", rule.name, name_of(thread, as_warp)), rule,
+               quote(*thread.cluster, site) + std::string(what));
 }
 
 }  // namespace
 
-void fail(const Rule& rule, std::string_view what) { report(std::string(rule.name), rule, what); }
+void report_fault(const std::string& headline, const Rule& rule, std::string_view what) {
+  throw stepgemm::KernelFault(
+      headline + lay_out(fmt::format("{}\nRule: {}\nLikely fix: {}", what, rule.rule, rule.fix)));
+}
+
+void fail(const Rule& rule, std::string_view what) {
+  report_fault(std::string(rule.name), rule, what);
+}
 
 void fail(const Program& program, const Rule& rule, std::string_view what) {
-  report(fmt::format("{}, in the launch of {}", rule.name, program.location()), rule, what);
+  report_fault(fmt::format("{}, in the launch of {}", rule.name, program.location()), rule, what);
 }
 
 void fail(const Thread& thread, const Rule& rule, std::string_view what) {

@@ -11,6 +11,10 @@
 
 namespace emulator {
 
+// Every fault passes through here, so this is where a debugger can stop at one.
+[[noreturn, gnu::noinline]] void report_fault(const std::string& headline, const Rule& rule,
+                                              std::string_view what);
+
 // A fault that has no place in a kernel.
 [[noreturn]] void fail(const Rule& rule, std::string_view what);
 // A fault of the launch as a whole.

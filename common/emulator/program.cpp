@@ -5,7 +5,7 @@
 #include <link.h>
 
 #include <algorithm>
-#include <cstdlib>
+#include <charconv>
 #include <fstream>
 #include <sstream>
 #include <string_view>
@@ -134,7 +134,8 @@ std::vector<std::string> Program::source_lines(Site site) const {
   std::istringstream output(frames.succeeded ? frames.output : "");
   for (std::string frame; std::getline(output, frame);) {
     const size_t colon = frame.rfind(':');
-    const int number = std::atoi(frame.c_str() + colon + 1);
+    int number = 0;
+    std::from_chars(&frame[colon + 1], frame.data() + frame.size(), number);
     const fs::path path = frame.substr(0, colon);
     const fs::path folder = path.parent_path();
     const bool is_wrapper = folder.parent_path().filename() == "common" &&

@@ -36,7 +36,8 @@ class DebugInfo {
     std::istringstream lines(dump);
     for (std::string line; std::getline(lines, line);) {
       if (const size_t tag = line.find("(DW_TAG_"); tag != std::string::npos) {
-        open.resize(std::min<size_t>(open.size(), std::atoi(&line[line.find('<') + 1])));
+        const size_t depth = std::strtoul(&line[line.find('<') + 1], nullptr, 0);
+        open.resize(std::min(open.size(), depth));
         Entry& entry = entries_[std::strtoull(&line[line.rfind('<') + 1], nullptr, kHexadecimal)];
         entry.tag = line.substr(tag + 1, line.size() - tag - 2);
         if (!open.empty()) open.back()->children.push_back(&entry);

@@ -102,7 +102,7 @@ void require_full_warp(const Thread& leader) {
 
 int broadcast_lane_0(Thread& thread, int value) {
   int* const slot = &value;
-  as_warp(thread, &slot, [&] {
+  as_warp(thread, static_cast<const void*>(&slot), [&] {
     require_full_warp(thread);
     const std::vector<Thread*>& lanes = thread.warp->lanes;
     for (const Thread* lane : lanes) *operands_of<int*>(lane) = *operands_of<int*>(lanes[0]);

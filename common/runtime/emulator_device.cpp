@@ -27,7 +27,7 @@ using Words = std::vector<std::string>;
 constexpr std::string_view kPreamble = "#include \"common/emulator/cuda_builtins.h\"\n";
 
 Words compiler_options() {
-  Words options = {"-std=c++20", "-fPIC", "-fno-plt", "-ftls-model=initial-exec",
+  Words options = {"-std=c++20", "-fPIC", "-fno-plt", "-Wno-psabi", "-ftls-model=initial-exec",
                    // Given version 5, addr2line 2.40 can name the wrong file.
                    "-gdwarf-4",
                    // More would merge the lines that faults name, and hide variables from gdb.

@@ -36,17 +36,29 @@ def test_a_fault_in_an_own_kernel_names_that_file(workbench):
     assert f"    mine.cu:{place.split(':')[1]}: __trap();" in result.stderr
 
 
-@pytest.mark.skipif(not shutil.which("gdb"), reason="gdb is not installed")
-def test_gdb_breaks_on_a_kernel_line_and_shows_variables(workbench):
-    (place,) = workbench.lines_with(STEP, ANCHOR)
-    commands = [
-        "set breakpoint pending on",
-        f"break {place.removesuffix(':')} if blockIdx.x == 1 && threadIdx.x == 70",
-        "run",
-        r'printf "warp %d, row %d\n", warp, tile.row / kBlockM',
-    ]
+def debug(workbench, *commands):
+    if not shutil.which("gdb"):
+        pytest.skip("gdb is not installed")
+    commands = ("set breakpoint pending on", *commands)
     gdb = ["gdb", "-batch", "-nx", *(f"-ex={command}" for command in commands), "--args"]
     result = workbench.run(STEP, shape=SHAPE, under=gdb)
     if "ptrace" in result.stderr:
         pytest.skip("this system lets no debugger attach")
-    assert "warp 2, row 1\n" in result.stdout, result.stderr
+    return result.stdout + result.stderr
+
+
+def test_gdb_breaks_on_a_kernel_line_and_shows_variables(workbench):
+    (place,) = workbench.lines_with(STEP, ANCHOR)
+    assert "warp 2, row 1\n" in debug(
+        workbench,
+        f"break {place.removesuffix(':')} if blockIdx.x == 1 && threadIdx.x == 70",
+        "run",
+        r'printf "warp %d, row %d\n", warp, tile.row / kBlockM',
+    )
+
+
+def test_gdb_stops_at_a_fault_inside_the_kernel(workbench):
+    (place,) = workbench.lines_with(STEP, ANCHOR)
+    workbench.replace(STEP, ANCHOR, "__trap();" + ANCHOR)
+    stack = debug(workbench, "break emulator::report_fault", "run", "bt")
+    assert re.search(rf"^#\d+ .* gemm .*{place.removesuffix(':')}$", stack, re.M)

@@ -218,7 +218,7 @@ def test_a_mutation_is_diagnosed(workbench, fault, mutation):
         ),
         (
             M(6, INIT_EMPTY, INIT_EMPTY + "3 + "),
-            r"warp \d+ waits for phase 0 \(parity 0\) of shared.empty\[0\], which lacks 3 of \d+ arr",
+            r"waits for phase 0 \(parity 0\) of shared.empty\[0\], which lacks 3 of \d+ arrivals",
         ),
         (
             M(2, "i < kChunkBytes;", "i < kChunkBytes - 1;"),
