@@ -63,7 +63,7 @@ def test_a_fault_exits_1_and_names_its_line(stepgemm, before_the_store):
 
 def test_printf_stays_out_of_the_json(stepgemm, before_the_store):
     before_the_store(r'if (element == 7) printf("k is %d\n", k);')
-    assert "k is 32\n" in stepgemm(*RUN).stderr
+    assert "k is 32\n" in stepgemm(*RUN).stdout
     result = stepgemm(*RUN, "--json")
     assert json.loads(result.stdout)["passed"] is True
     assert "k is 32\n" in result.stderr
