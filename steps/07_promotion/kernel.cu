@@ -35,18 +35,28 @@ struct SharedStorage {
 // One thread starts the copies. TMA finds the addresses, swizzles, and pads the edges with zeros.
 __device__ inline void load(SharedStorage& shared, int stage, const ptx::TensorMap& a_map,
                             const ptx::TensorMap& b_map, const ptx::TensorMap& a_scales_map,
-                            const float* b_scales, int n, int k_blocks, Tile tile, int k_block) {
+                            Tile tile, int k_block) {
   ptx::Mbarrier& full = shared.full[stage];
   ptx::tma_load(&shared.a[stage], a_map, k_block * kBlockK, tile.row, full);
   ptx::tma_load(&shared.b[stage], b_map, k_block * kBlockK, tile.column, full);
   ptx::tma_load(shared.a_scales[stage], a_scales_map, tile.row, k_block, full);
-  // B's scales are too few for TMA. The arrival below publishes these ordinary stores.
-  for (int part = 0; part < kParts; ++part) {
-    const int column = tile.column + part * kWgmmaN;
-    shared.b_scales[stage][part] = load_b_scale(b_scales, n, k_blocks, column, k_block);
-  }
   ptx::mbarrier_arrive_expect_tx(
       full, sizeof(shared.a[0]) + sizeof(shared.b[0]) + sizeof(shared.a_scales[0]));
+}
+
+// B's scales are too few for TMA, so a lane fetches each. An ordinary load stalls its warp on a
+// cache miss, which is why that is not the warp that starts the copies.
+__device__ inline void load_b_scales(SharedStorage& shared, const float* b_scales, int n,
+                                     int k_blocks, Tile tile, int lane) {
+  RingPosition<kStages> write;
+  const int column = tile.column + lane * kWgmmaN;
+  for (int k_block = 0; k_block < k_blocks; ++k_block) {
+    const float scale = load_b_scale(b_scales, n, k_blocks, column, k_block);
+    ptx::mbarrier_wait(shared.empty[write.stage], write.parity ^ 1);
+    shared.b_scales[write.stage][lane] = scale;
+    ptx::mbarrier_arrive(shared.full[write.stage]);
+    write.advance();
+  }
 }
 
 // A warpgroup multiplies its 64 rows of A by all of B.
@@ -105,7 +115,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
     ptx::prefetch_tensormap(b_map);
     ptx::prefetch_tensormap(a_scales_map);
     for (int stage = 0; stage < kStages; ++stage) {
-      ptx::mbarrier_init(shared.full[stage], 1);
+      ptx::mbarrier_init(shared.full[stage], 1 + kParts);
       ptx::mbarrier_init(shared.empty[stage], kConsumerWarps);
     }
     ptx::fence_mbarrier_init();
@@ -113,14 +123,17 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
   __syncthreads();
 
   if (warp >= kConsumerWarps) {
-    // The producer. Registers are traded by whole warpgroups, but one thread does all the work.
+    // The producer. Registers are traded by whole warpgroups, but few of its threads have work.
     ptx::setmaxnreg_dec<kProducerRegisters>();
+    if (warp == kConsumerWarps + 1 && lane < kParts) {
+      load_b_scales(shared, b_scales, n, k_blocks, tile, lane);
+    }
     if (warp != kConsumerWarps || !ptx::elect_one()) return;
     RingPosition<kStages> write;
     for (int k_block = 0; k_block < k_blocks; ++k_block) {
       // The wait is for the lap before this one. On the first lap it returns at once.
       ptx::mbarrier_wait(shared.empty[write.stage], write.parity ^ 1);
-      load(shared, write.stage, a_map, b_map, a_scales_map, b_scales, n, k_blocks, tile, k_block);
+      load(shared, write.stage, a_map, b_map, a_scales_map, tile, k_block);
       write.advance();
     }
     return;

@@ -14,12 +14,12 @@ struct StagingTile {
   static constexpr int kBoxColumns = kColumns % 64 == 0 ? 64 : kColumns % 32 == 0 ? 32 : 16;
   static constexpr int kBoxes = kColumns / kBoxColumns;
   static constexpr int kRowBytes = kBoxColumns * kBf16Bytes;
+  static constexpr int kBoxBytes = kWarpRows * kRowBytes;
 
-  alignas(kSwizzleRows* kRowBytes) uint8_t boxes[kBoxes][kWarpRows * kRowBytes];
+  alignas(kSwizzleRows* kRowBytes) uint8_t boxes[kBoxes * kBoxBytes];
 
-  // Starts storing the warp's `sum` at (row, column) of D. The whole warp calls it.
-  __device__ void store(const float (&sum)[kColumns / 2], const ptx::TensorMap& d_map, int row,
-                        int column) {
+  // Starts storing a thread's kColumns / 2 sums at (row, column) of D. The whole warp calls it.
+  __device__ void store(const float* sum, const ptx::TensorMap& d_map, int row, int column) {
     const int lane = static_cast<int>(threadIdx.x) % kWarpThreads;
     wait_until_free();
 #pragma unroll
@@ -28,7 +28,7 @@ struct StagingTile {
       const int offset = lane % kWarpRows * kRowBytes + first % kBoxColumns * kBf16Bytes +
                          lane / kWarpRows * kChunkBytes;
       const float* values = &sum[first / 2];
-      ptx::stmatrix_x4(&boxes[first / kBoxColumns][swizzle<kRowBytes>(offset)],
+      ptx::stmatrix_x4(&boxes[swizzle<kRowBytes>(offset)] + first / kBoxColumns * kBoxBytes,
                        ptx::cvt_bf16x2(values[0], values[1]), ptx::cvt_bf16x2(values[2], values[3]),
                        ptx::cvt_bf16x2(values[4], values[5]),
                        ptx::cvt_bf16x2(values[6], values[7]));
@@ -38,7 +38,7 @@ struct StagingTile {
     if (ptx::elect_one()) {
 #pragma unroll
       for (int box = 0; box < kBoxes; ++box) {
-        ptx::tma_store(d_map, column + box * kBoxColumns, row, boxes[box]);
+        ptx::tma_store(d_map, column + box * kBoxColumns, row, &boxes[box * kBoxBytes]);
       }
       ptx::tma_store_commit_group();
     }

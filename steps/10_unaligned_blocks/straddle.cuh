@@ -1,24 +1,23 @@
-// A wgmma whose width does not divide 128 may begin in one scale block of B and end in the next.
+// A tile whose width is no multiple of 128 may begin in one scale block of B and end in another.
 #pragma once
 
 #include "steps/07_promotion/promotion.cuh"
 
-// The scales of B for the first and the last of a wgmma's kColumns columns.
+// Where the scale changes differs from tile to tile, but a register's number must be a constant.
+// So the tile is cut into equal runs of columns, none of which can straddle, and each has a scale:
+//
+//     scale blocks of 128       |       0       |       1       |       2       |
+//     tiles of 96, runs of 32   | 0   0   0 | 0   1   1 | 1   1   2 | 2   2   2 |
 template <int kColumns>
 struct ColumnScales {
-  static_assert(kColumns <= kScaleBlock, "a wider wgmma could reach three scale blocks");
-  static constexpr bool kStraddles = kScaleBlock % kColumns != 0;
-  // Every wgmma begins on a multiple of kColumns, so a scale block can end only at a multiple of
-  // the largest power of two in kColumns. Columns in between need no choice of their own.
-  static constexpr int kGrain = kColumns & -kColumns;
+  // Tiles and scale blocks both begin on multiples of the largest power of two that divides both.
+  static constexpr int kRun = (kColumns | kScaleBlock) & -(kColumns | kScaleBlock);
+  static constexpr int kRuns = kColumns / kRun;
 
-  float left;
-  float right;
+  float of_run[kRuns];
 
-  // The scale of accumulator register i, in a wgmma that begins at `first_column` of D.
-  [[nodiscard]] __device__ float of_register(int i, int first_column) const {
-    const int column = accumulator_column(0, i) / kGrain * kGrain;
-    const int left_columns = kScaleBlock - first_column % kScaleBlock;
-    return kStraddles && column > 0 && column >= left_columns ? right : left;
+  // The scale of register i, counted through all parts of the tile.
+  [[nodiscard]] __device__ float of_register(int i) const {
+    return of_run[accumulator_column(0, i) / kRun];
   }
 };

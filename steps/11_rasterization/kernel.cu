@@ -29,13 +29,16 @@ constexpr int kConsumerRegisters = kBlockM <= 2 * kWgmmaM ? 232 : 160;
 constexpr int kParts = ceil_div(kBlockN, kScaleBlock);
 constexpr int kWgmmaN = kBlockN / kParts;
 static_assert(kBlockK == kScaleBlock, "a stage has one scale for each row");
+constexpr int kScaleRuns = ColumnScales<kBlockN>::kRuns;
+
+using Scheduler = TileScheduler<kBlockM, kBlockN, kBandTiles>;
 
 struct SharedStorage {
   OperandTile<kBlockM> a[kStages];
   OperandTile<kBlockN> b[kStages];
   StagingTile<kWgmmaN> staging[kConsumerWarps];
   float a_scales[kStages][kBlockM];
-  ColumnScales<kWgmmaN> b_scales[kStages][kParts];
+  ColumnScales<kBlockN> b_scales[kStages];
   ptx::Mbarrier full[kStages];   // the stage has landed
   ptx::Mbarrier empty[kStages];  // every consumer warp is done with it
 };
@@ -43,30 +46,40 @@ struct SharedStorage {
 // One thread starts the copies. TMA finds the addresses, swizzles, and pads the edges with zeros.
 __device__ inline void load(SharedStorage& shared, int stage, const ptx::TensorMap& a_map,
                             const ptx::TensorMap& b_map, const ptx::TensorMap& a_scales_map,
-                            const float* b_scales, Tile tile, int k_block) {
+                            Tile tile, int k_block) {
   ptx::Mbarrier& full = shared.full[stage];
   ptx::tma_load(&shared.a[stage], a_map, k_block * kBlockK, tile.row, full);
   ptx::tma_load(&shared.b[stage], b_map, k_block * kBlockK, tile.column, full);
   ptx::tma_load(shared.a_scales[stage], a_scales_map, tile.row, k_block, full);
-  // B's scales are too few for TMA. The arrival below publishes these ordinary stores.
-  for (int part = 0; part < kParts; ++part) {
-    const int column = tile.column + part * kWgmmaN;
-    shared.b_scales[stage][part] = {
-        .left = load_b_scale(b_scales, kN, kKBlocks, column, k_block),
-        .right = load_b_scale(b_scales, kN, kKBlocks, column + kWgmmaN - 1, k_block)};
-  }
   ptx::mbarrier_arrive_expect_tx(
       full, sizeof(shared.a[0]) + sizeof(shared.b[0]) + sizeof(shared.a_scales[0]));
 }
 
+// B's scales are too few for TMA, so a lane fetches each. An ordinary load stalls its warp on a
+// cache miss, which is why that is not the warp that starts the copies.
+__device__ inline void load_b_scales(SharedStorage& shared, const float* b_scales,
+                                     Scheduler scheduler, int lane) {
+  RingPosition<kStages> write;
+  for (Tile tile; scheduler.next(tile);) {
+    const int column = tile.column + lane * ColumnScales<kBlockN>::kRun;
+    for (int k_block = 0; k_block < kKBlocks; ++k_block) {
+      const float scale = load_b_scale(b_scales, kN, kKBlocks, column, k_block);
+      ptx::mbarrier_wait(shared.empty[write.stage], write.parity ^ 1);
+      shared.b_scales[write.stage].of_run[lane] = scale;
+      ptx::mbarrier_arrive(shared.full[write.stage]);
+      write.advance();
+    }
+  }
+}
+
 // A warpgroup multiplies its 64 rows of A by all of B.
 __device__ inline void multiply(float (&sum)[kParts][kWgmmaN / 2], const SharedStorage& shared,
-                                int stage, int warp, int thread, Tile tile) {
+                                int stage, int warp, int thread) {
   const int first_row = warp / kWarpgroupWarps * kWgmmaM;
   const RowScales a_scales(shared.a_scales[stage], thread);
 #pragma unroll
   for (int part = 0; part < kParts; ++part) {
-    const ColumnScales<kWgmmaN> b_scales = shared.b_scales[stage][part];
+    const ColumnScales<kBlockN> b_scales = shared.b_scales[stage];
     float partial[kWgmmaN / 2];  // the first wgmma overwrites it
     ptx::wgmma_fence(partial);
 #pragma unroll
@@ -78,7 +91,7 @@ __device__ inline void multiply(float (&sum)[kParts][kWgmmaN / 2], const SharedS
     ptx::wgmma_wait_group<0>(partial);
 #pragma unroll
     for (int i = 0; i < kWgmmaN / 2; ++i) {
-      const float b_scale = b_scales.of_register(i, tile.column + part * kWgmmaN);
+      const float b_scale = b_scales.of_register(part * kWgmmaN / 2 + i);
       sum[part][i] = fmaf(a_scales.of_register(i) * b_scale, partial[i], sum[part][i]);
     }
   }
@@ -103,8 +116,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
   const int thread = static_cast<int>(threadIdx.x);
   const int warp = ptx::warp_uniform(thread / kWarpThreads);
   const int lane = thread % kWarpThreads;
-  const int tiles_down = ceil_div(m, kBlockM);
-  TileScheduler<kBlockM, kBlockN, kBandTiles> scheduler(tiles_down, ceil_div(kN, kBlockN));
+  Scheduler scheduler(m, kN);
 
   if (thread == 0) {
     ptx::prefetch_tensormap(a_map);
@@ -112,7 +124,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
     ptx::prefetch_tensormap(a_scales_map);
     ptx::prefetch_tensormap(d_map);
     for (int stage = 0; stage < kStages; ++stage) {
-      ptx::mbarrier_init(shared.full[stage], 1);
+      ptx::mbarrier_init(shared.full[stage], 1 + kScaleRuns);
       ptx::mbarrier_init(shared.empty[stage], kConsumerWarps);
     }
     ptx::fence_mbarrier_init();
@@ -120,15 +132,18 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
   __syncthreads();
 
   if (warp >= kConsumerWarps) {
-    // The producer. Registers are traded by whole warpgroups, but one thread does all the work.
+    // The producer. Registers are traded by whole warpgroups, but few of its threads have work.
     ptx::setmaxnreg_dec<kProducerRegisters>();
+    if (warp == kConsumerWarps + 1 && lane < kScaleRuns) {
+      load_b_scales(shared, b_scales, scheduler, lane);
+    }
     if (warp != kConsumerWarps || !ptx::elect_one()) return;
     RingPosition<kStages> write;
     for (Tile tile; scheduler.next(tile);) {
       for (int k_block = 0; k_block < kKBlocks; ++k_block) {
         // The wait is for the lap before this one. On the first lap it returns at once.
         ptx::mbarrier_wait(shared.empty[write.stage], write.parity ^ 1);
-        load(shared, write.stage, a_map, b_map, a_scales_map, b_scales, tile, k_block);
+        load(shared, write.stage, a_map, b_map, a_scales_map, tile, k_block);
         write.advance();
       }
     }
@@ -142,7 +157,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
     float sum[kParts][kWgmmaN / 2] = {};
     for (int k_block = 0; k_block < kKBlocks; ++k_block) {
       ptx::mbarrier_wait(shared.full[read.stage], read.parity);
-      multiply(sum, shared, read.stage, warp, thread, tile);
+      multiply(sum, shared, read.stage, warp, thread);
       if (lane == 0) ptx::mbarrier_arrive(shared.empty[read.stage]);
       read.advance();
     }

@@ -1,7 +1,7 @@
 // Hands a persistent block its tiles, in an order that lets L2 serve most loads.
 #pragma once
 
-#include "steps/02_shared_tiles/tile.cuh"
+#include "steps/10_unaligned_blocks/straddle.cuh"
 
 // D is cut into bands of kBandTiles rows of tiles, and a band is numbered column by column:
 //
@@ -11,12 +11,18 @@
 //    12 15 18 21
 //
 // Block b takes tiles b, b + gridDim.x, and so on. Producer and consumers each walk this sequence
-// with a scheduler of their own, so they agree without a word.
-template <int kBlockM, int kBlockN, int kBandTiles>
+// with a scheduler of their own, so they agree without a word. Each kStack neighbouring blocks get
+// tiles of the same columns, if need be from a spare row of tiles.
+template <int kBlockM, int kBlockN, int kBandTiles, int kStack = 1>
 class TileScheduler {
+  static_assert(kBandTiles % kStack == 0, "a stack of tiles lies in one column of a band");
+
  public:
-  __device__ TileScheduler(int tiles_down, int tiles_across)
-      : tiles_down_(tiles_down), tiles_across_(tiles_across) {}
+  __device__ TileScheduler(int m, int n)
+      : tiles_down_(ceil_div(m, kStack * kBlockM) * kStack),
+        tiles_across_(ceil_div(n, kBlockN)),
+        last_{last_start(m, kBlockM, kRowAlignment),
+              last_start(n, kBlockN, ColumnScales<kBlockN>::kRun)} {}
 
   // False when the block has had its last tile.
   __device__ bool next(Tile& tile) {
@@ -24,15 +30,25 @@ class TileScheduler {
     const uint32_t band = number_ / (kBandTiles * tiles_across_);
     const uint32_t in_band = number_ % (kBandTiles * tiles_across_);
     const uint32_t height = min(uint32_t{kBandTiles}, tiles_down_ - band * kBandTiles);
-    tile.row = static_cast<int>(band * kBandTiles + in_band % height) * kBlockM;
-    tile.column = static_cast<int>(in_band / height) * kBlockN;
+    tile.row = min(static_cast<int>(band * kBandTiles + in_band % height) * kBlockM, last_.row);
+    tile.column = min(static_cast<int>(in_band / height) * kBlockN, last_.column);
     number_ += gridDim.x;
     return true;
   }
 
  private:
+  // A box of A's scales must begin on a multiple of 16 bytes.
+  static constexpr int kRowAlignment = kChunkBytes / sizeof(float);
+
+  // TMA fills a row with zeros more slowly than it loads one. So a tile that would overhang D moves
+  // back, and overlaps its neighbour instead. Both then store the same values.
+  static __device__ int last_start(int extent, int tile_size, int alignment) {
+    return max(ceil_div(extent, alignment) * alignment - tile_size, 0);
+  }
+
   // Unsigned, because that makes a division cheaper.
   uint32_t tiles_down_;
   uint32_t tiles_across_;
   uint32_t number_ = blockIdx.x;
+  Tile last_;
 };
