@@ -12,10 +12,12 @@ step_folders = [
   '10_unaligned_blocks',
   '11_rasterization',
   '12_multicast',
+  '13_overlap',
+  '17_decode',
 ]
 
 kernel_files = []
-step_sources = files('09_jit/selector.cpp', 'step.cpp')
+step_sources = files('09_jit/selector.cpp', '17_decode/selector.cpp', 'step.cpp')
 step_names = []
 foreach folder : step_folders
   kernel_files += files(folder / 'kernel.cu')

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "common/errors.h"
@@ -38,8 +39,19 @@ const Step& find_step(std::string_view name) {
       fmt::format("unknown step '{}'. Give the number or the name of:{}", name, known));
 }
 
-std::vector<const Step*> top_steps() { return {all_steps().back()}; }
+Estimate fastest(const std::vector<Estimate>& estimates) {
+  if (estimates.empty()) {
+    throw InputError("no configuration with these constants fits an SM's registers and memory");
+  }
+  return std::ranges::min(estimates, {}, &Estimate::microseconds);
+}
 
-const Step& select_step(const Shape& /*shape*/, int /*sm_count*/) { return *top_steps().front(); }
+std::vector<const Step*> top_steps() { return {&find_step("overlap"), &find_step("decode")}; }
+
+const Step& select_step(const Shape& shape, int sm_count) {
+  return *std::ranges::min(top_steps(), {}, [&](const Step* step) {
+    return fastest(step->selector(shape, sm_count, {})).microseconds;
+  });
+}
 
 }  // namespace stepgemm

@@ -28,6 +28,19 @@ inline std::array<int, 3> int_extents(const Shape& shape) {
   return {static_cast<int>(shape.m), static_cast<int>(shape.n), static_cast<int>(shape.k)};
 }
 
+// Values for a kernel's constants, and the time that a cost model expects of them.
+struct Estimate {
+  Constants constants;
+  double microseconds = 0;
+};
+
+// Every configuration worth trying that agrees with the constants which the caller has pinned.
+using Selector = std::vector<Estimate> (*)(const Shape& shape, int sm_count,
+                                           const Constants& pinned);
+
+// Throws InputError if there is none.
+Estimate fastest(const std::vector<Estimate>& estimates);
+
 struct Step {
   int number = 0;
   std::string_view name;
@@ -37,8 +50,8 @@ struct Step {
   // Compiles `source` for this multiplication and returns its launch. `source` is source(), or a
   // variant of it: another file, or constants that the caller has pinned.
   Launch (*plan)(Device& device, const Gemm& gemm, KernelSource source) = nullptr;
-  // The sets of constants that the step's selector weighs for a shape. Null if it has no selector.
-  std::vector<Constants> (*configurations)(const Shape& shape, int sm_count) = nullptr;
+  // Null if the step has one configuration for all shapes.
+  Selector selector = nullptr;
 
   // "07_promotion"
   [[nodiscard]] std::string folder_name() const;

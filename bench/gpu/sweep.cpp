@@ -16,9 +16,9 @@ namespace {
 constexpr double kPercent = 100;
 
 void add_configurations(const Step& step, Trial& trial, int sm_count) {
-  for (const Constants& constants : step.configurations(trial.shape, sm_count)) {
+  for (const Estimate& estimate : step.selector(trial.shape, sm_count, {})) {
     Contender contender = {.step = &step, .source = step.source()};
-    contender.source.constants = constants;
+    contender.source.constants = estimate.constants;
     const Entry entry = step_entry(contender);
     if (std::ranges::find(trial.entries, entry.name, &Entry::name) == trial.entries.end()) {
       trial.entries.push_back(entry);
@@ -102,7 +102,7 @@ std::vector<const Step*> steps_to_sweep(const std::vector<std::string>& names) {
   std::vector<const Step*> steps = names.empty() ? top_steps() : std::vector<const Step*>();
   for (const std::string& name : names) steps.push_back(&find_step(name));
   for (const Step* step : steps) {
-    if (step->configurations != nullptr) continue;
+    if (step->selector != nullptr) continue;
     throw InputError(
         fmt::format("{} has no selector, and so nothing to tune: `stepgemm bench "
                     "{:02}:NAME=VALUE` times it with other constants",

@@ -1,7 +1,7 @@
 // Warps and warpgroups: electing a lane, named barriers, and handing registers over.
 #pragma once
 
-#include "common/ptx/target.cuh"
+#include "common/ptx/shared.cuh"
 #include "common/ptx/trace.cuh"
 
 namespace ptx {
@@ -11,6 +11,15 @@ namespace ptx {
 PTX_WRAPPER int warp_uniform(int value) {
   ON_GPU(return __shfl_sync(0xFFFFFFFF, value, 0));
   ON_EMULATOR(return emulator::warp_uniform(value));
+}
+
+// The same object in shared memory. Its address depends on the block's rank, and ptxas would rather
+// read that slow special register again in a loop than keep it. It cannot redo a shuffle.
+template <typename Storage>
+PTX_WRAPPER Storage& pin_address(Storage& shared) {
+  ON_GPU(return *static_cast<Storage*>(__cvta_shared_to_generic(
+      warp_uniform(static_cast<int>(shared_address(&shared))))));
+  ON_EMULATOR(return shared);
 }
 
 // True in one lane of the warp, the same one each time. All 32 lanes must call it.

@@ -1,29 +1,24 @@
 #include "steps/09_jit/launch.h"
 
-#include "steps/09_jit/selector.h"
-
 namespace stepgemm {
 
-void specialize(KernelSource& source, const Shape& shape, int sm_count,
-                std::span<const int> widths) {
-  const auto choices = [&](const std::string& name, std::span<const int> all) {
-    const auto pinned = source.constants.find(name);
-    return pinned == source.constants.end() ? std::vector(all.begin(), all.end())
-                                            : std::vector{static_cast<int>(pinned->second)};
-  };
-  const Tiling tiling =
-      select_tiling(shape, sm_count, choices("kBlockM", kHeights), choices("kBlockN", widths));
-  source.constants.insert({{"kN", shape.n},
-                           {"kK", shape.k},
-                           {"kBlockM", tiling.block_m},
-                           {"kBlockN", tiling.block_n},
-                           {"kStages", most_stages(tiling)}});
+void specialize(KernelSource& source, const Shape& shape, int sm_count, Selector selector) {
+  source.constants.merge(fastest(selector(shape, sm_count, source.constants)).constants);
+  source.constants.insert({{"kN", shape.n}, {"kK", shape.k}});
   source.exports.emplace_back("kStages");
 }
 
-Launch plan_specialized(Device& device, const Gemm& gemm, KernelSource source,
-                        std::span<const int> widths) {
-  specialize(source, gemm.shape, device.sm_count(), widths);
+std::vector<Estimate> estimate_widths(const Shape& shape, int sm_count, const Constants& pinned,
+                                      const std::vector<int>& widths) {
+  std::vector<Estimate> estimates;
+  for (const Tiling& tiling : tilings(shape, pinned, widths)) {
+    estimates.push_back(estimate(shape, sm_count, tiling));
+  }
+  return estimates;
+}
+
+Launch plan_specialized(Device& device, const Gemm& gemm, KernelSource source, Selector selector) {
+  specialize(source, gemm.shape, device.sm_count(), selector);
   export_store_box(source);
   Launch launch = block_for_each_tile(device, gemm.shape, std::move(source));
   const Kernel& kernel = *launch.kernel;
@@ -36,10 +31,12 @@ Launch plan_specialized(Device& device, const Gemm& gemm, KernelSource source,
 namespace {
 
 // No wgmma of these widths crosses from one of B's scale blocks into the next.
-constexpr std::array kAlignedWidths{16, 32, 64, 128, 256};
+std::vector<Estimate> estimate_jit(const Shape& shape, int sm_count, const Constants& pinned) {
+  return estimate_widths(shape, sm_count, pinned, {16, 32, 64, 128, 256});
+}
 
 Launch plan_jit(Device& device, const Gemm& gemm, KernelSource source) {
-  return plan_specialized(device, gemm, std::move(source), kAlignedWidths);
+  return plan_specialized(device, gemm, std::move(source), estimate_jit);
 }
 
 }  // namespace
@@ -49,6 +46,7 @@ extern const Step kStep09{.number = 9,
                           .idea = "a kernel compiled for each shape",
                           .recipe = Recipe::kBlock,
                           .accumulation = Accumulation::kPromoted,
-                          .plan = plan_jit};
+                          .plan = plan_jit,
+                          .selector = estimate_jit};
 
 }  // namespace stepgemm

@@ -1,18 +1,19 @@
 // Launching a kernel that is compiled for its shape.
 #pragma once
 
-#include <span>
-
 #include "steps/08_tma_store/launch.h"
+#include "steps/09_jit/selector.h"
 
 namespace stepgemm {
 
-// Sets N, K and the selector's tiling in `source`, but for what the caller has pinned.
-void specialize(KernelSource& source, const Shape& shape, int sm_count,
-                std::span<const int> widths);
+// Sets N, K and the selector's fastest constants in `source`, but for what the caller has pinned.
+void specialize(KernelSource& source, const Shape& shape, int sm_count, Selector selector);
 
-// The plan of a kernel that can have tiles of these widths.
-Launch plan_specialized(Device& device, const Gemm& gemm, KernelSource source,
-                        std::span<const int> widths);
+// A selector's estimates for tiles of these widths.
+std::vector<Estimate> estimate_widths(const Shape& shape, int sm_count, const Constants& pinned,
+                                      const std::vector<int>& widths);
+
+// The plan of a kernel with a block for each tile.
+Launch plan_specialized(Device& device, const Gemm& gemm, KernelSource source, Selector selector);
 
 }  // namespace stepgemm

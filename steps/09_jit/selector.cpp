@@ -1,7 +1,10 @@
 #include "steps/09_jit/selector.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <optional>
+#include <cmath>
+#include <numeric>
 
 #include "common/errors.h"
 
@@ -10,55 +13,114 @@ namespace {
 
 constexpr int kBlockK = 128;
 constexpr int kWarpgroupRows = 64;
-
-int wgmma_width(const Tiling& tiling) {
-  return tiling.block_n / static_cast<int>(ceil_div(tiling.block_n, kScaleBlock));
-}
+constexpr int kMostConsumers = 3;
 
 // A thread holds half a row of sums, half a row of one wgmma, and a few addresses and scales.
 bool fits_registers(const Tiling& tiling) {
   constexpr int kOtherRegisters = 16;
   const int available = tiling.block_m <= 2 * kWarpgroupRows ? 232 : 160;
-  return tiling.block_m > 0 && tiling.block_m <= kHeights.back() && tiling.block_n > 0 &&
-         (tiling.block_n + wgmma_width(tiling)) / 2 + kOtherRegisters <= available;
+  return tiling.block_m <= kMostConsumers * kWarpgroupRows &&
+
+         (tiling.block_n + tiling.wgmma_n()) / 2 + kOtherRegisters <= available;
 }
 
-double estimated_cycles(const Shape& shape, int sm_count, const Tiling& tiling) {
-  constexpr double kProductsPerCycle = 4096;
-  constexpr double kLoadedBytesPerCycle = 48;
-  const auto [block_m, block_n] = tiling;
-  const double multiply = block_m * block_n * kBlockK / kProductsPerCycle;
-  const double load = (block_m + block_n) * kBlockK / kLoadedBytesPerCycle;
-  const int64_t tiles = ceil_div(shape.m, block_m) * ceil_div(shape.n, block_n);
-  return static_cast<double>(ceil_div(tiles, sm_count)) * (std::max(multiply, load) + 100);
+// The coefficients are fitted to `stepgemm tune` on an H100. Other cards scale most of them alike.
+double microseconds(const Shape& shape, int sm_count, const Tiling& tiling) {
+  constexpr double kLaunch = 2.35;             // start, first load and finish
+  constexpr double kCluster = 0.24;            // what a cluster adds to that
+  constexpr double kMultiplyOutput = 2.06e-5;  // one K block, for one element of the tile
+  constexpr double kLoadRow = 1.22e-3;         // one K block of one row
+  constexpr double kFillRow = 1.6e-3;          // extra, if the row is outside A
+  constexpr double kWaitForWgmma = 0.058;
+  constexpr double kPromoteColumn = 1.13e-3;  // a consumer's wgmma and promotion, in turn
+  constexpr double kStoreBoxRow = 1.0e-3;
+  constexpr double kDrainOutput = 2.6e-5;  // the last tile's store overlaps nothing
+  constexpr double kPowerShare = 0.38;     // of an idle SM's speed, what goes to the busy ones
+
+  const auto [block_m, block_n, cluster] = tiling;
+  const int64_t tiles =
+      ceil_div(shape.m, int64_t{block_m} * cluster) * cluster * ceil_div(shape.n, block_n);
+  const auto waves = static_cast<double>(ceil_div(tiles, sm_count));
+  const double idle = 1 - static_cast<double>(tiles) / (waves * sm_count);
+  const double slowness = 1 - kPowerShare * idle;
+
+  const double outputs = block_m * block_n;
+  const double loaded_rows = block_m + static_cast<double>(block_n) / cluster;
+  const auto filled_rows = static_cast<double>(std::max<int64_t>(block_m - shape.m, 0));
+  const double k_block = overlapped({
+      slowness * kMultiplyOutput * outputs,
+      slowness * (kLoadRow * loaded_rows + kFillRow * filled_rows),
+      kWaitForWgmma * block_n / tiling.wgmma_n() + kPromoteColumn * block_n,
+  });
+  const double store = kStoreBoxRow * outputs / tiling.box_columns();
+  const double work = waves * (static_cast<double>(k_blocks(shape)) * k_block + store);
+  return kLaunch + kCluster * (cluster - 1) + overlapped({work, memory_microseconds(shape)}) +
+         kDrainOutput * outputs;
 }
 
 }  // namespace
 
-int most_stages(const Tiling& tiling) {
-  constexpr int kSharedBytes = 227 * 1024;
-  constexpr int kSmallPartsBytes = 1024;  // the barriers, and B's scales
-  constexpr int kEnoughStages = 12;
-  const int staging = tiling.block_m * wgmma_width(tiling) * int{sizeof(uint16_t)};
-  const int stage =
-      (tiling.block_m + tiling.block_n) * kBlockK + tiling.block_m * int{sizeof(float)};
-  return std::min((kSharedBytes - kSmallPartsBytes - staging) / stage, kEnoughStages);
+int Tiling::wgmma_n() const { return block_n / static_cast<int>(ceil_div(block_n, kScaleBlock)); }
+
+int Tiling::box_columns() const {
+  constexpr int kWidestBox = 64;
+  return std::gcd(wgmma_n(), kWidestBox);
 }
 
-Tiling select_tiling(const Shape& shape, int sm_count, std::span<const int> heights,
-                     std::span<const int> widths) {
-  const auto cycles = [&](const Tiling& tiling) {
-    return estimated_cycles(shape, sm_count, tiling);
-  };
-  std::optional<Tiling> best;
-  for (const int block_m : heights) {
-    for (const int block_n : widths) {
-      const Tiling tiling{block_m, block_n};
-      if (fits_registers(tiling) && (!best || cycles(tiling) < cycles(*best))) best = tiling;
+double overlapped(std::initializer_list<double> times) {
+  constexpr double kPower = 4;
+  double sum = 0;
+  for (const double time : times) sum += std::pow(time, kPower);
+  return std::pow(sum, 1 / kPower);
+}
+
+double memory_microseconds(const Shape& shape) {
+  constexpr double kBytesPerMicrosecond = 3.07e6;
+  const int64_t bytes = (shape.m + shape.n) * shape.k + shape.m * shape.n * int{sizeof(uint16_t)};
+  return static_cast<double>(bytes) / kBytesPerMicrosecond;
+}
+
+std::vector<int> choices(const Constants& pinned, const std::string& name, std::vector<int> all) {
+  const auto value = pinned.find(name);
+  if (value == pinned.end()) return all;
+  constexpr int kLargest = 1024;
+  if (value->second < 1 || value->second > kLargest) {
+    throw InputError(fmt::format("{} is {}, but must be 1 to {}", name, value->second, kLargest));
+  }
+  return {static_cast<int>(value->second)};
+}
+
+std::vector<Tiling> tilings(const Shape& shape, const Constants& pinned,
+                            const std::vector<int>& widths) {
+  std::vector<int> heights;
+  for (int consumers = 1; consumers <= kMostConsumers; ++consumers) {
+    heights.push_back(consumers * kWarpgroupRows);
+    if (heights.back() >= shape.m) break;  // a further warpgroup would have no row
+  }
+  std::vector<Tiling> fitting;
+  for (const int block_m : choices(pinned, "kBlockM", heights)) {
+    for (const int block_n : choices(pinned, "kBlockN", widths)) {
+      if (fits_registers({block_m, block_n})) fitting.push_back({block_m, block_n});
     }
   }
-  if (!best) throw InputError("no tile with this kBlockM and kBlockN fits an SM's registers");
-  return *best;
+  return fitting;
+}
+
+int most_stages(const Tiling& tiling, int staging_columns) {
+  constexpr int kSharedBytes = 227 * 1024;
+  constexpr int kSmallPartsBytes = 48;  // a stage's barriers, and its scales of B
+  constexpr int kEnoughStages = 20;
+  const int staging = tiling.block_m * staging_columns * int{sizeof(uint16_t)};
+  const int stage = (tiling.block_m + tiling.block_n) * kBlockK +
+                    tiling.block_m * int{sizeof(float)} + kSmallPartsBytes;
+  return std::min((kSharedBytes - staging) / stage, kEnoughStages);
+}
+
+Estimate estimate(const Shape& shape, int sm_count, const Tiling& tiling) {
+  return {{{"kBlockM", tiling.block_m},
+           {"kBlockN", tiling.block_n},
+           {"kStages", most_stages(tiling, tiling.wgmma_n())}},
+          microseconds(shape, sm_count, tiling)};
 }
 
 }  // namespace stepgemm

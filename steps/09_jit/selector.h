@@ -1,27 +1,42 @@
-// Picks the tile for a shape, from a model of the time that each tile would take.
+// The tiles that a kernel can have, and a model of the time that each would take.
 #pragma once
 
-#include <array>
-#include <span>
+#include <initializer_list>
+#include <string>
+#include <vector>
 
-#include "common/numerics/problem.h"
+#include "steps/step.h"
 
 namespace stepgemm {
 
 struct Tiling {
   int block_m = 0;
   int block_n = 0;
+  int cluster_blocks = 1;
+
+  // A tile wider than a scale block is multiplied in equal parts.
+  [[nodiscard]] int wgmma_n() const;
+  // The width of the boxes in which StagingTile stores a part.
+  [[nodiscard]] int box_columns() const;
 };
 
-// For one, two and three consumer warpgroups.
-constexpr std::array kHeights{64, 128, 192};
+// The time for things that happen at once: the longest, and more if another is nearly as long.
+double overlapped(std::initializer_list<double> times);
 
-// As many stages as shared memory holds.
-int most_stages(const Tiling& tiling);
+// The time to read A and B once, and to write D.
+double memory_microseconds(const Shape& shape);
 
-// The tiling with the least estimated time among those that fit the registers.
-// Throws InputError if none does.
-Tiling select_tiling(const Shape& shape, int sm_count, std::span<const int> heights,
-                     std::span<const int> widths);
+// The one value that the caller has pinned for the constant `name`, or else `all`.
+std::vector<int> choices(const Constants& pinned, const std::string& name, std::vector<int> all);
+
+// The tilings of these widths that fit an SM's registers.
+std::vector<Tiling> tilings(const Shape& shape, const Constants& pinned,
+                            const std::vector<int>& widths);
+
+// As many stages as shared memory holds beside a staging tile of this width.
+int most_stages(const Tiling& tiling, int staging_columns);
+
+// The constants kBlockM, kBlockN and kStages, and the time.
+Estimate estimate(const Shape& shape, int sm_count, const Tiling& tiling);
 
 }  // namespace stepgemm

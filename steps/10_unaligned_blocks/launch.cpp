@@ -3,8 +3,13 @@
 namespace stepgemm {
 namespace {
 
+std::vector<Estimate> estimate_unaligned(const Shape& shape, int sm_count,
+                                         const Constants& pinned) {
+  return estimate_widths(shape, sm_count, pinned, all_widths());
+}
+
 Launch plan_unaligned_blocks(Device& device, const Gemm& gemm, KernelSource source) {
-  return plan_specialized(device, gemm, std::move(source), kAllWidths);
+  return plan_specialized(device, gemm, std::move(source), estimate_unaligned);
 }
 
 }  // namespace
@@ -14,6 +19,7 @@ extern const Step kStep10{.number = 10,
                           .idea = "tile widths that fill the last wave",
                           .recipe = Recipe::kBlock,
                           .accumulation = Accumulation::kPromoted,
-                          .plan = plan_unaligned_blocks};
+                          .plan = plan_unaligned_blocks,
+                          .selector = estimate_unaligned};
 
 }  // namespace stepgemm

@@ -6,6 +6,8 @@
 namespace stepgemm {
 
 // One wgmma, or two equal ones, each a multiple of the 16 columns that stmatrix stores.
-constexpr std::array kAllWidths{16, 32, 48, 64, 80, 96, 112, 128, 160, 192, 224, 256};
+inline std::vector<int> all_widths() {
+  return {16, 32, 48, 64, 80, 96, 112, 128, 160, 192, 224, 256};
+}
 
 }  // namespace stepgemm

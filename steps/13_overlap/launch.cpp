@@ -1,0 +1,47 @@
+#include "steps/12_multicast/launch.h"
+
+namespace stepgemm {
+namespace {
+
+// A middling tile has few stages, and each is over quickly. If K is long, one more stage is worth
+// storing the tile box by box, through a narrower staging tile.
+int staging_columns(const Shape& shape, const Tiling& tiling) {
+  constexpr int kLongK = 4096;
+  constexpr int kFewStages = 8;
+  const int whole = tiling.wgmma_n();
+  const int box = tiling.box_columns();
+  const int stages = most_stages(tiling, whole);
+  const bool pays = shape.k >= kLongK && whole == tiling.block_n && stages < kFewStages &&
+                    most_stages(tiling, box) > stages;
+  return pays ? box : whole;
+}
+
+std::vector<Estimate> estimate_overlap(const Shape& shape, int sm_count, const Constants& pinned) {
+  std::vector<Estimate> estimates = estimate_multicast(shape, sm_count, pinned);
+  for (auto& [constants, time] : estimates) {
+    const Tiling tiling = {static_cast<int>(constants.at("kBlockM")),
+                           static_cast<int>(constants.at("kBlockN"))};
+    const int columns = choices(pinned, "kStagingColumns", {staging_columns(shape, tiling)})[0];
+    constants["kStagingColumns"] = columns;
+    constants["kStages"] = most_stages(tiling, columns);
+  }
+  return estimates;
+}
+
+Launch plan_overlap(Device& device, const Gemm& gemm, KernelSource source) {
+  Launch launch = plan_clusters(device, gemm, std::move(source), estimate_overlap);
+  launch.dependent = true;
+  return launch;
+}
+
+}  // namespace
+
+extern const Step kStep13{.number = 13,
+                          .name = "overlap",
+                          .idea = "wait and store while the tensor cores work",
+                          .recipe = Recipe::kBlock,
+                          .accumulation = Accumulation::kPromoted,
+                          .plan = plan_overlap,
+                          .selector = estimate_overlap};
+
+}  // namespace stepgemm

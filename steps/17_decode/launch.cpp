@@ -1,0 +1,31 @@
+#include "steps/09_jit/launch.h"
+#include "steps/17_decode/selector.h"
+
+namespace stepgemm {
+namespace {
+
+Launch plan_decode(Device& device, const Gemm& gemm, KernelSource source) {
+  specialize(source, gemm.shape, device.sm_count(), estimate_decode);
+  source.exports.emplace_back("kSplit");
+  Launch launch = block_for_each_tile(device, gemm.shape, std::move(source));
+  const Kernel& kernel = *launch.kernel;
+  launch.cluster_blocks = kernel.exported("kSplit");
+  launch.blocks *= launch.cluster_blocks;
+  launch.dependent = true;
+  launch.arguments = arguments(a_map(device, gemm, kernel), b_map(device, gemm, kernel),
+                               a_scales_map(device, gemm, kernel), gemm.b_scales, gemm.d,
+                               static_cast<int>(gemm.shape.m));
+  return launch;
+}
+
+}  // namespace
+
+extern const Step kStep17{.number = 17,
+                          .name = "decode",
+                          .idea = "small M at the speed of memory",
+                          .recipe = Recipe::kBlock,
+                          .accumulation = Accumulation::kPromoted,
+                          .plan = plan_decode,
+                          .selector = estimate_decode};
+
+}  // namespace stepgemm

@@ -1,0 +1,83 @@
+#include "steps/17_decode/selector.h"
+
+#include <algorithm>
+
+#include "steps/09_jit/selector.h"
+
+namespace stepgemm {
+namespace {
+
+constexpr int kBlockN = 64;
+constexpr int kBlockK = 128;
+
+// A taller tile would leave the one consumer more promotion than the loads can hide.
+std::vector<int> heights(int64_t m) {
+  constexpr int kWgmmaStep = 8;
+  std::vector<int> found;
+  for (const int64_t tallest : {32, 64}) {
+    const int64_t equal_share = ceil_div(m, ceil_div(m, tallest));
+    const auto height = static_cast<int>(ceil_div(equal_share, kWgmmaStep) * kWgmmaStep);
+    if (found.empty() || found.back() != height) found.push_back(height);
+  }
+  return found;
+}
+
+// A cluster lies within one group of 16 or 18 SMs, so larger ones leave a tenth of the SMs out.
+int64_t blocks_per_sm(const Shape& shape, int sm_count, int block_m, int split) {
+  const int usable = split <= 2 ? sm_count : sm_count - sm_count / 11;
+  return ceil_div(ceil_div(shape.m, block_m) * ceil_div(shape.n, kBlockN) * split, usable);
+}
+
+// An SM should have room for its blocks of this kernel and all of the next one's, or else for none
+// of the next one's. With room for some, the rest pile up on the SMs that finish first.
+int stages(int block_m, int split, int64_t blocks) {
+  constexpr int kSmBytes = 228 * 1024;
+  constexpr int kOverheadBytes = 2048;  // the system's share of a block, barriers and B's scales
+  constexpr int kWarps = 4;
+  constexpr int64_t kFewest = 3;
+  constexpr int64_t kEnough = 8;
+  const int warp_sums = block_m * kBlockN / kWarps * int{sizeof(float)};
+  const int64_t inbox = split == 1 ? 0 : ceil_div(kWarps, split) * split * warp_sums;
+  const int64_t scales = ceil_div(block_m * int64_t{sizeof(float)}, kBlockK) * kBlockK;
+  const auto fitting = [&](int64_t residents) {
+    return (kSmBytes / residents - kOverheadBytes - inbox) /
+           ((block_m + kBlockN) * kBlockK + scales);
+  };
+  const int64_t count = fitting(2 * blocks) >= kFewest ? fitting(2 * blocks) : fitting(blocks);
+  return static_cast<int>(std::clamp(count, kFewest, kEnough));
+}
+
+// The coefficients are fitted to `stepgemm tune` on an H100.
+double microseconds(const Shape& shape, int block_m, int split, double blocks) {
+  constexpr double kLaunch = 1.86;  // start, first load and finish
+  constexpr double kWaitForWgmma = 0.129;
+  constexpr double kPromoteRow = 1.8e-3;  // the consumer's wgmma and promotion, in turn
+  constexpr double kLoadRow = 1.42e-3;    // one K block of one row
+  constexpr double kStoreRow = 8.9e-3;
+  constexpr double kReduceRow = 4.6e-3;
+
+  const double k_block =
+      overlapped({kWaitForWgmma + kPromoteRow * block_m, blocks * kLoadRow * (block_m + kBlockN)});
+  const double work = static_cast<double>(ceil_div(k_blocks(shape), split)) * k_block;
+  const double finish = blocks * block_m * (kStoreRow + (split > 1 ? kReduceRow : 0));
+  return kLaunch + overlapped({work, memory_microseconds(shape)}) + finish;
+}
+
+}  // namespace
+
+std::vector<Estimate> estimate_decode(const Shape& shape, int sm_count, const Constants& pinned) {
+  constexpr int kCrowded = 4;  // more blocks on an SM than this, and splitting cannot help
+  std::vector<Estimate> estimates;
+  for (const int block_m : choices(pinned, "kBlockM", heights(shape.m))) {
+    for (const int split : choices(pinned, "kSplit", {1, 2, 3, 4, 6, 8})) {
+      const int64_t blocks = blocks_per_sm(shape, sm_count, block_m, split);
+      if (split > 1 && blocks > kCrowded && !pinned.contains("kSplit")) continue;
+      estimates.push_back(
+          {{{"kBlockM", block_m}, {"kSplit", split}, {"kStages", stages(block_m, split, blocks)}},
+           microseconds(shape, block_m, split, static_cast<double>(blocks))});
+    }
+  }
+  return estimates;
+}
+
+}  // namespace stepgemm

@@ -1,0 +1,10 @@
+// The decoding kernel's configurations, and a model of the time that each would take.
+#pragma once
+
+#include "steps/step.h"
+
+namespace stepgemm {
+
+std::vector<Estimate> estimate_decode(const Shape& shape, int sm_count, const Constants& pinned);
+
+}  // namespace stepgemm
