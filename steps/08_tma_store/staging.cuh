@@ -44,9 +44,6 @@ struct StagingTile {
     }
   }
 
-  // Waits until TMA has read the warp's last store. Only the lane that started it can tell.
-  static __device__ void wait_until_free() {
-    ptx::tma_store_wait_group_read<0>();
-    __syncwarp();
-  }
+  // Only the lane that started a store waits for it. stmatrix then makes the others wait for that.
+  static __device__ void wait_until_free() { ptx::tma_store_wait_group_read<0>(); }
 };

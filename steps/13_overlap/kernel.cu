@@ -26,7 +26,9 @@ constexpr int kThreads = kConsumerWarps * kWarpThreads + kWarpgroupThreads;
 // All warpgroups start with an equal share of the SM's 65536 registers, and then trade them.
 constexpr int kProducerRegisters = kBlockM <= 2 * kWgmmaM ? 40 : 32;
 constexpr int kConsumerRegisters = kBlockM <= 2 * kWgmmaM ? 232 : 160;
-constexpr int kUnroll = kBlockM <= 2 * kWgmmaM ? 2 : 1;  // three consumers would spill
+// A loop's own instructions delay the next wgmma, also those of the producer's loops.
+constexpr int kUnroll = 4;
+constexpr int kConsumerUnroll = kBlockM <= 2 * kWgmmaM ? kUnroll : 1;  // three would spill
 
 // Registers have no room for a second sum as wide as the tile, so it is multiplied in parts.
 constexpr int kParts = ceil_div(kBlockN, kScaleBlock);
@@ -79,6 +81,8 @@ __device__ inline void load_b_scales(SharedStorage& shared, const float* b_scale
   RingPosition<kStages> write;
   for (Tile tile; scheduler.next(tile);) {
     const int column = tile.column + lane * ColumnScales<kBlockN>::kRun;
+    ptx::griddepcontrol_wait();
+#pragma unroll kUnroll
     for (int k_block = 0; k_block < kKBlocks; ++k_block) {
       const float scale = load_b_scale(b_scales, kN, kKBlocks, column, k_block);
       ptx::mbarrier_wait(shared.empty[write.stage], write.parity ^ 1);
@@ -107,9 +111,9 @@ __device__ inline void multiply(float (&sum)[kParts][kWgmmaN / 2], SharedStorage
                                 const ptx::TensorMap& d_map, Tile tile, Tile previous) {
   const int stage = read.stage;
   const int first_row = warp / kWarpgroupWarps * kWgmmaM;
+  const RowScales a_scales(shared.a_scales[stage], thread);
 #pragma unroll
   for (int part = 0; part < kParts; ++part) {
-    const RowScales a_scales(shared.a_scales[stage], thread);
     const ColumnScales<kBlockN> b_scales = shared.b_scales[stage];
     float partial[kWgmmaN / 2];  // the first wgmma overwrites it
     ptx::wgmma_fence(partial);
@@ -138,9 +142,12 @@ __device__ inline void multiply(float (&sum)[kParts][kWgmmaN / 2], SharedStorage
     }
     ptx::pin_registers(sum[part]);  // promote here: later, two partial sums would be alive
   }
-  // Every producer of the cluster writes into this stage, so lane r tells the one in block r.
-  const int lane = thread % kWarpThreads;
-  if (lane < kClusterBlocks) ptx::mbarrier_arrive_cluster(shared.empty[stage], lane);
+  // Every producer of the cluster writes into this stage, so each is told.
+  if (ptx::elect_one()) {
+    for (int rank = 0; rank < kClusterBlocks; ++rank) {
+      ptx::mbarrier_arrive_cluster(shared.empty[stage], rank);
+    }
+  }
 }
 
 // Without the second bound, one block for each SM, ptxas drops setmaxnreg.
@@ -166,9 +173,6 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
     ptx::fence_mbarrier_init();
   }
   ptx::cluster_sync_relaxed();
-  // All of the above overlaps the end of the kernel before this one, and the next may do the same.
-  ptx::griddepcontrol_wait();
-  ptx::griddepcontrol_launch_dependents();
 
   if (warp >= kConsumerWarps) {
     // The producer. Registers are traded by whole warpgroups, but few of its threads have work.
@@ -179,6 +183,10 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
     if (warp != kConsumerWarps || !ptx::elect_one()) return;
     RingPosition<kStages> write;
     for (Tile tile; scheduler.next(tile);) {
+      // Everything before the first load overlaps the end of the kernel before this one.
+      ptx::griddepcontrol_wait();
+      ptx::griddepcontrol_launch_dependents();
+#pragma unroll kUnroll
       for (int k_block = 0; k_block < kKBlocks; ++k_block) {
         // The wait is for the lap before this one. On the first lap it returns at once.
         ptx::mbarrier_wait(shared.empty[write.stage], write.parity ^ 1);
@@ -202,7 +210,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
   for (Tile tile; scheduler.next(tile); previous = tile) {
     ptx::mbarrier_wait(shared.full[read.stage], read.parity);
     multiply<true, kKBlocks == 1>(sum, shared, read, warp, thread, d_map, tile, previous);
-#pragma unroll kUnroll
+#pragma unroll kConsumerUnroll
     for (int k_block = 1; k_block < kKBlocks - 1; ++k_block) {
       multiply<false, false>(sum, shared, read, warp, thread, d_map, tile, previous);
     }

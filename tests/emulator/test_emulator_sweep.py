@@ -75,7 +75,4 @@ def test_a_deletion_is_caught(workbench, step, statement):
         if fault_of(result):
             return
         assert result.returncode == 0, result.stderr
-    before = (workbench.folder / statement.source).read_text()[: statement.begin].rstrip()
-    if statement.text == "__syncwarp();" and before.endswith("tma_store_wait_group_read<0>();"):
-        pytest.xfail("needless: the stmatrix that follows waits for the whole warp")
     pytest.fail(f"{statement.source}:{statement.line} is needless, or the emulator is blind to it")
