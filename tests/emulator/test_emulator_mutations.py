@@ -61,7 +61,12 @@ MUTATIONS = {
         M(5, INIT_EMPTY, INIT_EMPTY + "1 + 0 * "),
         M(6, INIT_EMPTY, INIT_EMPTY + "-1 + "),
         M(6, RELEASE, "ptx::mbarrier_arrive("),
-        M(12, "kClusterBlocks * kConsumerWarps", "kConsumerWarps"),
+        M(
+            12,
+            "kClusterBlocks * kConsumerWarps",
+            "kConsumerWarps",
+            "ptx::mbarrier_arrive(shared.full",
+        ),
     ],
     "deadlock: wrong arrival count": [
         M(4, "mbarrier_init(shared.full, 1)", "mbarrier_init(shared.full, kThreads)"),
@@ -79,7 +84,12 @@ MUTATIONS = {
     ],
     "deadlock: wrong phase": [
         M(6, "write.parity ^ 1", "write.parity"),
-        M(12, "RingPosition<kStages> write", "RingPosition<kStages> write{0, 1}", WAIT_EMPTY),
+        M(
+            12,
+            "    RingPosition<kStages> write",
+            "    RingPosition<kStages> write{0, 1}",
+            WAIT_EMPTY,
+        ),
     ],
     "read before the load completed": [
         deleted(4, WAIT_FULL, WGMMA),
