@@ -12,6 +12,8 @@ constexpr int kK = 7168;
 constexpr int kBlockM = 16;
 constexpr int kStages = 8;
 constexpr int kSplit = 2;
+// With 0 the launch waits for the kernel before it, and griddepcontrol does nothing.
+constexpr int kDependentLaunch = 1;
 // 1 is the caller's promise that no running kernel writes B.
 constexpr int kConstantWeights = 0;
 
@@ -139,7 +141,7 @@ extern "C" __global__ void __launch_bounds__(kThreads)
 
   // The consumers. The next kernel's blocks may now move in beside this one's, and set up.
   ptx::griddepcontrol_wait();
-  ptx::griddepcontrol_launch_dependents();
+  if (kDependentLaunch != 0) ptx::griddepcontrol_launch_dependents();
   RingPosition<kStages> read;
   float sum[kRegisters] = {};
   for (int k_block = range.first; k_block < range.end; ++k_block) {

@@ -6,12 +6,12 @@ namespace {
 
 Launch plan_decode(Device& device, const Gemm& gemm, KernelSource source) {
   specialize(source, gemm.shape, device.sm_count(), estimate_decode);
-  source.exports.insert(source.exports.end(), {"kSplit", "kConstantWeights"});
+  source.exports.insert(source.exports.end(), {"kSplit", "kDependentLaunch", "kConstantWeights"});
   Launch launch = block_for_each_tile(device, gemm.shape, std::move(source));
   const Kernel& kernel = *launch.kernel;
   launch.cluster_blocks = kernel.exported("kSplit");
   launch.blocks *= launch.cluster_blocks;
-  launch.dependent = true;
+  launch.dependent = kernel.exported("kDependentLaunch") != 0;
   if (kernel.exported("kConstantWeights") != 0) launch.constant_inputs = {gemm.b};
   launch.arguments = arguments(a_map(device, gemm, kernel), b_map(device, gemm, kernel),
                                a_scales_map(device, gemm, kernel), gemm.b_scales, gemm.d,
