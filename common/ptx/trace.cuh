@@ -41,6 +41,7 @@ PTX_WRAPPER void start() {
 
 // ptxas folds this to a clock read, an addition and a predicated store. A run of stores leaves one
 // mark: ptxas knows trace_storing along the run, and drops the others.
+// Set before the branch, trace_storing makes ptxas 13.0 drop the first of the run as well.
 template <Mark kMark, int kOperand = 0>
 PTX_WRAPPER void mark() {
   constexpr int kCode = static_cast<int>(kMark) | kOperand << 8;
@@ -48,8 +49,8 @@ PTX_WRAPPER void mark() {
       "{ .reg .pred is_store, repeats, is_wall_clock; .reg .u32 time; .reg .u64 address;\n"
       "  setp.ne.u32 is_store, %0, 0;\n"
       "  and.pred repeats, is_store, trace_storing;\n"
-      "  mov.pred trace_storing, is_store;\n"
       "  @repeats bra done;\n"
+      "  mov.pred trace_storing, is_store;\n"
       "  setp.ne.u32 is_wall_clock, %1, 0;\n"
       "  @is_wall_clock mov.u32 time, %%globaltimer_lo;\n"
       "  @!is_wall_clock mov.u32 time, %%clock;\n"

@@ -26,16 +26,16 @@ bool fits_registers(const Tiling& tiling) {
 
 // The coefficients are fitted to `stepgemm tune` on an H100. Other cards scale most of them alike.
 double microseconds(const Shape& shape, int sm_count, const Tiling& tiling) {
-  constexpr double kLaunch = 2.35;             // start, first load and finish
-  constexpr double kCluster = 0.24;            // what a cluster adds to that
-  constexpr double kMultiplyOutput = 2.06e-5;  // one K block, for one element of the tile
-  constexpr double kLoadRow = 1.22e-3;         // one K block of one row
-  constexpr double kFillRow = 1.6e-3;          // extra, if the row is outside A
-  constexpr double kWaitForWgmma = 0.058;
-  constexpr double kPromoteColumn = 1.13e-3;  // a consumer's wgmma and promotion, in turn
-  constexpr double kStoreBoxRow = 1.0e-3;
-  constexpr double kDrainOutput = 2.6e-5;  // the last tile's store overlaps nothing
-  constexpr double kPowerShare = 0.38;     // of an idle SM's speed, what goes to the busy ones
+  constexpr double kLaunch = 2.14;             // start, first load and finish
+  constexpr double kCluster = 0.04;            // what a cluster adds to that
+  constexpr double kMultiplyOutput = 2.16e-5;  // one K block, for one element of the tile
+  constexpr double kLoadRow = 1.34e-3;         // one K block of one row
+  constexpr double kFillRow = 1.75e-3;         // extra, if the row is outside A
+  constexpr double kWaitForWgmma = 0.053;
+  constexpr double kPromoteColumn = 1.2e-3;  // a consumer's wgmma and promotion, in turn
+  constexpr double kStoreBoxRow = 1.22e-3;
+  constexpr double kDrainOutput = 3.7e-5;  // the last tile's store overlaps nothing
+  constexpr double kPowerShare = 0.45;     // of an idle SM's speed, what goes to the busy ones
 
   const auto [block_m, block_n, cluster] = tiling;
   const int64_t tiles =

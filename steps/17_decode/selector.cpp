@@ -49,12 +49,12 @@ int stages(int block_m, int split, int64_t blocks) {
 
 // The coefficients are fitted to `stepgemm tune` on an H100.
 double microseconds(const Shape& shape, int block_m, int split, double blocks) {
-  constexpr double kLaunch = 1.86;  // start, first load and finish
-  constexpr double kWaitForWgmma = 0.129;
-  constexpr double kPromoteRow = 1.8e-3;  // the consumer's wgmma and promotion, in turn
-  constexpr double kLoadRow = 1.42e-3;    // one K block of one row
-  constexpr double kStoreRow = 8.9e-3;
-  constexpr double kReduceRow = 4.6e-3;
+  constexpr double kLaunch = 1.4;  // start, first load and finish
+  constexpr double kWaitForWgmma = 0.21;
+  constexpr double kPromoteRow = 2.1e-3;  // the consumer's wgmma and promotion, in turn
+  constexpr double kLoadRow = 1.35e-3;    // one K block of one row
+  constexpr double kStoreRow = 9.2e-3;
+  constexpr double kReduceRow = 3.3e-3;
 
   const double k_block =
       overlapped({kWaitForWgmma + kPromoteRow * block_m, blocks * kLoadRow * (block_m + kBlockN)});
