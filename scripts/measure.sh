@@ -3,7 +3,7 @@
 #   scripts/measure.sh FOLDER [PART...]
 set -euo pipefail
 
-readonly PARTS=(ladder suites logs accuracy tuning traces)
+readonly PARTS=(ladder suites logs accuracy tuning traces counters)
 
 if (($# == 0)) || [[ $1 == -* ]]; then
   echo "usage: scripts/measure.sh FOLDER [PART...], where the parts are: ${PARTS[*]}" >&2
@@ -31,11 +31,29 @@ apply_alternatives() {
   done
 }
 
-# trace STEP SHAPE FIRST_CYCLE CYCLES
+# trace NAME STEP SHAPE FIRST_CYCLE CYCLES
 trace() {
   mkdir -p build "$out/traces"
-  "$program" trace "$1" --shape "$2" --out build/trace.json
-  scripts/cut_trace.py build/trace.json "$3" "$4" "$out/traces/$1.json"
+  "$program" trace "$2" --shape "$3" --out build/trace.json
+  scripts/cut_trace.py build/trace.json "$4" "$5" "$out/traces/$1.json"
+}
+
+# Nsight Compute's figures for what the emulator counts.
+profile() {
+  local metrics=(
+    l1tex__t_sectors_pipe_lsu_mem_global_op_{ld,st}.sum
+    l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_{ld,st}.sum
+    l1tex__m_xbar2l1tex_read_bytes_mem_global_op_tma_ld.sum
+    l1tex__m_l1tex2xbar_write_bytes_mem_global_op_tma_st.sum
+    sm__inst_executed_pipe_tensor_op_gmma.sum
+  )
+  echo "# stepgemm-ncu version 1"
+  echo "step,shape,metric,value"
+  for step in 02 03 08; do
+    ncu --kernel-name gemm --launch-count 1 --clock-control none --print-units base \
+      --metrics "$(IFS=, && echo "${metrics[*]}")" "$program" run "$step" --shape 256x512x512 |
+      awk -v row="$step,256x512x512" '/\.sum/ { gsub(",", "", $NF); print row "," $1 "," $NF }'
+  done
 }
 
 for part; do
@@ -43,9 +61,13 @@ for part; do
     accuracy) "$program" accuracy --out "$out/accuracy.json" ;;
     tuning) "$program" tune --shapes bench/shapes/unseen.csv --out "$out/tuning.json" ;;
     traces)
-      for step in 04 05 06 07 08; do trace "$step" 4096x4096x512 0 16000; done
-      for step in 12 13; do trace "$step" 4096x4096x512 5000 12000; done
+      for step in 04 05; do trace "$step" "$step" 4096x4096x1024 0 12000; done
+      for step in 07 08; do trace "$step" "$step" 4096x4096x1024 0 32000; done
+      for step in 12 13; do trace "$step" "$step" 4096x4096x1024 10000 9000; done
+      trace 13-decode 13 16x2112x7168 0 8000
+      trace 17 17 16x2112x7168 0 8000
       ;;
+    counters) profile >"$out/ncu.csv" ;;
     *)
       apply_alternatives
       "$program" bench --plan "bench/plans/$part.json" --out "$out/h100-$part.json"

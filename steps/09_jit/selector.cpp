@@ -26,7 +26,7 @@ bool fits_registers(const Tiling& tiling) {
 
 // The coefficients are fitted to `stepgemm tune` on an H100. Other cards scale most of them alike.
 double microseconds(const Shape& shape, int sm_count, const Tiling& tiling) {
-  constexpr double kLaunch = 2.14;             // start, first load and finish
+  constexpr double kLaunch = 1.85;             // start, first load and finish
   constexpr double kCluster = 0.04;            // what a cluster adds to that
   constexpr double kMultiplyOutput = 2.16e-5;  // one K block, for one element of the tile
   constexpr double kLoadRow = 1.34e-3;         // one K block of one row
@@ -109,11 +109,13 @@ std::vector<Tiling> tilings(const Shape& shape, const Constants& pinned,
 int most_stages(const Tiling& tiling, int staging_columns) {
   constexpr int kSharedBytes = 227 * 1024;
   constexpr int kSmallPartsBytes = 48;  // a stage's barriers, and its scales of B
-  constexpr int kEnoughStages = 20;
+  // Memory serves a long queue worse than a short one. Asking for 64 KiB of B at a time suffices.
+  constexpr int kEnoughRows = 512;
+  const int enough = std::clamp(kEnoughRows * tiling.cluster_blocks / tiling.block_n, 6, 12);
   const int staging = tiling.block_m * staging_columns * int{sizeof(uint16_t)};
   const int stage = (tiling.block_m + tiling.block_n) * kBlockK +
                     tiling.block_m * int{sizeof(float)} + kSmallPartsBytes;
-  return std::min((kSharedBytes - staging) / stage, kEnoughStages);
+  return std::min((kSharedBytes - staging) / stage, enough);
 }
 
 Estimate estimate(const Shape& shape, int sm_count, const Tiling& tiling) {

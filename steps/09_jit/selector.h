@@ -33,7 +33,7 @@ std::vector<int> choices(const Constants& pinned, const std::string& name, std::
 std::vector<Tiling> tilings(const Shape& shape, const Constants& pinned,
                             const std::vector<int>& widths);
 
-// As many stages as shared memory holds beside a staging tile of this width.
+// As many stages as are of use, and as shared memory holds beside a staging tile of this width.
 int most_stages(const Tiling& tiling, int staging_columns);
 
 // The constants kBlockM, kBlockN and kStages, and the time.

@@ -20,7 +20,8 @@ std::vector<Estimate> estimate_overlap(const Shape& shape, int sm_count, const C
   std::vector<Estimate> estimates = estimate_multicast(shape, sm_count, pinned);
   for (auto& [constants, time] : estimates) {
     const Tiling tiling = {static_cast<int>(constants.at("kBlockM")),
-                           static_cast<int>(constants.at("kBlockN"))};
+                           static_cast<int>(constants.at("kBlockN")),
+                           static_cast<int>(constants.at("kClusterBlocks"))};
     const int columns = choices(pinned, "kStagingColumns", {staging_columns(shape, tiling)})[0];
     constants["kStagingColumns"] = columns;
     constants["kStages"] = most_stages(tiling, columns);
