@@ -103,6 +103,22 @@ std::string register_totals(const Thread& thread) {
       counts.size() * entry);
 }
 
+// Of two producers, one may start on the wrong parity. The other then leaves a barrier partly done,
+// although its count is right.
+void blame_first_lap(const Threads& at_mbarriers, const std::string& waits) {
+  for (const Thread* thread : at_mbarriers) {
+    const Mbarrier& barrier = *thread->last_wait.barrier;
+    if (barrier.phase > 0 || barrier.phases_seen[thread->index]) continue;
+    const auto passed = std::ranges::find(barrier.phases_seen, Time{0});
+    if (passed == barrier.phases_seen.end()) continue;
+    blame(*thread, rules::kPhase,
+          fmt::format("This thread's first wait on {} is for parity 0. That of warp {} was for "
+                      "parity 1, and returned at once.\n{}",
+                      name_at(*thread->cluster, barrier.offset),
+                      (passed - barrier.phases_seen.begin()) / kWarpLanes, waits));
+  }
+}
+
 // A barrier that is partly done is more likely the cause than one that nothing has reached.
 void blame_counts(const Threads& at_mbarriers, const std::string& waits) {
   for (const Thread* thread : at_mbarriers) {
@@ -136,6 +152,7 @@ void fail_deadlock(const Cluster& cluster) {
     if (thread->state == State::kAtMbarrier) at_mbarriers.push_back(thread);
   }
   const std::string waits = list_waits(cluster, stuck);
+  blame_first_lap(at_mbarriers, waits);
   blame_counts(at_mbarriers, waits);
   for (const Thread* thread : stuck) {
     if (thread->state == State::kAtWgmma) blame(*thread, rules::kDivergence, waits);

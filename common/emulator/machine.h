@@ -87,6 +87,11 @@ struct Mbarrier {
   int arrivals = 0;
   int pending = 0;
   Access last_arrival;
+  struct Arrival {
+    Time phase;  // that it counted towards
+    Time time;   // of its thread
+  };
+  std::map<int, Arrival> last_arrival_of;  // by the thread's id
   // Of the current phase.
   int64_t expected_bytes = 0;
   int64_t issued_bytes = 0;
@@ -172,6 +177,7 @@ struct MbarrierWait {
   Time phases_seen = 0;
   bool saw_nothing_new = false;  // since the thread's wait before on the same barrier
   Site site = nullptr;
+  Time time = 0;                 // of its thread
 };
 
 struct Thread {

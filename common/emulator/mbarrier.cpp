@@ -74,6 +74,45 @@ void complete_phase_if_ready(Mbarrier& barrier) {
   }
 }
 
+Access last_wait_of(const Thread& waiter) {
+  Access at_wait = waiter.access(Access::kLoad);
+  at_wait.site = waiter.last_wait.site;
+  return at_wait;
+}
+
+// Whether the thread has had its turn in `phase`, and a wait on another barrier has let it go on.
+bool has_lapped(const Thread& thread, const Mbarrier& barrier, Time phase) {
+  const MbarrierWait& wait = thread.last_wait;
+  const auto own = barrier.last_arrival_of.find(thread.id);
+  return own != barrier.last_arrival_of.end() && own->second.phase == phase &&
+         wait.barrier != nullptr && wait.barrier != &barrier && wait.time > own->second.time;
+}
+
+// The barrier's own count is to blame, unless the thread's last wait should have held it back.
+[[noreturn]] void fail_surplus_arrival(const Thread& thread, const Block& block,
+                                       const Mbarrier& barrier) {
+  const Cluster& cluster = *thread.cluster;
+  const MbarrierWait& wait = thread.last_wait;
+  const Time phase = barrier.pending == 0 ? barrier.phase : barrier.phase - 1;
+  const std::string too_early =
+      fmt::format("The thread then arrives on {} a lap too early:{}",
+                  name_at(cluster, barrier.offset), quote(cluster, thread.site));
+  if (wait.saw_nothing_new) fail_parity(thread, too_early);
+  if (has_lapped(thread, barrier, phase)) {
+    fail(cluster, last_wait_of(thread), rules::kArrivalCount,
+         fmt::format("This wait returned too soon: phase {} of {} took only {}. That count is "
+                     "from {}{}",
+                     wait.phases_seen - 1, name_at(cluster, wait.barrier->offset),
+                     counted(wait.barrier->arrivals, "arrival"), quote(cluster, wait.barrier->init),
+                     too_early));
+  }
+  fail(thread, rules::kArrivalCount,
+       fmt::format("This is one arrival too many for phase {} of {} in block {}, which takes {}. "
+                   "That count is from {}",
+                   phase, name_at(cluster, barrier.offset), cluster.block_index(block),
+                   barrier.arrivals, quote(cluster, barrier.init)));
+}
+
 }  // namespace
 
 void init_mbarrier(Thread& thread, const void* pointer, int arrivals) {
@@ -109,18 +148,9 @@ void arrive_on_mbarrier(Thread& thread, Block& block, const void* pointer, int e
   // An arrival that is not ordered after the last phase could, on another run, count towards it.
   if (barrier.pending == 0 || !thread.knows(barrier.agent, barrier.phase)) {
     cluster.race = nullptr;  // this explains it
-    if (thread.last_wait.saw_nothing_new) {
-      fail_parity(thread,
-                  fmt::format("The thread then arrives on {} a lap too early:{}",
-                              name_at(cluster, barrier.offset), quote(cluster, thread.site)));
-    }
-    fail(thread, rules::kArrivalCount,
-         fmt::format("This is one arrival too many for phase {} of {} in block {}, which takes {}. "
-                     "That count is from {}",
-                     barrier.pending == 0 ? barrier.phase : barrier.phase - 1,
-                     name_at(cluster, barrier.offset), cluster.block_index(block), barrier.arrivals,
-                     quote(cluster, barrier.init)));
+    fail_surplus_arrival(thread, block, barrier);
   }
+  barrier.last_arrival_of[thread.id] = {barrier.phase, thread.time};
   barrier.last_arrival = thread.access(Access::kArrival);
   if (&block != thread.block) visit(thread, block, barrier.last_arrival);
   if (expected_bytes > 0) barrier.expectation = barrier.last_arrival;
@@ -137,7 +167,7 @@ void wait_on_mbarrier(Thread& thread, const void* pointer, int parity) {
   if (parity != 0 && parity != 1) {
     fail(thread, rules::kPhase, fmt::format("A parity is 0 or 1, not {}.", parity));
   }
-  thread.last_wait = {.barrier = &barrier, .parity = parity, .site = thread.site};
+  thread.last_wait = {.barrier = &barrier, .parity = parity, .site = thread.site, .time = thread.time};
   if (static_cast<int>(barrier.phase % 2) != parity) {
     see_phase(thread, barrier);
     return;
@@ -149,9 +179,7 @@ void wait_on_mbarrier(Thread& thread, const void* pointer, int parity) {
 void fail_parity(const Thread& waiter, const std::string& what) {
   const Cluster& cluster = *waiter.cluster;
   const MbarrierWait& wait = waiter.last_wait;
-  Access at_wait = waiter.access(Access::kLoad);
-  at_wait.site = wait.site;
-  fail(cluster, at_wait, rules::kPhase,
+  fail(cluster, last_wait_of(waiter), rules::kPhase,
        fmt::format("This wait for parity {} of {} returned at once, because {}. {}", wait.parity,
                    name_at(cluster, wait.barrier->offset),
                    wait.phases_seen == 0

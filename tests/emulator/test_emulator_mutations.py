@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 import pytest
-from workbench import fault_of, kernel_of
+from workbench import constants_of, fault_of, kernel_of
 
 
 class Mutation(NamedTuple):
@@ -32,6 +32,9 @@ EXPECT_TX = "ptx::mbarrier_arrive_expect_tx("
 RELEASE = "if (lane == 0) ptx::mbarrier_arrive("
 INIT_EMPTY = "ptx::mbarrier_init(shared.empty[stage], "
 TMA_STORE = "ptx::tma_store("
+TMA_RING = "return;\n    RingPosition<kStages> write"
+SCALES_RING = "int lane) {\n  RingPosition<kStages> write"
+DEPENDENCY = "ptx::griddepcontrol_wait();"
 TILES_ARE_WHOLE = "__syncthreads();  // the tiles"
 TILES_ARE_FREE = "__syncthreads();  // nobody"
 ALIGNED_TILE = "alignas(kPatternBytes) OperandTile {"
@@ -50,29 +53,30 @@ MUTATIONS = {
         M(4, " + sizeof(shared.b)", "", EXPECT_TX),
         M(7, " + sizeof(shared.a_scales[0])", "", EXPECT_TX),
         M(12, "sizeof(shared.b[0])", "sizeof(shared.b[0]) / kClusterBlocks", EXPECT_TX),
+        M(17, "sizeof(from)", "sizeof(from[0])"),
     ],
     "deadlock: wrong expect_tx count": [
         M(4, "sizeof(shared.a) + sizeof(shared.b)", "sizeof(shared)", EXPECT_TX),
         deleted(5, LOAD_B, EXPECT_TX),
         M(12, "sizeof(shared.b[0])", "sizeof(shared.b[0]) * kClusterBlocks", EXPECT_TX),
         M(12, "kAllRanks);", "1 << ptx::cluster_ctarank());", EXPECT_TX),
+        M(17, "sizeof(from)", "sizeof(quads)"),
     ],
     "wrong arrival count": [
         M(5, INIT_EMPTY, INIT_EMPTY + "1 + 0 * "),
         M(6, INIT_EMPTY, INIT_EMPTY + "-1 + "),
         M(6, RELEASE, "ptx::mbarrier_arrive("),
-        M(
-            12,
-            "kClusterBlocks * kConsumerWarps",
-            "kConsumerWarps",
-            "ptx::mbarrier_arrive(shared.full",
-        ),
+        M(12, "kClusterBlocks * kConsumerWarps", "kConsumerWarps"),
+        M(13, "kClusterBlocks * kConsumerWarps", "kConsumerWarps"),
+        M(17, "if (lane == 0) " + EXPECT_TX, EXPECT_TX),
     ],
     "deadlock: wrong arrival count": [
         M(4, "mbarrier_init(shared.full, 1)", "mbarrier_init(shared.full, kThreads)"),
         deleted(4, EXPECT_TX, WAIT_FULL),
         M(6, INIT_EMPTY, INIT_EMPTY + "kWarpThreads * "),
         M(12, "if (lane < kClusterBlocks)", "if (lane == ptx::cluster_ctarank())", INIT_EMPTY),
+        M(12, "1 + kScaleRuns", "2 + kScaleRuns"),
+        M(17, "mbarrier_init(barrier, 1)", "mbarrier_init(barrier, kSplit)"),
     ],
     "wrong phase": [
         M(4, "k_block % 2);", "0);"),
@@ -84,12 +88,8 @@ MUTATIONS = {
     ],
     "deadlock: wrong phase": [
         M(6, "write.parity ^ 1", "write.parity"),
-        M(
-            12,
-            "    RingPosition<kStages> write",
-            "    RingPosition<kStages> write{0, 1}",
-            WAIT_EMPTY,
-        ),
+        M(12, TMA_RING, TMA_RING + "{0, 1}", WAIT_EMPTY),
+        M(12, SCALES_RING, SCALES_RING + "{0, 1}", WAIT_EMPTY),
     ],
     "read before the load completed": [
         deleted(4, WAIT_FULL, WGMMA),
@@ -176,6 +176,11 @@ MUTATIONS = {
         deleted(8, "StagingTile<kWgmmaN>::wait_until_free(", TMA_STORE),
         M(12, "// The other block's consumers", "return;  //", "ptx::mbarrier_arrive_cluster("),
     ],
+    "global access before griddepcontrol.wait": [
+        M(13, "kRun;\n    " + DEPENDENCY, "kRun;\n", "b_scales["),
+        M(13, "this one.\n      " + DEPENDENCY, "this one.\n", LOAD_A),
+        M(17, "kConstantWeights != 0 ?", "true ?", LOAD_B),
+    ],
     "divergent warp": [
         M(4, "  multiply(", "  if (thread % 2 == 0) multiply("),
         M(4, "warp / kWarpgroupWarps * kWgmmaM", "warp * kWarpRows", WGMMA),
@@ -251,3 +256,41 @@ def test_a_multicast_that_misses_its_phase_is_blamed_on_expect_tx(workbench):
     for schedule in range(1, 13):
         result = workbench.run(12, "--schedule", schedule)
         assert fault_of(result) == "wrong expect_tx count", result.stderr
+
+
+@pytest.mark.parametrize(
+    ("fault", "mutation"),
+    [
+        ("wrong arrival count", M(12, "kClusterBlocks * kConsumerWarps", "kConsumerWarps")),
+        ("deadlock: wrong phase", M(12, TMA_RING, TMA_RING + "{0, 1}", WAIT_EMPTY)),
+    ],
+)
+def test_the_empty_barrier_is_blamed_whichever_producer_runs_first(workbench, fault, mutation):
+    step, old, new, quoted = mutation
+    lines = workbench.lines_with(step, quoted or old)
+    (innocent,) = workbench.lines_with(step, "ptx::mbarrier_init(shared.full")
+    workbench.replace(step, old, new)
+    for schedule in range(13):
+        result = workbench.run(step, "--schedule", schedule)
+        assert fault_of(result) == fault, result.stderr
+        assert any(line in result.stderr for line in lines), result.stderr
+        assert innocent not in result.stderr
+
+
+@pytest.mark.parametrize(
+    "mutation",
+    [
+        pytest.param(M(13, "warp, part - 1)", "warp, part)"), id="before_its_last_promotion"),
+        pytest.param(M(13, "kLast && part > 0", "kFirst && part > 0"), id="in_the_first_k_block"),
+        pytest.param(M(13, "kFirst && previous", "kLast && previous"), id="after_its_sum_is_reused"),
+    ],
+)
+def test_a_part_stored_at_the_wrong_time_is_a_wrong_result(workbench, mutation):
+    """No rule of the hardware is broken, so it is the check that must catch these."""
+    step, old, new, _ = mutation
+    two_parts = constants_of(step) | {"kBlockN": 256}
+    assert workbench.run(step, constants=two_parts).returncode == 0
+    workbench.replace(step, old, new)
+    result = workbench.run(step, constants=two_parts)
+    assert (result.returncode, fault_of(result)) == (1, None), result.stderr
+    assert "FAIL" in result.stdout

@@ -14,6 +14,9 @@ SHAPE = "250x392x656"
 # From step 09 on a selector picks these. A short ring goes round several times.
 TILING = {"kBlockM": 128, "kBlockN": 128, "kStages": 2}
 FIRST_STEP_WITH_SELECTOR = 9
+# The decoding kernel's tiles have a fixed width, and its clusters split K.
+DECODE_STEP = 17
+DECODE_TILING = {"kBlockM": 32, "kStages": 2, "kSplit": 2}
 
 
 def kernel_of(step):
@@ -37,6 +40,8 @@ def line_at(text, offset):
 
 
 def constants_of(step):
+    if step == DECODE_STEP:
+        return DECODE_TILING
     text = (ROOT / kernel_of(step)).read_text()
     constants = TILING if step >= FIRST_STEP_WITH_SELECTOR else {}
     if "tma_load_multicast" in text:
