@@ -177,7 +177,7 @@ struct MbarrierWait {
   Time phases_seen = 0;
   bool saw_nothing_new = false;  // since the thread's wait before on the same barrier
   Site site = nullptr;
-  Time time = 0;                 // of its thread
+  Time time = 0;  // of its thread
 };
 
 struct Thread {
@@ -208,6 +208,7 @@ struct Thread {
   std::vector<Time> proxy_fences;
   std::vector<Time> init_fences;
 
+  bool has_started_copy = false;
   std::optional<StoreQueue> stores;
   std::vector<Accumulator> accumulators;
   bool has_fenced_wgmma = false;
@@ -315,7 +316,7 @@ struct Cluster {
   uint64_t random_state = 0;
 
   std::exception_ptr fault;
-  std::exception_ptr race;  // of the first thread in State::kAtRace
+  std::exception_ptr race;  // the first one, unless a wrong arrival count explains it
   int signal = 0;           // that stopped a thread
 
   Agent new_agent() { return agents++; }

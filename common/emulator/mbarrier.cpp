@@ -44,8 +44,21 @@ Mbarrier& find(const Thread& thread, Block& block, const void* pointer, bool for
                    quote(cluster, init)));
 }
 
+// If the other arrivals alone end a phase that has copies, its count leaves out the expect_tx.
+void check_loader_is_counted(const Cluster& cluster, const Mbarrier& barrier, Time phase) {
+  for (const auto& [thread, arrival] : barrier.last_arrival_of) {
+    if (arrival.phase >= phase && cluster.threads[thread].has_started_copy) return;
+  }
+  fail(cluster, barrier.last_arrival, rules::kArrivalCount,
+       fmt::format("Phase {} of {} has its {} without that of the expect_tx for its copies. That "
+                   "count is from {}",
+                   phase, name_at(cluster, barrier.offset), counted(barrier.arrivals, "arrival"),
+                   quote(cluster, barrier.init)));
+}
+
 void check_bytes(const Cluster& cluster, const Mbarrier& barrier) {
   if (barrier.pending > 0 || barrier.issued_bytes <= barrier.expected_bytes) return;
+  if (barrier.expected_bytes == 0) check_loader_is_counted(cluster, barrier, barrier.phase);
   fail(cluster, barrier.expected_bytes > 0 ? barrier.expectation : barrier.last_arrival,
        rules::kExpectTx,
        fmt::format(
@@ -167,7 +180,8 @@ void wait_on_mbarrier(Thread& thread, const void* pointer, int parity) {
   if (parity != 0 && parity != 1) {
     fail(thread, rules::kPhase, fmt::format("A parity is 0 or 1, not {}.", parity));
   }
-  thread.last_wait = {.barrier = &barrier, .parity = parity, .site = thread.site, .time = thread.time};
+  thread.last_wait = {
+      .barrier = &barrier, .parity = parity, .site = thread.site, .time = thread.time};
   if (static_cast<int>(barrier.phase % 2) != parity) {
     see_phase(thread, barrier);
     return;
@@ -189,7 +203,9 @@ void fail_parity(const Thread& waiter, const std::string& what) {
 }
 
 void fail_late_copy(const Cluster& cluster, const Mbarrier& barrier, const Access& copy) {
-  fail(cluster, barrier.expectation, rules::kExpectTx,
+  const bool has_expected = barrier.expectation.site != nullptr;
+  if (!has_expected) check_loader_is_counted(cluster, barrier, barrier.phase - 1);
+  fail(cluster, has_expected ? barrier.expectation : barrier.last_arrival, rules::kExpectTx,
        fmt::format("Phase {} of {} completed without the bytes of {}", barrier.phase - 1,
                    name_at(cluster, barrier.offset), quote(cluster, copy)));
 }
@@ -201,6 +217,7 @@ void start_copy(Thread& thread, Block& block, const void* barrier_pointer, Acces
   access.time = barrier.phase + 1;
   check(access);
   visit(thread, block, access);
+  thread.has_started_copy = true;
   // Whoever sees the copy complete knows that it was issued, which orders blocks under multicast.
   thread.release_relaxed(barrier.released);
   barrier.issued_bytes += bytes;

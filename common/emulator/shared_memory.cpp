@@ -32,10 +32,23 @@ namespace {
                    quote(cluster, earlier)));
 }
 
-[[noreturn]] void fail_early_read(const Cluster& cluster, uint32_t offset, const Access& read,
-                                  const Access& write) {
-  fail_race(cluster, offset, read, write,
-            write.is_copy_in() ? rules::kReadBeforeLoad : rules::kMissingBarrier);
+// Too low an arrival count lets a waiter through early, but shows only when the surplus arrival
+// comes. So a race after a wait is held back, and the other threads get their turn.
+void hold_race(Cluster& cluster, uint32_t offset, const Access& access, const Access& earlier,
+               const Rule& rule) {
+  try {
+    if (!cluster.race) fail_race(cluster, offset, access, earlier, rule);
+  } catch (...) {
+    const MbarrierWait& wait = cluster.threads[access.thread].last_wait;
+    if (wait.barrier == nullptr || wait.saw_nothing_new) throw;
+    cluster.race = std::current_exception();
+  }
+}
+
+// The writer goes on after an ordinary store, since its arrival may be the surplus one.
+void report_early_read(Cluster& cluster, uint32_t offset, const Access& read, const Access& write) {
+  if (write.is_copy_in()) fail_race(cluster, offset, read, write, rules::kReadBeforeLoad);
+  hold_race(cluster, offset, read, write, rules::kMissingBarrier);
 }
 
 const Rule& rule_against_write(const Cluster& cluster, const Access& write, const Access& earlier) {
@@ -49,19 +62,10 @@ const Rule& rule_against_write(const Cluster& cluster, const Access& write, cons
   return is_same_load ? rules::kManyIssuers : rules::kOverwrittenLoad;
 }
 
-// Too low an arrival count lets a writer through early, but shows only when the surplus arrival
-// comes. So a writer that has waited is set aside, and the other threads get their turn.
 [[noreturn]] void fail_early_write(const Thread& writer, uint32_t offset, const Access& write,
                                    const Access& earlier) {
   Cluster& cluster = *writer.cluster;
-  try {
-    if (!cluster.race) {
-      fail_race(cluster, offset, write, earlier, rule_against_write(cluster, write, earlier));
-    }
-  } catch (...) {
-    if (writer.last_wait.barrier == nullptr || writer.last_wait.saw_nothing_new) throw;
-    cluster.race = std::current_exception();
-  }
+  hold_race(cluster, offset, write, earlier, rule_against_write(cluster, write, earlier));
   current_thread->sleep(State::kAtRace);  // in a stmatrix, it acts for the writer
   std::terminate();
 }
@@ -113,7 +117,7 @@ void read_chunk(Thread& thread, ChunkHistory& history, uint32_t chunk, const Acc
     unwritten &= ~write.bytes;
     const uint32_t offset = overlap(chunk, read, write);
     if (write.kind == Access::kBarrierInit) fail_barrier_as_data(thread, offset, write);
-    if (!thread.knows(write)) fail_early_read(*thread.cluster, offset, read, write);
+    if (!thread.knows(write)) report_early_read(*thread.cluster, offset, read, write);
     if (read.is_async_read()) check_async_read(thread, offset, read, write);
   }
 
@@ -146,7 +150,8 @@ void write_chunk(const Thread& thread, ChunkHistory& history, uint32_t chunk, co
     const Thread& reader = cluster.threads[read.thread];
     if (history.writes.empty() || reader.state == State::kAtUnwritten ||
         reader.last_wait.saw_nothing_new) {
-      fail_early_read(cluster, offset, read, write);
+      report_early_read(*thread.cluster, offset, read, write);
+      continue;
     }
     fail_early_write(thread, offset, write, read);
   }

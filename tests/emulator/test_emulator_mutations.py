@@ -54,6 +54,7 @@ MUTATIONS = {
         M(7, " + sizeof(shared.a_scales[0])", "", EXPECT_TX),
         M(12, "sizeof(shared.b[0])", "sizeof(shared.b[0]) / kClusterBlocks", EXPECT_TX),
         M(17, "sizeof(from)", "sizeof(from[0])"),
+        M(17, "_expect_tx(barrier, sizeof(from))", "(barrier)"),
     ],
     "deadlock: wrong expect_tx count": [
         M(4, "sizeof(shared.a) + sizeof(shared.b)", "sizeof(shared)", EXPECT_TX),
@@ -262,19 +263,21 @@ def test_a_multicast_that_misses_its_phase_is_blamed_on_expect_tx(workbench):
     ("fault", "mutation"),
     [
         ("wrong arrival count", M(12, "kClusterBlocks * kConsumerWarps", "kConsumerWarps")),
+        ("wrong arrival count", M(11, "1 + kScaleRuns", "kScaleRuns")),
+        ("wrong arrival count", M(12, "1 + kScaleRuns", "kScaleRuns")),
         ("deadlock: wrong phase", M(12, TMA_RING, TMA_RING + "{0, 1}", WAIT_EMPTY)),
     ],
 )
-def test_the_empty_barrier_is_blamed_whichever_producer_runs_first(workbench, fault, mutation):
+def test_the_same_line_is_blamed_whichever_producer_runs_first(workbench, fault, mutation):
     step, old, new, quoted = mutation
     lines = workbench.lines_with(step, quoted or old)
-    (innocent,) = workbench.lines_with(step, "ptx::mbarrier_init(shared.full")
+    innocent = set(workbench.lines_with(step, "ptx::mbarrier_init(")) - set(lines)
     workbench.replace(step, old, new)
     for schedule in range(13):
         result = workbench.run(step, "--schedule", schedule)
         assert fault_of(result) == fault, result.stderr
         assert any(line in result.stderr for line in lines), result.stderr
-        assert innocent not in result.stderr
+        assert not any(line in result.stderr for line in innocent), result.stderr
 
 
 @pytest.mark.parametrize(
@@ -282,7 +285,9 @@ def test_the_empty_barrier_is_blamed_whichever_producer_runs_first(workbench, fa
     [
         pytest.param(M(13, "warp, part - 1)", "warp, part)"), id="before_its_last_promotion"),
         pytest.param(M(13, "kLast && part > 0", "kFirst && part > 0"), id="in_the_first_k_block"),
-        pytest.param(M(13, "kFirst && previous", "kLast && previous"), id="after_its_sum_is_reused"),
+        pytest.param(
+            M(13, "kFirst && previous", "kLast && previous"), id="after_its_sum_is_reused"
+        ),
     ],
 )
 def test_a_part_stored_at_the_wrong_time_is_a_wrong_result(workbench, mutation):
