@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pytest
 from workbench import ROOT, fault_of, line_at, sources_of
 
-SWEPT_STEPS = [12]
+SWEPT_STEPS = [12, 13, 17]
 
 # A line may matter in only one of these: a short ring, the selector's own choice, or few rows.
 RUNS = [{}, {"constants": {}}, {"constants": {}, "shape": "8x392x2064"}]
@@ -32,8 +32,15 @@ def synchronizations(text):
     return list(SYNCHRONIZATION.finditer(code))
 
 
+def own_sources_of(step):
+    """A header that an earlier swept step includes is swept there."""
+    earlier = SWEPT_STEPS[: SWEPT_STEPS.index(step)]
+    swept = {source for other in earlier for source in sources_of(other)}
+    return [source for source in sources_of(step) if source not in swept]
+
+
 def statements_of(step):
-    for source in sources_of(step):
+    for source in own_sources_of(step):
         text = (ROOT / source).read_text()
         for match in synchronizations(text):
             yield Statement(source, line_at(text, match.end()), *match.span(), match[0].strip())
