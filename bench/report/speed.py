@@ -11,7 +11,9 @@ from report.results import Group, Measurement
 
 
 def against_cublaslt(group: Group, row: Measurement) -> str:
-    return times(row.tflops / group.baseline(row).tflops) if row.step else ""
+    """Empty for cuBLASLt itself, and in a group that was timed without baselines."""
+    timed = any(other.contender == row.baseline for other in group.rows)
+    return times(row.tflops / group.baseline(row).tflops) if row.step and timed else ""
 
 
 def ladder_table(project: Project, page: Path, group: Group, with_times: bool) -> str:

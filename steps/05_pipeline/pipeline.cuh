@@ -7,6 +7,8 @@
 // number of laps so far. An mbarrier needs only its parity.
 template <int kStages>
 struct RingPosition {
+  static_assert(kStages > 0, "a ring needs a stage");
+
   int stage = 0;
   int parity = 0;
 

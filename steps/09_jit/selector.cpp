@@ -20,7 +20,6 @@ bool fits_registers(const Tiling& tiling) {
   constexpr int kOtherRegisters = 16;
   const int available = tiling.block_m <= 2 * kWarpgroupRows ? 232 : 160;
   return tiling.block_m <= kMostConsumers * kWarpgroupRows &&
-
          (tiling.block_n + tiling.wgmma_n()) / 2 + kOtherRegisters <= available;
 }
 
@@ -76,8 +75,9 @@ double overlapped(std::initializer_list<double> times) {
 
 double memory_microseconds(const Shape& shape) {
   constexpr double kBytesPerMicrosecond = 3.07e6;
-  const int64_t bytes = (shape.m + shape.n) * shape.k + shape.m * shape.n * int{sizeof(uint16_t)};
-  return static_cast<double>(bytes) / kBytesPerMicrosecond;
+  const auto operands = static_cast<double>((shape.m + shape.n) * shape.k);
+  const auto outputs = static_cast<double>(shape.m * shape.n);
+  return (operands + outputs * sizeof(uint16_t)) / kBytesPerMicrosecond;
 }
 
 std::vector<int> choices(const Constants& pinned, const std::string& name, std::vector<int> all) {

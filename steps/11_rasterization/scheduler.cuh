@@ -15,7 +15,7 @@
 // tiles of the same columns, if need be from a spare row of tiles.
 template <int kBlockM, int kBlockN, int kBandTiles, int kStack = 1>
 class TileScheduler {
-  static_assert(kBandTiles % kStack == 0, "a stack of tiles lies in one column of a band");
+  static_assert(kBandTiles > 0 && kBandTiles % kStack == 0, "a band holds whole stacks of tiles");
 
  public:
   __device__ TileScheduler(int m, int n)

@@ -21,7 +21,9 @@ constexpr int kBlockN = kWgmmaM;
 constexpr int kBlockK = kSwizzleBytes;
 constexpr int kKBlocks = ceil_div(kK, kBlockK);
 static_assert(kBlockK == kScaleBlock, "a stage has one scale for each row");
-static_assert(kScaleBlock % kBlockN == 0, "a tile has one scale of B");
+static_assert(kBlockN == kWgmmaM, "a tile is one wgmma, and has one scale of B");
+static_assert(kBlockM % kSwizzleRows == 0, "the width of a wgmma is a multiple of 8");
+static_assert(kSplit <= 8, "a cluster has at most 8 blocks");
 
 // One consumer warpgroup and one producer warp: so little that several blocks share an SM.
 constexpr int kConsumerWarps = kWarpgroupWarps;

@@ -1,5 +1,8 @@
 """run --counters, against figures that are worked out here from the kernels' text."""
 
+import csv
+from pathlib import Path
+
 import pytest
 
 SECTOR = 32
@@ -111,3 +114,24 @@ def test_they_are_printed_only_on_request(stepgemm):
     assert "36,864" in stepgemm(*run, "--counters").stdout
     assert "counters" not in stepgemm.json(*run)
     assert "emulator" in stepgemm.refuses(*run, "--counters", "--device", "gpu")
+
+
+@pytest.mark.parametrize("step", ["02", "03", "08"])
+def test_counters_match_nsight_compute(stepgemm, step):
+    lines = (Path(__file__).parents[2] / "results/ncu.csv").read_text().splitlines()
+    assert lines[0] == "# stepgemm-ncu version 1"
+    rows = [row for row in csv.DictReader(lines[1:]) if row["step"] == step]
+
+    def card(name):
+        (value,) = [int(row["value"]) for row in rows if name in row["metric"]]
+        return value
+
+    counters = count(stepgemm, step, *rows[0]["shape"].split("x"))
+    assert counters["wgmmas"] * 4 == card("op_gmma")
+    for direction, op in [("loads", "ld"), ("stores", "st")]:
+        assert counters[direction]["sectors"] == card(f"lsu_mem_global_op_{op}")
+        assert counters[direction]["tma_bytes"] == card(f"op_tma_{op}")
+    assert counters["loads"]["bank_conflicts"] == card("shared_op_ld")
+    # The card also counts a store that meets a wgmma's or TMA's read. Step 02 has neither.
+    extra = card("shared_op_st") - counters["stores"]["bank_conflicts"]
+    assert extra == 0 if step == "02" else extra >= 0
