@@ -11,9 +11,7 @@ from report.results import Group, Measurement
 
 
 def against_cublaslt(group: Group, row: Measurement) -> str:
-    """Empty for cuBLASLt itself, and in a group that was timed without baselines."""
-    timed = any(other.contender == row.baseline for other in group.rows)
-    return times(row.tflops / group.baseline(row).tflops) if row.step and timed else ""
+    return times(row.tflops / group.baseline(row).tflops) if row.step else ""
 
 
 def ladder_table(project: Project, page: Path, group: Group, with_times: bool) -> str:
@@ -57,6 +55,7 @@ def tile(row: Measurement) -> str:
 
 def group(project: Project, _page: Path, name: str) -> str:
     measured = project.results.group(name)
+    has_baselines = any(not row.step for row in measured.rows)
     rows = [
         {
             "Shape": shape,
@@ -68,7 +67,7 @@ def group(project: Project, _page: Path, name: str) -> str:
             "µs": figure(row.microseconds),
             "TFLOPS": figure(row.tflops),
             "vs first": times(row.tflops / measured.at(shape)[0].tflops),
-            "vs cuBLASLt": against_cublaslt(measured, row),
+            "vs cuBLASLt": against_cublaslt(measured, row) if has_baselines else "",
         }
         for shape in measured.shapes
         for row in measured.at(shape)

@@ -56,7 +56,7 @@ class TemporaryFolder {
 
 // The program runs what it finds in the cache, so nobody else may be able to write there.
 std::optional<fs::path> private_store() {
-  const fs::path store = cache_folder() / fmt::format("v{}-{}", kLayoutVersion, geteuid());
+  fs::path store = cache_folder() / fmt::format("v{}-{}", kLayoutVersion, geteuid());
   std::error_code error;
   fs::create_directories(store.parent_path(), error);
   mkdir(store.c_str(), S_IRWXU);
@@ -103,7 +103,7 @@ std::optional<fs::path> find_or_build(const fs::path& store, std::string_view ke
   const auto content = try_read_file(built);
   if (!content) return std::nullopt;
 
-  const fs::path entry = folder / entry_name(*content, extension);
+  fs::path entry = folder / entry_name(*content, extension);
   std::error_code error;
   fs::create_directory(folder, error);
   fs::rename(built, entry, error);
