@@ -53,6 +53,7 @@ nvrtc_dep = cuda_deps['nvrtc']
 cublaslt_dep = cuda_deps['cublasLt']
 benchmark_dep = dependency('benchmark', required: cuda.enable_auto_if(true), include_type: 'system')
 
+subdir('sass_tools')
 subdir('common')
 subdir('steps')
 subdir('bench/gpu')

@@ -10,7 +10,11 @@ fi
 # shellcheck source=scripts/lib/build.sh
 source "$(dirname "$(realpath "$0")")/scripts/lib/build.sh"
 
-find_toolkit "${STEPGEMM_CUDA:-auto}"
+mode=${STEPGEMM_CUDA:-auto}
+# Machine code needs NVIDIA's compiler and disassembler, but no card.
+if [[ ${1:-} == sass && $mode == auto ]]; then mode=on; fi
+find_toolkit "$mode"
+if [[ ${1:-} == sass ]]; then find_nvdisasm; fi
 find_compiler
 find_build_tools
 configure "$root/build"

@@ -36,6 +36,7 @@ finish() {
 install_set python
 python=$tools/python/bin/python
 configure_test_build
+find_nvdisasm
 emulator_build=$root/build-test/emulator
 toolkit='' configure "$emulator_build" -Dwerror=true
 

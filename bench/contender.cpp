@@ -8,6 +8,7 @@
 #include "bench/mapped_file.h"
 #include "bench/text.h"
 #include "common/errors.h"
+#include "common/runtime/ready_cubin.h"
 
 namespace stepgemm {
 namespace {
@@ -65,7 +66,7 @@ Contender choose_contender(const KernelChoice& choice) {
   Contender contender = parse_contender(choice.step);
   for (const std::string& text : choice.constants) contender.pin(text);
   if (!choice.file.empty()) {
-    require_readable(choice.file);
+    if (!is_ready_cubin({.file = choice.file})) require_readable(choice.file);
     contender.use_kernel(std::filesystem::absolute(choice.file));
   }
   return contender;

@@ -9,6 +9,7 @@
 #include <new>
 
 #include "bench/commands/commands.h"
+#include "bench/commands/sass.h"
 #include "bench/gpu/gpu.h"
 #include "bench/output_file.h"
 #include "bench/shapes.h"
@@ -247,6 +248,26 @@ Action define_diff(CLI::App& app) {
   };
 }
 
+Action define_sass(CLI::App& app) {
+  const auto options = std::make_shared<SassOptions>();
+  app.add_option("STEP", options->subjects, "A step or FILE.cubin. Two are compared")
+      ->required()
+      ->expected(1, 2);
+  add_value(app, "--shape", "MxNxK", "Compile for this shape (default: 4096x4096x4096)",
+            [=](const std::string& text) { options->shape = parse_shape(text); });
+  add_number(app, "--sms", options->sms, 1, kMaxSms, "And for so many SMs (default: 132)");
+  add_text(app, "--kernel", "FILE", options->kernel, "In place of the step's kernel.cu");
+  app.add_option("--set", options->constants, "Pin a constant, such as kPattern; may be repeated")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+  app.add_flag("--whole", options->whole, "Take the whole kernel, not only its main loop");
+  add_text(app, "--out", "FILE", options->out, "Write the cubin, and show nothing");
+  return [=] {
+    sass_command(*options);
+    return kExitCorrect;
+  };
+}
+
 Action define_doctor(CLI::App& /*app*/) {
   return [] { return doctor_command() ? kExitCorrect : kExitBadInput; };
 }
@@ -267,7 +288,8 @@ constexpr std::array kCommands = {
     Command{"tune", "Time every configuration beside the selector's pick, on a Hopper GPU",
             define_tune},
     Command{"accuracy", "Measure what promotion and block scales buy", define_accuracy},
-    Command{"diff", "Show what a step changes in the one before it", define_diff},
+    Command{"diff", "Show what a step changes in the one that it builds on", define_diff},
+    Command{"sass", "Show a step's machine code, or compare two cubins", define_sass},
     Command{"doctor", "Say what is installed, and what to do about each lack", define_doctor},
 };
 

@@ -6,6 +6,7 @@ bench_sources = files(
   'commands/ladder.cpp',
   'commands/list.cpp',
   'commands/run.cpp',
+  'commands/sass.cpp',
   'commands/trace.cpp',
   'contender.cpp',
   'counter_totals.cpp',

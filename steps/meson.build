@@ -13,6 +13,7 @@ step_folders = [
   '11_rasterization',
   '12_multicast',
   '13_overlap',
+  '16_ffma_interleave',
   '17_decode',
 ]
 
@@ -20,7 +21,9 @@ kernel_files = []
 step_sources = files('09_jit/selector.cpp', '17_decode/selector.cpp', 'step.cpp')
 step_names = []
 foreach folder : step_folders
-  kernel_files += files(folder / 'kernel.cu')
+  if fs.exists(folder / 'kernel.cu')
+    kernel_files += files(folder / 'kernel.cu')
+  endif
   step_sources += files(folder / 'launch.cpp')
   step_names += 'X(kStep@0@)'.format(folder.split('_')[0])
 endforeach

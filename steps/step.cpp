@@ -16,7 +16,13 @@ FOR_EACH_STEP(DECLARE)
 
 std::string Step::folder_name() const { return fmt::format("{:02}_{}", number, name); }
 
+const Step* Step::base() const {
+  if (builds_on != 0) return &find_step(builds_on);
+  return this == all_steps().front() ? nullptr : &find_step(number - 1);
+}
+
 KernelSource Step::source() const {
+  if (!patch.empty()) return base()->source();
   return {.file = source_root() / "steps" / folder_name() / "kernel.cu"};
 }
 
@@ -38,6 +44,8 @@ const Step& find_step(std::string_view name) {
   throw InputError(
       fmt::format("unknown step '{}'. Give the number or the name of:{}", name, known));
 }
+
+const Step& find_step(int number) { return find_step(std::to_string(number)); }
 
 Estimate fastest(const std::vector<Estimate>& estimates) {
   if (estimates.empty()) {

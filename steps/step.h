@@ -52,10 +52,16 @@ struct Step {
   Launch (*plan)(Device& device, const Gemm& gemm, KernelSource source) = nullptr;
   // Null if the step has one configuration for all shapes.
   Selector selector = nullptr;
+  // The number of the step that it starts from, if that is not the one before it.
+  int builds_on = 0;
+  // For a step without a kernel.cu, which patches its base's machine code: the file that does so.
+  std::string_view patch = {};
 
   // "07_promotion"
   [[nodiscard]] std::string folder_name() const;
-  // The step's own kernel.cu, unchanged.
+  // The step that it builds on. Null for the first.
+  [[nodiscard]] const Step* base() const;
+  // The step's kernel.cu, unchanged.
   [[nodiscard]] KernelSource source() const;
 };
 
@@ -64,6 +70,7 @@ std::span<const Step* const> all_steps();
 
 // Accepts "7", "07", "promotion" and "07_promotion". Throws InputError that lists the steps.
 const Step& find_step(std::string_view name);
+const Step& find_step(int number);
 
 // The steps that can be the fastest, and the one of them that the selector expects to be.
 std::vector<const Step*> top_steps();

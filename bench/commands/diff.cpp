@@ -3,7 +3,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <set>
 
 #include "bench/commands/commands.h"
@@ -61,15 +60,20 @@ std::set<fs::path> idea_files(const fs::path& folder) {
 }  // namespace
 
 void diff_command(const std::string& step) {
-  const auto place = std::ranges::find(all_steps(), &find_step(step));
-  const fs::path kernel = (*place)->source().file;
-  if (place == all_steps().begin()) {
-    fmt::print(stderr, "{} is the first step, so all of it is new.\n", (*place)->folder_name());
-    print_diff(kNoFile, kernel);
+  const Step& chosen = find_step(step);
+  const Step* const base = chosen.base();
+  const fs::path folder = source_root() / "steps" / chosen.folder_name();
+  if (base == nullptr) {
+    fmt::print(stderr, "{} is the first step, so all of it is new.\n", chosen.folder_name());
+    print_diff(kNoFile, chosen.source().file);
+  } else if (chosen.patch.empty()) {
+    print_diff(base->source().file, chosen.source().file);
   } else {
-    print_diff((*std::prev(place))->source().file, kernel);
+    fmt::print(stderr, "{} has the kernel of {}, and patches its machine code.\n",
+               chosen.folder_name(), base->folder_name());
+    print_diff(kNoFile, source_root() / chosen.patch);
   }
-  for (const fs::path& file : idea_files(kernel.parent_path())) print_diff(kNoFile, file);
+  for (const fs::path& file : idea_files(folder)) print_diff(kNoFile, file);
 }
 
 }  // namespace stepgemm

@@ -42,7 +42,7 @@ Entry parse_entry(const std::string& text, const fs::path& kernel) {
   }
   Contender contender = parse_contender(text);
   if (!kernel.empty()) contender.use_kernel(kernel);
-  translation_unit(contender.source);  // throws if the file or a constant does not exist
+  kernel_key(contender.source);  // throws if the file or a constant does not exist
   Entry entry = step_entry(contender);
   if (kernel.empty()) return entry;
   entry.name += (contender.source.constants.empty() ? ":kernel=" : ",kernel=") + kernel.string();
@@ -210,9 +210,11 @@ void select_steps(std::vector<Trial>& trials, int sm_count) {
 
 std::vector<Trial> ladder_trials(std::span<const Step* const> steps, const Shape& shape) {
   std::vector<Trial> trials = {{"ladder", shape, suitable_steps(steps, {shape})}};
-  const Entry before = trials.front().entries.back();
+  const Entry last = trials.front().entries.back();
   for (const Step* step : steps) {
     if (suits(*step, shape)) continue;
+    const Entry before =
+        std::ranges::count(steps, step->base()) > 0 ? plain_entry(*step->base()) : last;
     trials.push_back({"ladder-decode", kDecodeShape, {before, plain_entry(*step)}});
   }
   for (Trial& trial : trials) add_recipe_baselines(trial.entries);

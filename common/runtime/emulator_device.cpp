@@ -6,6 +6,7 @@
 
 #include <cstring>
 #include <map>
+#include <mutex>
 
 #include "common/emulator/global_memory.h"
 #include "common/emulator/launch.h"
@@ -15,7 +16,10 @@
 #include "common/errors.h"
 #include "common/runtime/cache.h"
 #include "common/runtime/files.h"
+#include "common/runtime/nvrtc_compiler.h"
+#include "common/runtime/ready_cubin.h"
 #include "common/runtime/source.h"
+#include "sass_tools/interleave.h"
 
 namespace stepgemm {
 namespace {
@@ -84,6 +88,18 @@ fs::path shared_object(const KernelSource& source) {
   });
 }
 
+// The emulator runs a kernel's source, so a patch of its machine code can only be inspected.
+void inspect_patch(KernelSource source) {
+  source.trace = {};
+  if (have_nvrtc()) compile_cubin(source);  // holds the patched cubin against the original
+  static std::once_flag said;
+  std::call_once(said, [] {
+    fmt::print(
+        stderr, "note: the FFMA patch {}. The patched code was not run: that needs a GPU.\n",
+        have_nvrtc() ? "was checked in NVRTC's cubin" : "was not checked, for lack of NVRTC");
+  });
+}
+
 class EmulatorKernel final : public Kernel {
  public:
   explicit EmulatorKernel(const KernelSource& source) : program_(shared_object(source)) {
@@ -135,7 +151,12 @@ class EmulatorDevice final : public Device {
   }
 
   std::shared_ptr<const Kernel> compile(const KernelSource& source) override {
-    return std::make_shared<EmulatorKernel>(source);
+    if (is_ready_cubin(source)) {
+      throw InputError(source.file.string() + " holds machine code, which only a GPU can run");
+    }
+    auto kernel = std::make_shared<EmulatorKernel>(source);
+    if (pattern_of(source) != sass::kAsCompiled) inspect_patch(source);
+    return kernel;
   }
 
   void launch(const Launch& launch) override {

@@ -74,7 +74,7 @@ class GpuDevice final : public Device {
 
   // The first thread to ask for a kernel compiles it, outside the lock. Others wait for that one.
   std::shared_ptr<const Kernel> compile(const KernelSource& source) override {
-    const std::string key = source.entry + '\n' + translation_unit(source);
+    const std::string key = kernel_key(source);
     const auto load = [source]() -> std::shared_ptr<const Kernel> {
       use_card();
       return std::make_shared<GpuKernel>(source);

@@ -15,6 +15,10 @@ namespace stepgemm {
 
 using Constants = std::map<std::string, int64_t>;
 
+// The one constant that is no line of a kernel's file. Its value is a pattern of
+// sass_tools/interleave.h, with which the compiled kernel is patched.
+constexpr const char* kPatternConstant = "kPattern";
+
 // Where one block of a traced kernel records its marks. See common/ptx/trace.cuh.
 struct TraceTarget {
   void* buffer = nullptr;  // in device memory; null if the kernel is not traced
@@ -23,7 +27,7 @@ struct TraceTarget {
 
 // A kernel is a source file plus values for its constants.
 struct KernelSource {
-  std::filesystem::path file;
+  std::filesystem::path file;  // or a cubin in its place: see ready_cubin.h
   // Each replaces the value in the file's line `constexpr int NAME = VALUE;`.
   Constants constants = {};
   // Constant expressions, such as "kBlockM" or "sizeof(SharedStorage)", whose values the host reads

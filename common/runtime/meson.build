@@ -1,15 +1,24 @@
-runtime_sources = files('cache.cpp', 'emulator_device.cpp', 'files.cpp', 'gpu_probe.cpp', 'source.cpp')
-runtime_deps = [fmt_dep, threads_dep, numerics_dep, emulator_dep]
+runtime_sources = files(
+  'cache.cpp',
+  'cubin_patch.cpp',
+  'emulator_device.cpp',
+  'files.cpp',
+  'gpu_probe.cpp',
+  'planning_device.cpp',
+  'ready_cubin.cpp',
+  'source.cpp',
+)
+runtime_deps = [fmt_dep, threads_dep, numerics_dep, emulator_dep, sass_dep]
 if have_cuda
   runtime_sources += files(
-    'cubin_symbols.cpp',
     'cuda_calls.cpp',
     'gpu_device.cpp',
     'gpu_kernel.cpp',
     'gpu_tensor_map.cpp',
     'nvrtc_compiler.cpp',
+    'nvrtc_library.cpp',
   )
-  runtime_deps += [cudart_dep, nvrtc_dep]
+  runtime_deps += [cudart_dep, nvrtc_dep, dependency('dl')]
 else
   runtime_sources += files('no_cuda.cpp')
 endif
@@ -22,5 +31,5 @@ runtime_dep = declare_dependency(
     dependencies: runtime_deps,
   ),
   include_directories: root_include,
-  dependencies: [fmt_dep, threads_dep, numerics_dep, emulator_dep],
+  dependencies: [fmt_dep, threads_dep, numerics_dep, emulator_dep, sass_dep],
 )

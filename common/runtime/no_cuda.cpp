@@ -1,6 +1,7 @@
-// gpu_device.h in a build without CUDA.
+// gpu_device.h and nvrtc_compiler.h in a build without CUDA.
 #include "common/errors.h"
 #include "common/runtime/gpu_device.h"
+#include "common/runtime/nvrtc_compiler.h"
 
 namespace stepgemm {
 namespace {
@@ -13,5 +14,12 @@ constexpr const char* kReason =
 std::optional<std::string> why_no_gpu() { return kReason; }
 
 std::unique_ptr<Device> open_gpu(int /*sm_limit*/) { throw InputError(kReason); }
+
+bool have_nvrtc() { return false; }
+
+Cubin compile_cubin(const KernelSource& /*source*/) {
+  throw InputError(
+      "this stepgemm was built without CUDA, so it has no NVRTC; ./run.sh sass fetches it");
+}
 
 }  // namespace stepgemm

@@ -2,17 +2,21 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <nvrtc.h>
 
+#include <algorithm>
+#include <cstring>
 #include <memory>
 #include <optional>
 #include <type_traits>
 
 #include "common/errors.h"
 #include "common/runtime/cache.h"
-#include "common/runtime/cubin_symbols.h"
+#include "common/runtime/cubin_patch.h"
 #include "common/runtime/files.h"
+#include "common/runtime/nvrtc_library.h"
+#include "common/runtime/ready_cubin.h"
 #include "common/runtime/source.h"
+#include "sass_tools/cubin.h"
 
 namespace stepgemm {
 namespace {
@@ -31,7 +35,7 @@ extern "C" __device__ const StepgemmParameters<decltype({})> stepgemm_parameters
 
 void check(nvrtcResult result, std::string_view action) {
   if (result == NVRTC_SUCCESS) return;
-  throw InputError(fmt::format("NVRTC cannot {}: {}", action, nvrtcGetErrorString(result)));
+  throw InputError(fmt::format("NVRTC cannot {}: {}", action, NVRTC(GetErrorString)(result)));
 }
 
 const std::vector<std::string>& code_options() {
@@ -49,35 +53,35 @@ using Program = std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, void (*)(nv
 
 std::string log_of(const Program& program) {
   size_t size = 0;
-  check(nvrtcGetProgramLogSize(program.get(), &size), "give its log");
+  check(NVRTC(GetProgramLogSize)(program.get(), &size), "give its log");
   std::string log(size, '\0');
-  check(nvrtcGetProgramLog(program.get(), log.data()), "give its log");
+  check(NVRTC(GetProgramLog)(program.get(), log.data()), "give its log");
   log.erase(log.find_last_not_of(std::string_view(" \n\0", 3)) + 1);
   return log;
 }
 
 Cubin run_nvrtc(const std::string& text, const fs::path& file) {
   nvrtcProgram handle = nullptr;
-  check(nvrtcCreateProgram(&handle, text.c_str(), file.c_str(), 0, nullptr, nullptr), "start");
-  const Program program(handle, [](nvrtcProgram done) { nvrtcDestroyProgram(&done); });
+  check(NVRTC(CreateProgram)(&handle, text.c_str(), file.c_str(), 0, nullptr, nullptr), "start");
+  const Program program(handle, [](nvrtcProgram done) { NVRTC(DestroyProgram)(&done); });
 
   const std::string beside = "-I" + fs::absolute(file).parent_path().string();
   const std::string root = "-I" + source_root().string();
   std::vector<const char*> options = {beside.c_str(), root.c_str()};
   for (const std::string& option : code_options()) options.push_back(option.c_str());
   const nvrtcResult result =
-      nvrtcCompileProgram(handle, static_cast<int>(options.size()), options.data());
+      NVRTC(CompileProgram)(handle, static_cast<int>(options.size()), options.data());
 
   Cubin cubin;
   cubin.warnings = log_of(program);
   if (result != NVRTC_SUCCESS) {
     throw InputError(fmt::format("{} does not compile ({}):\n{}", file.string(),
-                                 nvrtcGetErrorString(result), cubin.warnings));
+                                 NVRTC(GetErrorString)(result), cubin.warnings));
   }
   size_t size = 0;
-  check(nvrtcGetCUBINSize(handle, &size), "give the cubin");
+  check(NVRTC(GetCUBINSize)(handle, &size), "give the cubin");
   cubin.bytes.resize(size);
-  check(nvrtcGetCUBIN(handle, cubin.bytes.data()), "give the cubin");
+  check(NVRTC(GetCUBIN)(handle, cubin.bytes.data()), "give the cubin");
   return cubin;
 }
 
@@ -100,20 +104,48 @@ Cubin find_or_compile(const std::string& text, const fs::path& file) {
   return cubin;
 }
 
-}  // namespace
+// A __device__ array of ints, without its closing 0.
+std::vector<int> read_ints(const sass::Cubin& cubin, std::string_view name) {
+  const std::string bytes = cubin.variable(name).value_or("");
+  if (bytes.size() < sizeof(int)) throw sass::Error(fmt::format("the cubin lacks {}", name));
+  std::vector<int> values(bytes.size() / sizeof(int));
+  std::memcpy(values.data(), bytes.data(), values.size() * sizeof(int));
+  values.pop_back();
+  return values;
+}
 
-Cubin compile_cubin(const KernelSource& source) {
-  Cubin cubin = find_or_compile(
-      translation_unit(source) + fmt::format(kParameterSizes, source.entry), source.file);
-  if (!has_symbol(cubin.bytes, source.entry)) {
+void read_interface(Cubin& cubin, const KernelSource& source) {
+  const sass::Cubin file(cubin.bytes);
+  if (std::ranges::count(file.functions(), source.entry, &sass::Function::name) == 0) {
     throw InputError(fmt::format("{} must declare its kernel as extern \"C\" __global__ void {}",
                                  source.file.string(), source.entry));
   }
-  const std::vector<int> values = read_ints(cubin.bytes, "stepgemm_exports");
-  for (size_t i = 0; i < source.exports.size(); ++i)
-    cubin.exports[source.exports[i]] = values.at(i);
-  cubin.parameter_bytes = read_ints(cubin.bytes, "stepgemm_parameters");
-  cubin.parameter_bytes.pop_back();
+  const std::vector<int> values = read_ints(file, "stepgemm_exports");
+  if (values.size() != source.exports.size()) throw sass::Error("the cubin has other exports");
+  for (size_t i = 0; i < values.size(); ++i) cubin.exports[source.exports[i]] = values[i];
+  cubin.parameter_bytes = read_ints(file, "stepgemm_parameters");
+}
+
+}  // namespace
+
+bool have_nvrtc() { return true; }
+
+Cubin compile_cubin(const KernelSource& source) {
+  const int pattern = pattern_of(source);
+  Cubin cubin;
+  if (is_ready_cubin(source)) {
+    cubin.bytes = read_ready_cubin(source);
+  } else {
+    cubin = find_or_compile(translation_unit(source) + fmt::format(kParameterSizes, source.entry) +
+                                settings_definition(source),
+                            source.file);
+  }
+  try {
+    read_interface(cubin, source);
+    cubin.bytes = patch_cubin(cubin.bytes, pattern);
+  } catch (const sass::Error& error) {
+    throw InputError(fmt::format("{}: {}", source.file.string(), error.what()));
+  }
   return cubin;
 }
 
@@ -135,7 +167,7 @@ int spilled_bytes(const Cubin& cubin) {
 std::string nvrtc_version() {
   int major = 0;
   int minor = 0;
-  check(nvrtcVersion(&major, &minor), "give its version");
+  check(NVRTC(Version)(&major, &minor), "give its version");
   return fmt::format("{}.{}", major, minor);
 }
 

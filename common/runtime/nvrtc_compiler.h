@@ -16,7 +16,11 @@ struct Cubin {
   std::vector<int> parameter_bytes;
 };
 
-// Goes through the disk cache. Throws InputError with the compiler's messages.
+// False in a build without CUDA, where compile_cubin throws InputError.
+bool have_nvrtc();
+
+// Compiles the kernel or reads its ready cubin, and patches it if it has a pattern. Goes through
+// the disk cache. Throws InputError with the compiler's messages.
 Cubin compile_cubin(const KernelSource& source);
 
 // Throws KernelFault unless the arguments match the kernel's parameters in number and size.

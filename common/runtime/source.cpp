@@ -14,6 +14,8 @@
 
 #include "common/errors.h"
 #include "common/runtime/files.h"
+#include "common/runtime/ready_cubin.h"
+#include "sass_tools/interleave.h"
 
 namespace stepgemm {
 namespace {
@@ -180,7 +182,7 @@ std::string translation_unit(const KernelSource& source) {
   }
   if (text->starts_with(kByteOrderMark)) text->erase(0, kByteOrderMark.size());
   for (const auto& [name, value] : source.constants) {
-    replace_constant(*text, name, value, source.file);
+    if (name != kPatternConstant) replace_constant(*text, name, value, source.file);
   }
   std::string values;
   for (const std::string& expression : source.exports) {
@@ -191,6 +193,26 @@ std::string translation_unit(const KernelSource& source) {
       "{}#line 1 {:?}\n{}\n#line 1 \"<constants that the launch reads from the kernel>\"\n"
       "extern \"C\" __device__ const int stepgemm_exports[] = {{{}0}};\n",
       tracing, source.file.string(), *text, values);
+}
+
+int pattern_of(const KernelSource& source) {
+  const auto found = source.constants.find(kPatternConstant);
+  if (found == source.constants.end()) return sass::kAsCompiled;
+  if (found->second < sass::kAsCompiled || !std::in_range<int>(found->second)) {
+    throw InputError(fmt::format(
+        "{}={} is no pattern: give N to yield on every Nth FFMA, {} for none, or {} for no patch",
+        kPatternConstant, found->second, sass::kNeverYield, sass::kAsCompiled));
+  }
+  return static_cast<int>(found->second);
+}
+
+std::string kernel_key(const KernelSource& source) {
+  std::error_code error;
+  const bool is_ready = is_ready_cubin(source) && fs::exists(source.file, error);
+  // A kernel reports its constants, so a pinned "as compiled" is not the same as no pattern.
+  return fmt::format(
+      "{} {} {}\n{}", source.entry, pattern_of(source), source.constants.contains(kPatternConstant),
+      is_ready ? source.file.string() + settings_definition(source) : translation_unit(source));
 }
 
 std::string included_text(const std::string& text, const fs::path& folder) {

@@ -18,6 +18,12 @@ const std::filesystem::path& source_root();
 // Throws InputError if the file cannot be read or lacks one of the constants.
 std::string translation_unit(const KernelSource& source);
 
+// The value of kPatternConstant, or else that for no patch. Throws InputError if it is no pattern.
+int pattern_of(const KernelSource& source);
+
+// Equal for two sources of the same kernel in one process. Throws InputError as those above do.
+std::string kernel_key(const KernelSource& source);
+
 // The text of every header that `text` includes in quotes, directly or not, for a cache key.
 // A header is sought beside the file that includes it, and then in source_root().
 std::string included_text(const std::string& text, const std::filesystem::path& folder);

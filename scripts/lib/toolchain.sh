@@ -70,6 +70,15 @@ require_toolkit() {
   find_toolkit "$mode"
 }
 
+# Exports STEPGEMM_NVDISASM. Call it once `toolkit` is set.
+find_nvdisasm() {
+  if [[ -n ${STEPGEMM_NVDISASM:-} ]]; then return; fi
+  export STEPGEMM_NVDISASM=$toolkit/bin/nvdisasm
+  if [[ -n $toolkit && -x $STEPGEMM_NVDISASM ]]; then return; fi
+  install_set sass
+  STEPGEMM_NVDISASM=$tools/sass/bin/nvdisasm
+}
+
 system_can_build() {
   have meson && have ninja && have pkg-config &&
     printf '%s\n' "$OLDEST_MESON" "$(meson --version)" | sort --version-sort --check=quiet &&

@@ -27,6 +27,7 @@ extern const Step kStep17{.number = 17,
                           .recipe = Recipe::kBlock,
                           .accumulation = Accumulation::kPromoted,
                           .plan = plan_decode,
-                          .selector = estimate_decode};
+                          .selector = estimate_decode,
+                          .builds_on = 13};
 
 }  // namespace stepgemm
