@@ -10,6 +10,7 @@ subdir('emulator')
 subdir('runtime')
 subdir('steps')
 subdir('gpu')
+subdir('sass')
 
 if have_cuda
   check_kernel = find_program('../scripts/check_kernel.sh')

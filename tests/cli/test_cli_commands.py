@@ -9,7 +9,7 @@ TINY = ("--shape", "3x8x16")
 
 
 def step_folders(steps_folder):
-    return sorted(kernel.parent.name for kernel in steps_folder.glob("*/kernel.cu"))
+    return sorted(launch.parent.name for launch in steps_folder.glob("*/launch.cpp"))
 
 
 def test_help_names_every_command(stepgemm):

@@ -1,0 +1,114 @@
+// The patch on the kernels that NVRTC compiles, in the cache, and on a card.
+#include "bench/verify.h"
+#include "common/numerics/test_data.h"
+#include "common/runtime/gpu_device.h"
+#include "common/runtime/planning_device.h"
+#include "common/runtime/source.h"
+#include "sass_tools/interleave.h"
+#include "sass_tools/patch_check.h"
+#include "tests/runtime/scratch.h"
+
+namespace stepgemm {
+namespace {
+
+constexpr Shape kShape = {.m = 1000, .n = 2112, .k = 2048};
+constexpr int kSms = 132;
+constexpr std::array kPatterns = {0, 1, 2, 4, 8, 16};
+
+Contender with_pattern(Contender contender, int pattern) {
+  contender.source.constants[kPatternConstant] = pattern;
+  return contender;
+}
+
+std::string cubin_of(const Contender& contender, const Shape& shape = kShape, int sms = kSms) {
+  const auto device = open_planning_device(sms);
+  return planned_cubin(contender.step->plan(*device, {.shape = shape}, contender.source)).bytes;
+}
+
+class Patch : public Scratch, public testing::WithParamInterface<const char*> {};
+
+TEST_P(Patch, ChangesOnlyHintsAndIsIdempotent) {
+  const Contender plain = parse_contender(GetParam());
+  const std::string original = cubin_of(plain);
+  for (const int pattern : kPatterns) {
+    const std::string patched = cubin_of(with_pattern(plain, pattern));
+    const int changed = sass::check_patch(original, patched);
+    EXPECT_TRUE(changed > 0 || pattern == 2) << "only ptxas's own pattern may change nothing";
+    EXPECT_TRUE(sass::interleave(patched, pattern) == patched) << pattern;
+  }
+}
+
+TEST_P(Patch, GivesTheSameBitsOnTheGpu) {
+  if (const auto reason = why_no_gpu()) GTEST_SKIP() << *reason;
+  const std::unique_ptr<Device> gpu = open_gpu();
+  const Operands operands = test_operands(kShape, Recipe::kBlock, DataKind::kScaled);
+  DeviceGemm buffers(*gpu, operands);
+  const auto output = [&](const Contender& contender) {
+    EXPECT_TRUE(verify(*gpu, contender, operands, buffers).passed()) << contender.label();
+    return buffers.download_output();
+  };
+  const Contender plain = parse_contender(GetParam());
+  const std::vector<uint16_t> expected = output(plain);
+  for (const int pattern : kPatterns) {
+    EXPECT_TRUE(output(with_pattern(plain, pattern)) == expected) << pattern;
+  }
+  Contender ready = with_pattern(plain, sass::kNeverYield);
+  ready.use_kernel(write("ready.cubin", cubin_of(plain, kShape, gpu->sm_count())));
+  EXPECT_TRUE(output(ready) == expected);
+}
+
+INSTANTIATE_TEST_SUITE_P(Tiles, Patch,
+                         testing::Values("13:kBlockM=128,kBlockN=256", "13:kBlockM=128,kBlockN=112",
+                                         "13:kBlockM=192,kBlockN=192"));
+
+class Pass : public Scratch {
+ protected:
+  static constexpr Shape kTiny = {.m = 8, .n = 16, .k = 256};
+};
+
+TEST_F(Pass, CachesEachPatternAndCompilesOnce) {
+  const std::string original = cubin_of(parse_contender("13"), kTiny);
+  EXPECT_TRUE(cubin_of(parse_contender("16:kPattern=-1"), kTiny) == original);
+  EXPECT_EQ(cached_cubins(), 1);
+  for (const int pattern : {1, 0, 1}) {
+    EXPECT_TRUE(cubin_of(with_pattern(parse_contender("16"), pattern), kTiny) ==
+                sass::interleave(original, pattern));
+  }
+  EXPECT_EQ(cached_cubins(), 3);
+  EXPECT_FALSE(cubin_of(parse_contender("16"), kTiny) == original);
+}
+
+// A device keeps its loaded kernels under this key.
+TEST_F(Pass, KeepsKernelsApartThatDifferOnlyInPatternOrCubin) {
+  const Contender plain = parse_contender("13");
+  std::set keys = {kernel_key(plain.source)};
+  for (const int pattern : kPatterns) keys.insert(kernel_key(with_pattern(plain, pattern).source));
+  for (const char* name : {"a.cubin", "b.cubin"}) {
+    for (const int n : {8, 16}) keys.insert(kernel_key({write(name, ""), {{"kN", n}}}));
+  }
+  EXPECT_EQ(keys.size(), 1 + kPatterns.size() + 4);
+}
+
+TEST_F(Pass, TakesTheReadyCubinThatFitsTheLaunch) {
+  constexpr Shape kLonger = {.m = 8, .n = 16, .k = 384};
+  const Contender plain = parse_contender("13");
+  // Marked by a pattern, so that it cannot pass for what NVRTC would give.
+  const std::string marked = cubin_of(with_pattern(plain, 1), kTiny);
+  Contender ready = plain;
+  ready.use_kernel(write("tiny.cubin", marked));
+  EXPECT_TRUE(cubin_of(ready, kTiny) == marked);
+  EXPECT_TRUE(cubin_of(with_pattern(ready, 0), kTiny) == sass::interleave(marked, 0));
+  EXPECT_THAT([&] { cubin_of(ready, kLonger); }, refuses("no cubin was compiled for this launch"));
+
+  const std::string longer = cubin_of(plain, kLonger);
+  ready.use_kernel(write("longer.cubin", longer).parent_path());
+  EXPECT_TRUE(cubin_of(ready, kTiny) == marked);
+  EXPECT_TRUE(cubin_of(ready, kLonger) == longer);
+  write("stale.cubin", cubin_of(plain, kTiny));
+  EXPECT_THAT([&] { cubin_of(ready, kTiny); }, refuses("several different cubins"));
+  write("stale.cubin", marked.substr(0, marked.size() - 1));
+  EXPECT_THAT([&] { cubin_of(ready, kTiny); }, refuses("stale.cubin: the cubin is truncated"));
+}
+
+}  // namespace
+}  // namespace stepgemm
