@@ -7,7 +7,7 @@ set -euo pipefail
 # shellcheck source=scripts/lib/tools.sh
 source "$(dirname "$(realpath "$0")")/lib/tools.sh"
 
-if (($# < 3)) || [[ $1 == -* ]]; then die "usage: scripts/cubins_12.8.sh FOLDER MxNxK[,MxNxK...] STEP..."; fi
+[[ $# -ge 3 && $1 != -* ]] || die "usage: scripts/cubins_12.8.sh FOLDER MxNxK[,MxNxK...] STEP..."
 folder=$1
 IFS=, read -ra shapes <<<"$2"
 
@@ -16,7 +16,7 @@ export STEPGEMM_NVRTC=$tools/nvrtc-12.8/lib/libnvrtc.so.12
 mkdir -p "$folder" || die "cannot create $folder"
 for step in "${@:3}"; do
   for shape in "${shapes[@]}"; do
-    "${STEPGEMM:-$root/run.sh}" sass "$step" --shape "$shape" ${STEPGEMM_SMS:+--sms "$STEPGEMM_SMS"} \
+    "${STEPGEMM:-$root/run.sh}" sass "$step" --shape "$shape" --sms "${STEPGEMM_SMS:-132}" \
       --out "$folder/${step//[^[:alnum:]]/_}-$shape.cubin"
   done
 done
