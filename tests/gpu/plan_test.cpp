@@ -113,5 +113,10 @@ TEST(Ladder, TimesTheDecodeStepOnAShapeOfItsOwn) {
   EXPECT_THAT(few_rows, Not(Contains(testing::StartsWith("ladder-decode"))));
 }
 
+TEST(LadderTrials, CompareDecodingWithTheStepThatItBuildsOn) {
+  const std::array steps = {&find_step(13), &find_step(16), &find_step(17)};
+  EXPECT_THAT(names(ladder_trials(steps, {129, 8, 16})), Contains("ladder-decode/16x4096x7168/13"));
+}
+
 }  // namespace
 }  // namespace stepgemm

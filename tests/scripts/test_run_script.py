@@ -152,3 +152,25 @@ def test_a_bundle_does_not_overwrite_another_folder(checkout):
     result = checkout.run("scripts/bundle.sh", checkout.root)
     assert result.returncode == 2
     assert (checkout.root / "steps").is_dir()
+
+
+def test_sass_takes_the_toolkits_disassembler_or_else_installs_one(checkout):
+    toolkit = checkout.toolkit("13.1")
+    assert checkout.run("run.sh", "list", CUDA_HOME=toolkit).returncode == 0
+    checkout.command(f"{toolkit}/bin/nvdisasm", "")
+    assert checkout.run("run.sh", "sass", CUDA_HOME=toolkit).returncode == 0
+    assert checkout.installed() == ["build"]
+    assert checkout.run("run.sh", "sass", STEPGEMM_CUDA="off").returncode == 0
+    assert checkout.installed() == ["build", "sass"]
+
+
+def test_old_cubins_are_compiled_by_the_old_nvrtc_for_each_step_and_shape(checkout):
+    checkout.command("program", 'echo "${STEPGEMM_NVRTC#"$XDG_CACHE_HOME"} $*"')
+    script = "scripts/cubins_12.8.sh"
+    result = checkout.run(script, "out", "1x8x16,2x8x16", "13", STEPGEMM="program")
+    assert result.stdout.splitlines() == [
+        f"/stepgemm-tools/nvrtc-12.8/lib/libnvrtc.so.12 sass 13 --shape {shape} --sms 132"
+        f" --out out/13-{shape}.cubin"
+        for shape in ("1x8x16", "2x8x16")
+    ]
+    assert checkout.run(script, "out").returncode == 2
