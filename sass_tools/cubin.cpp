@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 namespace sass {
@@ -45,7 +44,7 @@ std::string_view slice(std::string_view bytes, size_t offset, size_t size, std::
 template <typename Entry>
 Entry read(std::string_view bytes, size_t offset, std::string_view what) {
   Entry entry;
-  std::memcpy(&entry, slice(bytes, offset, sizeof(Entry), what).data(), sizeof(Entry));
+  slice(bytes, offset, sizeof(Entry), what).copy(reinterpret_cast<char*>(&entry), sizeof(Entry));
   return entry;
 }
 
