@@ -4,6 +4,7 @@
 set -euo pipefail
 
 readonly PARTS=(ladder suites logs accuracy tuning traces counters patterns cuda-12.8)
+readonly OLD_CUBIN_SHAPES=4096x4096x4096,4096x7168x2048,4096x2112x7168,512x4096x7168,256x7168x7168
 
 if (($# == 0)) || [[ $1 == -* ]]; then
   echo "usage: scripts/measure.sh FOLDER [PART...], where the parts are: ${PARTS[*]}" >&2
@@ -68,6 +69,10 @@ for part; do
       trace 17 17 16x2112x7168 0 8000
       ;;
     counters) profile >"$out/ncu.csv" ;;
+    cuda-12.8)
+      # A machine without a network needs the folder brought along: see docs/sass.md.
+      [[ -d build-cubins ]] || scripts/cubins_12.8.sh build-cubins "$OLD_CUBIN_SHAPES" 12 13
+      ;&
     *)
       apply_alternatives
       "$program" bench --plan "bench/plans/$part.json" --out "$out/h100-$part.json"
