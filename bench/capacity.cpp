@@ -9,6 +9,7 @@
 
 #include "bench/shapes.h"
 #include "common/errors.h"
+#include "common/numerics/groups.h"
 
 namespace stepgemm {
 namespace {
@@ -36,28 +37,31 @@ double available_host_bytes() {
 
 double problem_bytes(const Shape& shape) {
   constexpr double kOperandBytes = 1 + double{sizeof(float)} / kScaleBlock;
-  const auto m = static_cast<double>(shape.m);
+  const auto m = static_cast<double>(stored_rows(shape));
   const auto n = static_cast<double>(shape.n);
-  return (m + n) * static_cast<double>(shape.k) * kOperandBytes + m * n * sizeof(uint16_t);
+  const auto groups = static_cast<double>(group_count(shape));
+  return (m + groups * n) * static_cast<double>(shape.k) * kOperandBytes + m * n * sizeof(uint16_t);
 }
 
 void require_memory(const Shape& shape, std::string_view owner, double needed, double available) {
   if (needed <= available) return;
   throw InputError(
       fmt::format("{} is too large: it needs {:.1f} GiB of {} memory, and {:.1f} GiB are free",
-                  to_string(shape), needed / kGiB, owner, available / kGiB));
+                  brief(shape), needed / kGiB, owner, available / kGiB));
 }
 
 void require_emulator_limit(const Shape& shape) {
   const auto padded = [](int64_t size) {
     return static_cast<double>(round_up(size, kEmulatorTile));
   };
-  const double work = padded(shape.m) * padded(shape.n) * padded(shape.k);
+  double rows = 0;
+  for (const Segment& group : segments(shape)) rows += padded(group.rows);
+  const double work = rows * padded(shape.n) * padded(shape.k);
   if (work <= double{int64_t{1} << kEmulatorLimitLog2}) return;
   throw InputError(fmt::format(
       "{} is too large for the emulator: its size limit is M*N*K = 2^{} (2048x2048x2048), with "
       "each rounded up to a multiple of {}. Use a smaller shape, or a Hopper GPU",
-      to_string(shape), kEmulatorLimitLog2, kEmulatorTile));
+      brief(shape), kEmulatorLimitLog2, kEmulatorTile));
 }
 
 }  // namespace

@@ -32,6 +32,13 @@ Contender Contender::for_shape(const Shape& shape, int sm_count) const {
   return {.step = &selected, .source = selected.source(), .automatic = true};
 }
 
+Shape Contender::arrange(const Shape& shape) const {
+  if (automatic && !shape.groups.empty()) {
+    throw InputError("auto cannot know the layout of groups: name a grouped step, 14 or 15");
+  }
+  return step->arrange(shape);
+}
+
 void Contender::pin(std::string_view constants) {
   require_one_kernel(*this);
   pin_constants(constants, source.constants);

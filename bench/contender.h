@@ -20,6 +20,9 @@ struct Contender {
   // With the step that the selector picks, if this is `auto`.
   [[nodiscard]] Contender for_shape(const Shape& shape, int sm_count) const;
 
+  // Step::arrange. `auto` takes no groups.
+  [[nodiscard]] Shape arrange(const Shape& shape) const;
+
   // These vary the step's kernel. `auto` has no one kernel, and makes them throw InputError.
   void pin(std::string_view constants);
   void use_kernel(const std::filesystem::path& file);

@@ -22,6 +22,9 @@ class DeviceGemm {
   // Fills D with NaN, and the guard bands on both sides of it with their pattern.
   void reset_output();
 
+  // Gives the masked groups other counts, in place: a launch that was planned before sees them.
+  void set_counts(const std::vector<int32_t>& counts);
+
   [[nodiscard]] std::vector<uint16_t> download_output() const;
   [[nodiscard]] GuardDamage guard_damage() const;
 
@@ -32,6 +35,8 @@ class DeviceGemm {
   Buffer b_;
   Buffer a_scales_;
   Buffer b_scales_;
+  Buffer row_groups_;
+  Buffer counts_;
   Buffer guarded_d_;
   Gemm gemm_;
 };

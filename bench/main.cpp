@@ -88,6 +88,32 @@ CLI::Option* add_shape(CLI::App& app, std::optional<Shape>& shape, const std::st
                    [&shape](const std::string& text) { shape = parse_shape(text); });
 }
 
+CLI::Option* add_groups(CLI::App& app, GroupOptions& groups) {
+  auto* rows =
+      add_text(app, "--groups", "ROWS,...", groups.rows,
+               "Each group's rows, for a grouped step. M is then the most that one may hold");
+  add_text(app, "--alignment", "ROWS", groups.alignment,
+           "Step 14's groups begin on multiples of this (default: 128)");
+  return rows;
+}
+
+// The options of a command that takes many shapes.
+struct ShapeList {
+  std::vector<std::string> texts;
+  std::filesystem::path file;
+  GroupOptions groups;
+
+  [[nodiscard]] std::vector<Shape> read() const {
+    std::vector<Shape> shapes = file.empty() ? std::vector<Shape>() : read_shapes(file);
+    for (const std::string& text : texts) shapes.push_back(parse_shape(text));
+    if (shapes.empty() && !(groups.rows + groups.alignment).empty()) {
+      throw InputError("--groups and --alignment need --shape or --shapes");
+    }
+    for (Shape& shape : shapes) shape = groups.apply(shape);
+    return shapes;
+  }
+};
+
 void add_device_options(CLI::App& app, DeviceChoice& choice) {
   add_choice(
       app, "--device", choice.kind,
@@ -124,11 +150,11 @@ void add_operand_options(CLI::App& app, RunOptions& options) {
                            {"positive", DataKind::kPositive}},
                           "The kind of test data (default: scaled)");
   auto* seed = add_seed(app, "--seed", options.seed, "The seed of the test data (default: 0)");
-  add_text(app, "--groups", "ROWS,...", options.groups, "Each group's rows, for a grouped step");
+  auto* groups = add_groups(app, options.groups);
   auto* a = add_text(app, "--a", "FILE:TENSOR", options.a, "A [M, K], from a safetensors file");
   auto* b = add_text(app, "--b", "FILE:TENSOR", options.b, "B [N, K], from a safetensors file");
   auto* out = add_text(app, "--out", "FILE", options.out, "Write the tensor d as safetensors");
-  a->needs(b)->excludes(shape, shapes, data, seed);
+  a->needs(b)->excludes(shape, shapes, data, seed, groups, app.get_option("--alignment"));
   b->needs(a);
   shapes->excludes(shape, out);
 }
@@ -157,6 +183,7 @@ Action define_trace(CLI::App& app) {
   add_kernel_options(app, options->kernel);
   add_shape(app, options->shape,
             "Default: 4096x4096x4096 on a GPU, else " + to_string(kSmallShape));
+  add_groups(app, options->groups);
   add_number(app, "--block", options->block, 0, INT_MAX, "The block to follow (default: 0)");
   add_text(app, "--out", "FILE", options->out, "The timeline (default: trace.json)");
   add_device_options(app, options->device);
@@ -166,19 +193,19 @@ Action define_trace(CLI::App& app) {
 Action define_bench(CLI::App& app) {
   struct Arguments {
     BenchOptions options;
-    std::vector<std::string> shapes;
-    std::filesystem::path shapes_file;
+    ShapeList shapes;
   };
   const auto given = std::make_shared<Arguments>();
   BenchOptions& options = given->options;
   auto* steps = app.add_option("STEP", options.contenders,
                                "STEP, auto, or STEP:NAME=VALUE,... (default: all)");
   auto* shape =
-      app.add_option("--shape", given->shapes, "May be repeated (default: 4096x4096x4096)")
+      app.add_option("--shape", given->shapes.texts, "May be repeated (default: 4096x4096x4096)")
           ->type_name("MxNxK")
           ->allow_extra_args(false);
-  auto* shapes = add_text(app, "--shapes", "FILE", given->shapes_file,
+  auto* shapes = add_text(app, "--shapes", "FILE", given->shapes.file,
                           "A CSV file with the columns m, n and k");
+  add_groups(app, given->shapes.groups);
   auto* kernel = add_text(app, "--kernel", "FILE", options.kernel,
                           "Time this in place of the step's kernel.cu");
   add_text(app, "--plan", "FILE", options.plan, "Groups of shapes and steps to time")
@@ -192,10 +219,9 @@ Action define_bench(CLI::App& app) {
   return [given, &app] {
     BenchOptions options = given->options;
     options.benchmark_flags = app.remaining();
-    if (!given->shapes_file.empty()) options.shapes = read_shapes(given->shapes_file);
-    for (const std::string& text : given->shapes) options.shapes.push_back(parse_shape(text));
+    options.shapes = given->shapes.read();
     if (!options.out.empty()) {
-      require_writable(options.out, std::array{given->shapes_file, options.plan, options.kernel});
+      require_writable(options.out, std::array{given->shapes.file, options.plan, options.kernel});
     }
     return exit_code(run_bench(options));
   };
@@ -204,24 +230,23 @@ Action define_bench(CLI::App& app) {
 Action define_tune(CLI::App& app) {
   struct Arguments {
     TuneOptions options;
-    std::vector<std::string> shapes;
-    std::filesystem::path shapes_file;
+    ShapeList shapes;
   };
   const auto given = std::make_shared<Arguments>();
   app.add_option("STEP", given->options.steps, "Default: the steps that auto picks from");
-  auto* shape = app.add_option("--shape", given->shapes, "May be repeated")
+  auto* shape = app.add_option("--shape", given->shapes.texts, "May be repeated")
                     ->type_name("MxNxK")
                     ->allow_extra_args(false);
-  add_text(app, "--shapes", "FILE", given->shapes_file, "A CSV file with the columns m, n and k")
+  add_text(app, "--shapes", "FILE", given->shapes.file, "A CSV file with the columns m, n and k")
       ->excludes(shape);
+  add_groups(app, given->shapes.groups);
   add_text(app, "--out", "FILE", given->options.out, "Write every configuration's time");
   add_seed(app, "--seed", given->options.seed, "The seed of the test data (default: 0)");
 
   return [given] {
     TuneOptions options = given->options;
-    if (!given->shapes_file.empty()) options.shapes = read_shapes(given->shapes_file);
-    for (const std::string& text : given->shapes) options.shapes.push_back(parse_shape(text));
-    if (!options.out.empty()) require_writable(options.out, std::array{given->shapes_file});
+    options.shapes = given->shapes.read();
+    if (!options.out.empty()) require_writable(options.out, std::array{given->shapes.file});
     return exit_code(run_tune(options));
   };
 }

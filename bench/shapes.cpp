@@ -1,6 +1,7 @@
 #include "bench/shapes.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -22,7 +23,13 @@ constexpr int64_t kMultipleOfK = 16;
 // Kernels hold M, N and K in 32 bits, and round them up to whole tiles.
 constexpr int64_t kSizeLimit = (int64_t{1} << 31) - 1024;
 
-constexpr std::array<std::string_view, 3> kColumnNames = {"m", "n", "k"};
+// A warpgroup multiplies this many rows by one B.
+constexpr int64_t kMultipleOfAlignment = 64;
+
+constexpr size_t kExtents = 3;
+constexpr std::array<std::string_view, 5> kColumnNames = {"m", "n", "k", "groups", "alignment"};
+// A column that the file lacks stands past the end of every row.
+constexpr size_t kNoColumn = std::numeric_limits<size_t>::max();
 using Columns = std::array<size_t, kColumnNames.size()>;
 
 std::optional<std::string> broken_rule(const Shape& shape) {
@@ -51,7 +58,26 @@ Shape shape_from_digits(std::string_view m, std::string_view n, std::string_view
   return shape;
 }
 
-// Where m, n and k stand, if `row` is a header.
+// Commas or spaces separate the groups.
+std::vector<int32_t> parse_groups(std::string_view text, int64_t most) {
+  std::vector<int32_t> groups;
+  for (const std::string_view between_commas : split(text, ',')) {
+    const std::string_view words = trim(between_commas);
+    for (const std::string_view word : split(words, ' ')) {
+      if (word.empty() && !words.empty()) continue;
+      const std::optional<int32_t> rows = parse_number<int32_t>(word);
+      if (!rows || *rows < 0 || *rows > most) {
+        throw InputError(fmt::format(
+            "bad groups: group {} has '{}' rows, but needs a whole number from 0 to M, which is {}",
+            groups.size(), word, most));
+      }
+      groups.push_back(*rows);
+    }
+  }
+  return groups;
+}
+
+// Where the columns stand, if `row` is a header.
 std::optional<Columns> header_columns(const CsvRow& row) {
   std::vector<std::string> names;
   for (const std::string& cell : row.cells) {
@@ -60,7 +86,9 @@ std::optional<Columns> header_columns(const CsvRow& row) {
   Columns columns = {};
   for (size_t index = 0; index < columns.size(); ++index) {
     columns[index] = std::ranges::find(names, kColumnNames[index]) - names.begin();
-    if (columns[index] == names.size()) return std::nullopt;
+    if (columns[index] != names.size()) continue;
+    if (index < kExtents) return std::nullopt;
+    columns[index] = kNoColumn;
   }
   for (const std::string_view name : kColumnNames) {
     if (std::ranges::count(names, name) > 1) {
@@ -83,7 +111,11 @@ Shape row_shape(const CsvRow& row, const Columns& columns, size_t header_cells) 
     return whole_number_digits(row.cells[columns[index]]);
   };
   const std::array sizes = {digits(0), digits(1), digits(2)};
-  return shape_from_digits(sizes[0], sizes[1], sizes[2]);
+  const auto optional = [&](size_t index) {
+    return columns[index] < row.cells.size() ? row.cells[columns[index]] : "";
+  };
+  return GroupOptions{optional(kExtents), optional(kExtents + 1)}.apply(
+      shape_from_digits(sizes[0], sizes[1], sizes[2]));
 }
 
 // A failed formula, such as #REF! or #N/A, starts as a comment does.
@@ -136,7 +168,39 @@ std::vector<Shape> parse_shapes(std::string_view text) {
 }  // namespace
 
 std::string to_string(const Shape& shape) {
-  return fmt::format("{}x{}x{}", shape.m, shape.n, shape.k);
+  std::string text = fmt::format("{}x{}x{}", shape.m, shape.n, shape.k);
+  if (!shape.groups.empty()) text += fmt::format(":{}", fmt::join(shape.groups, ","));
+  if (shape.alignment != kDefaultAlignment) text += fmt::format("@{}", shape.alignment);
+  return text;
+}
+
+std::string brief(const Shape& shape) {
+  const std::string extents = to_string({shape.m, shape.n, shape.k});
+  const size_t groups = shape.groups.size();
+  return groups == 0 ? extents
+                     : fmt::format("{}, {} group{}", extents, groups, groups > 1 ? "s" : "");
+}
+
+Shape GroupOptions::apply(Shape shape) const {
+  if (!rows.empty()) {
+    if (!shape.groups.empty()) throw InputError(brief(shape) + " has its groups already");
+    shape.groups = parse_groups(rows, shape.m);
+  }
+  if (!alignment.empty()) {
+    if (shape.groups.empty()) throw InputError("an alignment needs groups to align");
+    shape.alignment = parse_number<int32_t>(alignment).value_or(0);
+    if (shape.alignment < 1 || shape.alignment % kMultipleOfAlignment != 0) {
+      throw InputError(fmt::format("bad alignment '{}': it must be a positive multiple of {}",
+                                   alignment, kMultipleOfAlignment));
+    }
+  }
+  if (!shape.groups.empty() &&
+      group_count(shape) * std::max(round_up(shape.m, shape.alignment), shape.n) >= kSizeLimit) {
+    throw InputError(fmt::format(
+        "{} is too large: all groups together must have fewer than {} rows of A, and of B",
+        brief(shape), kSizeLimit));
+  }
+  return shape;
 }
 
 void validate_shape(const Shape& shape) {
@@ -146,15 +210,25 @@ void validate_shape(const Shape& shape) {
 }
 
 Shape parse_shape(std::string_view text) {
-  const std::string plain = replace_all(lower_case(text), "\u00D7", "x");
+  const size_t colon = std::min(text.find(':'), text.size());
+  const std::vector<std::string_view> grouping =
+      split(text.substr(std::min(colon + 1, text.size())), '@');
+  if (colon != text.size() && (grouping.size() > 2 || std::ranges::count(grouping, "") > 0)) {
+    throw InputError(
+        fmt::format("bad shape '{}': write groups as MxNxK:3,0,5 or MxNxK:3,0,5@64", text));
+  }
+  const GroupOptions groups = {std::string(grouping.front()),
+                               std::string(grouping.size() > 1 ? grouping.back() : "")};
+
+  const std::string plain = replace_all(lower_case(text.substr(0, colon)), "\u00D7", "x");
   std::vector<std::string_view> sizes = split(plain, 'x');
   std::ranges::transform(sizes, sizes.begin(), trim);
-  if (sizes.size() != kColumnNames.size() || !std::ranges::all_of(sizes, is_digits)) {
+  if (sizes.size() != kExtents || !std::ranges::all_of(sizes, is_digits)) {
     throw InputError(fmt::format(
         "bad shape '{}': write MxNxK with three positive whole numbers, such as 256x512x1024",
         text));
   }
-  return shape_from_digits(sizes[0], sizes[1], sizes[2]);
+  return groups.apply(shape_from_digits(sizes[0], sizes[1], sizes[2]));
 }
 
 std::vector<Shape> read_shapes(const std::filesystem::path& file) {

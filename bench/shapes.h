@@ -10,19 +10,33 @@
 
 namespace stepgemm {
 
-// "MxNxK"
+// "MxNxK". With groups "MxNxK:3,0,5", and with an alignment other than the default
+// "MxNxK:3,0,5@64".
 std::string to_string(const Shape& shape);
+
+// For tables and messages: "MxNxK", or "MxNxK, 3 groups".
+std::string brief(const Shape& shape);
 
 // Throws InputError that names the rule which `shape` breaks.
 void validate_shape(const Shape& shape);
 
-// Reads and validates "MxNxK".
+// Reads and validates what to_string writes.
 Shape parse_shape(std::string_view text);
 
-// Reads and validates the columns m, n and k of a CSV file, as a spreadsheet may have saved it.
+// The options --groups and --alignment. An empty text is an option that was not given.
+struct GroupOptions {
+  std::string rows;
+  std::string alignment;
+
+  // Throws InputError if `shape` cannot have them.
+  [[nodiscard]] Shape apply(Shape shape) const;
+};
+
+// Reads and validates the columns m, n and k of a CSV file, as a spreadsheet may have saved it,
+// and the columns groups and alignment if it has them.
 std::vector<Shape> read_shapes(const std::filesystem::path& file);
 
-// The shapes of bench/shapes/NAME.csv: "large", "medium" or "decode".
+// The shapes of bench/shapes/NAME.csv: "large", "medium", "decode", "contiguous" or "masked".
 std::vector<Shape> read_suite(std::string_view name);
 
 }  // namespace stepgemm

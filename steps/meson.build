@@ -13,6 +13,8 @@ step_folders = [
   '11_rasterization',
   '12_multicast',
   '13_overlap',
+  '14_grouped_contiguous',
+  '15_grouped_masked',
   '17_decode',
 ]
 
@@ -34,8 +36,8 @@ steps_dep = declare_dependency(
     'steps',
     step_sources,
     include_directories: root_include,
-    dependencies: [fmt_dep, runtime_dep],
+    dependencies: [fmt_dep, numerics_dep, runtime_dep],
   ),
   include_directories: root_include,
-  dependencies: runtime_dep,
+  dependencies: [numerics_dep, runtime_dep],
 )

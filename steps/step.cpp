@@ -14,6 +14,26 @@ namespace stepgemm {
 #define DECLARE(step) extern const Step step;
 FOR_EACH_STEP(DECLARE)
 
+Gemm Gemm::part(const Segment& group) const {
+  return {.shape = {group.rows, shape.n, shape.k},
+          .a = a + group.first_row * shape.k,
+          .b = b + group.b,
+          .a_scales = a_scales + group.a_scales,
+          .b_scales = b_scales + group.b_scales,
+          .d = d + group.first_row * shape.n};
+}
+
+Shape Step::arrange(Shape shape) const {
+  if (shape.groups.empty()) return shape;
+  if (layout == Layout::kDense) {
+    throw InputError(
+        fmt::format("--groups needs a grouped step, 14 or 15, and {} multiplies one dense pair",
+                    folder_name()));
+  }
+  shape.layout = layout;
+  return shape;
+}
+
 std::string Step::folder_name() const { return fmt::format("{:02}_{}", number, name); }
 
 KernelSource Step::source() const {

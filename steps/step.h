@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/numerics/groups.h"
 #include "common/numerics/problem.h"
 #include "common/runtime/device.h"
 
@@ -21,6 +22,12 @@ struct Gemm {
   const float* a_scales = nullptr;
   const float* b_scales = nullptr;
   uint16_t* d = nullptr;
+  // For the grouped steps: see common/numerics/groups.h.
+  const int32_t* row_groups = nullptr;
+  const int32_t* counts = nullptr;
+
+  // One group's valid rows, as a dense multiplication. Its A scales keep the stride of the whole.
+  [[nodiscard]] Gemm part(const Segment& group) const;
 };
 
 // M, N and K as a kernel takes them. A valid shape has no extent that an int cannot hold.
@@ -47,12 +54,16 @@ struct Step {
   std::string_view idea;
   Recipe recipe = Recipe::kBlock;
   Accumulation accumulation = Accumulation::kPromoted;
+  // How it wants groups laid out. A grouped step takes a shape without groups as one group.
+  Layout layout = Layout::kDense;
   // Compiles `source` for this multiplication and returns its launch. `source` is source(), or a
   // variant of it: another file, or constants that the caller has pinned.
   Launch (*plan)(Device& device, const Gemm& gemm, KernelSource source) = nullptr;
   // Null if the step has one configuration for all shapes.
   Selector selector = nullptr;
 
+  // `shape` in this step's layout. Throws InputError if it has groups, and the step takes none.
+  [[nodiscard]] Shape arrange(Shape shape) const;
   // "07_promotion"
   [[nodiscard]] std::string folder_name() const;
   // The step's own kernel.cu, unchanged.

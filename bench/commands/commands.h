@@ -10,6 +10,7 @@
 
 #include "bench/contender.h"
 #include "bench/device_choice.h"
+#include "bench/shapes.h"
 #include "common/numerics/problem.h"
 #include "common/numerics/test_data.h"
 
@@ -40,7 +41,7 @@ struct RunOptions {
   uint64_t seed = 0;
   std::string a;
   std::string b;
-  std::string groups;
+  GroupOptions groups;
 
   std::filesystem::path out;
   bool counters = false;
@@ -53,6 +54,7 @@ struct TraceOptions {
   KernelChoice kernel;
   DeviceChoice device;
   std::optional<Shape> shape;
+  GroupOptions groups;
   int block = 0;
   std::filesystem::path out = "trace.json";
 };

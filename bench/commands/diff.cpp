@@ -67,7 +67,10 @@ void diff_command(const std::string& step) {
     fmt::print(stderr, "{} is the first step, so all of it is new.\n", (*place)->folder_name());
     print_diff(kNoFile, kernel);
   } else {
-    print_diff((*std::prev(place))->source().file, kernel);
+    // The grouped steps are a side road: a dense step builds on the dense step before it.
+    auto base = std::prev(place);
+    while ((*place)->layout == Layout::kDense && (*base)->layout != Layout::kDense) --base;
+    print_diff((*base)->source().file, kernel);
   }
   for (const fs::path& file : idea_files(kernel.parent_path())) print_diff(kNoFile, file);
 }

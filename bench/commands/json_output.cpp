@@ -1,6 +1,7 @@
 #include "bench/commands/json_output.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
@@ -14,6 +15,8 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int kRunFormatVersion = 1;
+// In the order of Layout.
+constexpr std::array kLayoutNames = {"dense", "contiguous", "masked"};
 
 double error_of(const Outcome& outcome) {
   return outcome.check ? outcome.check->relative_error : std::numeric_limits<double>::quiet_NaN();
@@ -54,6 +57,8 @@ Json outcome_fields(const Outcome& outcome) {
                  {"k", outcome.shape.k},
                  {"passed", outcome.passed()},
                  {"relative_error", error_of(outcome)}};
+  if (!outcome.shape.groups.empty()) fields["groups"] = outcome.shape.groups;
+  if (outcome.shape.layout == Layout::kContiguous) fields["alignment"] = outcome.shape.alignment;
   if (outcome.selected != nullptr) {
     fields["step"] = outcome.selected->number;
     fields["name"] = outcome.selected->name;
@@ -81,7 +86,8 @@ std::string steps_json() {
                      {"name", step->name},
                      {"folder", step->folder_name()},
                      {"idea", step->idea},
-                     {"recipe", step->recipe == Recipe::kBlock ? "block" : "per_tensor"}});
+                     {"recipe", step->recipe == Recipe::kBlock ? "block" : "per_tensor"},
+                     {"layout", kLayoutNames.at(static_cast<size_t>(step->layout))}});
   }
   return to_text(steps);
 }

@@ -111,6 +111,9 @@ bool time_steps(const Device& gpu, const Shape& shape) {
     if (times.shape == shape) {
       fmt::print("\nChecked and timed on {} at {}, beside cuBLASLt with each step's recipe\n\n",
                  gpu.name(), to_string(shape));
+    } else if (!times.shape.groups.empty()) {
+      fmt::print("\nThe grouped steps at {}, beside cuBLASLt called for each group\n\n",
+                 brief(times.shape));
     } else {
       fmt::print("\n{} is made for few rows, so it is timed on a shape of its own: {}\n\n",
                  times.steps.back().step->folder_name(), to_string(times.shape));
@@ -123,6 +126,9 @@ bool time_steps(const Device& gpu, const Shape& shape) {
 }  // namespace
 
 bool ladder_command(const LadderOptions& options) {
+  if (options.shape && !options.shape->groups.empty()) {
+    throw InputError("ladder runs the dense steps too, so its shape cannot have groups");
+  }
   DeviceChoice choice = options.device;
   choice.sms = choice.sms.value_or(kFewSms);
   const std::unique_ptr<Device> device = open_device(choice);

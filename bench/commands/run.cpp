@@ -55,12 +55,14 @@ Inputs tensor_inputs(const RunOptions& options, Recipe recipe) {
   return {.problems = {{shape, load}}, .files = {a.path(), b.path()}};
 }
 
-Inputs generated_inputs(const RunOptions& options, Recipe recipe) {
+Inputs generated_inputs(const RunOptions& options, const Contender& contender) {
+  const Recipe recipe = contender.step->recipe;
   const std::vector<Shape> shapes = options.shapes_file.empty()
                                         ? std::vector{options.shape.value_or(kSmallShape)}
                                         : read_shapes(options.shapes_file);
   Inputs inputs;
-  for (const Shape& shape : shapes) {
+  for (const Shape& given : shapes) {
+    const Shape shape = contender.arrange(options.groups.apply(given));
     const auto generate = [shape, recipe, data = options.data, seed = options.seed] {
       return test_operands(shape, recipe, data, seed);
     };
@@ -90,7 +92,7 @@ Outcome run_problem(Device& device, const Contender& contender, const Problem& p
   }
   if (options.json) outcome.digest = digest<uint16_t>(d);
   if (outcome.passed() && !options.out.empty()) {
-    write_bf16_tensor(options.out, "d", problem.shape.m, problem.shape.n, d);
+    write_bf16_tensor(options.out, "d", stored_rows(problem.shape), problem.shape.n, d);
   }
   return outcome;
 }
@@ -99,7 +101,7 @@ void report(const Device& device, const Contender& contender, const Outcome& out
             const RunOptions& options) {
   const std::string error =
       outcome.check ? fmt::format(", relative error {:.3g}", outcome.check->relative_error) : "";
-  fmt::print("{} {} on {}: {}{}\n", contender.label(), to_string(outcome.shape), device.name(),
+  fmt::print("{} {} on {}: {}{}\n", contender.label(), brief(outcome.shape), device.name(),
              outcome.passed() ? "passed" : "FAILED", error);
   if (outcome.counters) fmt::print("{}", describe_counters(*outcome.counters));
   if (!options.out.empty()) {
@@ -131,13 +133,9 @@ bool run_command(RunOptions options) {
   emulator::Counters counters;
   if (options.counters) options.device.counters = &counters;
   const Contender contender = choose_contender(options.kernel);
-  if (!options.groups.empty()) {
-    throw InputError(fmt::format("--groups needs a grouped step, and {} multiplies one dense pair",
-                                 contender.step->folder_name()));
-  }
   const Recipe recipe = contender.step->recipe;
   Inputs inputs =
-      options.a.empty() ? generated_inputs(options, recipe) : tensor_inputs(options, recipe);
+      options.a.empty() ? generated_inputs(options, contender) : tensor_inputs(options, recipe);
   inputs.files.push_back(contender.source.file);
   if (!options.out.empty()) require_writable(options.out, inputs.files);
 

@@ -54,8 +54,8 @@ bool trace_command(const TraceOptions& options) {
   const Contender chosen = choose_contender(options.kernel);
   require_writable(options.out, std::array{chosen.source.file});
   const std::unique_ptr<Device> device = open_device(options.device);
-  const Shape shape =
-      options.shape.value_or(device->kind() == DeviceKind::kGpu ? kGpuShape : kSmallShape);
+  const Shape shape = chosen.arrange(options.groups.apply(
+      options.shape.value_or(device->kind() == DeviceKind::kGpu ? kGpuShape : kSmallShape)));
   require_capacity(*device, shape);
   const Contender contender = chosen.for_shape(shape, device->sm_count());
   const Step& step = *contender.step;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <utility>
 
 #include "common/errors.h"
 
@@ -17,7 +18,7 @@ constexpr int kHeuristics = 8;
 constexpr uint64_t kWorkspaceBytes = uint64_t{64} << 20;
 // Each row of block scales is a multiple of 16 bytes.
 constexpr int64_t kScaleAlignment = 4;
-// Each copy of B's scales starts as well aligned as a buffer.
+// Each copy of the scales starts as well aligned as a buffer.
 constexpr int64_t kCopyAlignment = 256 / sizeof(float);
 
 void check(cublasStatus_t status, std::string_view action) {
@@ -25,20 +26,25 @@ void check(cublasStatus_t status, std::string_view action) {
   throw KernelFault(fmt::format("cuBLASLt cannot {}: {}", action, cublasLtGetStatusString(status)));
 }
 
-using Layout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
+using MatrixLayout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
 
-Layout dense_layout(cudaDataType type, int64_t rows, int64_t columns) {
+MatrixLayout dense_layout(cudaDataType type, int64_t rows, int64_t columns) {
   cublasLtMatrixLayout_t layout = nullptr;
   check(cublasLtMatrixLayoutCreate(&layout, type, rows, columns, rows), "describe a matrix");
-  return Layout(layout);
+  return MatrixLayout(layout);
 }
 
-// The description of one multiplication, for any of the workload's copies.
+// The description of one dense multiplication, or of one group, for any of the workload's copies.
 class Matmul {
  public:
-  Matmul(Device& gpu, cublasLtHandle_t handle, const Baseline& baseline, const Workload& workload)
-      : handle_(handle), copies_(workload.copies()) {
-    const auto [m, n, k] = copies_.front().shape;
+  Matmul(Device& gpu, cublasLtHandle_t handle, const Baseline& baseline, const Workload& workload,
+         const Segment& group)
+      : handle_(handle) {
+    for (const Gemm& copy : workload.copies()) copies_.push_back(copy.part(group));
+    if (const Shape& whole = workload.copies().front().shape; !whole.groups.empty()) {
+      pack_a_scales(gpu, a_scale_stride(whole));
+    }
+    const auto [m, n, k] = int_extents(copies_.front().shape);
     a_ = dense_layout(CUDA_R_8F_E4M3, k, n);
     b_ = dense_layout(CUDA_R_8F_E4M3, k, m);
     d_ = dense_layout(CUDA_R_16BF, n, m);
@@ -52,7 +58,7 @@ class Matmul {
     if (baseline.recipe == Recipe::kBlock) {
       set<int32_t>(CUBLASLT_MATMUL_DESC_A_SCALE_MODE, CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F);
       set<int32_t>(CUBLASLT_MATMUL_DESC_B_SCALE_MODE, CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F);
-      pad_b_scales(gpu, workload.b_scales());
+      pad_b_scales(gpu, std::span(workload.b_scales()).subspan(group.b_scales));
     }
   }
 
@@ -102,10 +108,28 @@ class Matmul {
     set<const void*>(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, gemm.a_scales);
   }
 
+  // cuBLASLt takes no stride for A's scales, so a group gets a matrix of its own, with M rounded
+  // up.
+  void pack_a_scales(Device& gpu, int64_t old_stride) {
+    const int64_t rows = round_up(copies_.front().shape.m, kScaleAlignment);
+    const int64_t blocks = k_blocks(copies_.front().shape);
+    const int64_t copy_stride = round_up(rows * blocks, kCopyAlignment);
+    a_scales_ = gpu.allocate(copies_.size() * copy_stride * sizeof(float));
+    auto* packed = reinterpret_cast<float*>(a_scales_.get());
+    for (Gemm& copy : copies_) {
+      check_cuda(
+          cudaMemcpy2DAsync(packed, rows * sizeof(float), copy.a_scales, old_stride * sizeof(float),
+                            rows * sizeof(float), blocks, cudaMemcpyDeviceToDevice, gpu_stream()),
+          "copying a group's scales");
+      copy.shape.m = rows;
+      copy.a_scales = std::exchange(packed, packed + copy_stride);
+    }
+  }
+
   // Gives each copy B's scales with the number of K blocks rounded up.
-  void pad_b_scales(Device& gpu, const std::vector<float>& scales) {
+  void pad_b_scales(Device& gpu, std::span<const float> scales) {
     const int64_t columns = k_blocks(copies_.front().shape);
-    const int64_t rows = std::ssize(scales) / columns;
+    const int64_t rows = ceil_div(copies_.front().shape.n, kScaleBlock);
     const int64_t row_stride = round_up(columns, kScaleAlignment);
     const int64_t copy_stride = round_up(rows * row_stride, kCopyAlignment);
     std::vector<float> padded(copies_.size() * copy_stride);
@@ -122,16 +146,20 @@ class Matmul {
 
   cublasLtHandle_t handle_;
   std::vector<Gemm> copies_;
+  Buffer a_scales_;
   Buffer b_scales_;
   Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy> operation_;
-  Layout a_;
-  Layout b_;
-  Layout d_;
+  MatrixLayout a_;
+  MatrixLayout b_;
+  MatrixLayout d_;
 };
 
 }  // namespace
 
 Shape cublaslt_shape(const Shape& shape, const Baseline& baseline) {
+  if (!shape.groups.empty()) {
+    return {shape.m, shape.n, shape.k, shape.groups, shape.alignment, Layout::kContiguous};
+  }
   if (baseline.recipe == Recipe::kPerTensor) return shape;
   return {.m = round_up(shape.m, kScaleAlignment), .n = shape.n, .k = shape.k};
 }
@@ -144,11 +172,25 @@ Cublaslt::Cublaslt(Device& gpu) : gpu_(&gpu), workspace_(gpu.allocate(kWorkspace
 
 std::vector<Enqueue> Cublaslt::candidates(const Baseline& baseline,
                                           const Workload& workload) const {
-  const auto matmul = std::make_shared<Matmul>(*gpu_, handle_.get(), baseline, workload);
+  struct Call {
+    std::shared_ptr<Matmul> matmul;
+    std::vector<cublasLtMatmulAlgo_t> algorithms;
+  };
+  std::vector<Call> calls;
+  size_t count = 0;
+  for (const Segment& group : segments(workload.copies().front().shape)) {
+    if (group.rows == 0) continue;
+    const auto matmul = std::make_shared<Matmul>(*gpu_, handle_.get(), baseline, workload, group);
+    calls.push_back({matmul, matmul->heuristics()});
+    if (calls.back().algorithms.empty()) return {};
+    count = std::max(count, calls.back().algorithms.size());
+  }
   std::vector<Enqueue> candidates;
-  for (const cublasLtMatmulAlgo_t& algorithm : matmul->heuristics()) {
-    candidates.emplace_back([matmul, algorithm, this](int copy) {
-      matmul->enqueue(algorithm, copy, workspace_.get());
+  for (size_t index = 0; index < count; ++index) {
+    candidates.emplace_back([calls, index, this](int copy) {
+      for (const auto& [matmul, algorithms] : calls) {
+        matmul->enqueue(algorithms[index % algorithms.size()], copy, workspace_.get());
+      }
     });
   }
   return candidates;

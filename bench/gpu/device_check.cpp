@@ -5,33 +5,48 @@
 #include "bench/gpu/check_tally.h"
 #include "bench/gpu/gpu.h"
 #include "common/numerics/check.h"
+#include "common/numerics/groups.h"
 #include "common/runtime/source.h"
 
 namespace stepgemm {
 namespace {
 
-// `tallies` has one entry for each tile of tile_m x tile_n, in row-major order.
-CheckResult summarize(const Shape& shape, const std::vector<Tally>& tallies, int tile_m,
-                      int tile_n) {
-  const int64_t tiles_n = ceil_div(shape.n, tile_n);
-  const int64_t squares_n = ceil_div(shape.n, kCheckTile);
-  CheckResult result = {.shape = shape};
-  result.wrong_tiles.resize(ceil_div(shape.m, kCheckTile) * squares_n);
-  Tally total = {};
-  for (int64_t tile = 0; tile < std::ssize(tallies); ++tile) {
-    total.add(tallies[tile]);
-    if (tallies[tile].wrong_elements == 0) continue;
-    const int64_t row = tile / tiles_n * tile_m;
-    const int64_t column = tile % tiles_n * tile_n;
-    result.wrong_tiles[row / kCheckTile * squares_n + column / kCheckTile] = 1;
-  }
-  result.relative_error = relative_error(total.squared_error, total.squared_reference);
-  result.wrong_elements = total.wrong_elements;
-  if (total.wrong_elements != 0) {
-    result.first_wrong = {total.index / shape.n, total.index % shape.n, total.actual,
-                          total.expected, total.bound};
-  }
-  return result;
+// One entry for each of the kernel's tiles of the group, in row-major order.
+std::vector<Tally> tally_group(Device& device, const std::shared_ptr<const Kernel>& kernel,
+                               const Gemm& gemm, const Segment& group, Recipe recipe,
+                               Accumulation accumulation) {
+  const Shape& shape = gemm.shape;
+  std::vector<Tally> tallies(ceil_div(group.rows, kernel->exported("kBlockM")) *
+                             ceil_div(shape.n, kernel->exported("kBlockN")));
+  if (tallies.empty()) return tallies;
+  const size_t bytes = tallies.size() * sizeof(Tally);
+  const Buffer output = device.allocate(bytes);
+  // A block that did not run then counts as wrong.
+  device.fill(output.get(), 1, bytes);
+
+  const bool by_block = recipe == Recipe::kBlock;
+  const ScaleStrides a_strides = by_block ? ScaleStrides{1, a_scale_stride(shape)} : ScaleStrides{};
+  const ScaleStrides b_strides = by_block ? ScaleStrides{k_blocks(shape), 1} : ScaleStrides{};
+  const Gemm part = gemm.part(group);
+  device.launch({
+      .kernel = kernel,
+      .blocks = std::ssize(tallies),
+      .threads = kernel->exported("kThreads"),
+      .shared_bytes = kernel->exported("sizeof(SharedStorage)"),
+      .arguments = arguments(part.a, part.b, part.a_scales, part.b_scales, part.d, group.rows,
+                             shape.n, shape.k, a_strides, b_strides,
+                             tensor_core_k(accumulation, shape), output.get()),
+  });
+  device.synchronize();
+  device.download(tallies.data(), output.get(), bytes);
+  return tallies;
+}
+
+std::optional<int64_t> stray_row(Device& device, const Gemm& gemm) {
+  if (gemm.shape.layout != Layout::kMasked) return std::nullopt;
+  std::vector<uint16_t> d(stored_rows(gemm.shape) * gemm.shape.n);
+  device.download(d.data(), gemm.d, d.size() * sizeof(uint16_t));
+  return find_stray_row(gemm.shape, d);
 }
 
 }  // namespace
@@ -48,27 +63,27 @@ CheckResult check_on_device(Device& device, const Gemm& gemm, Recipe recipe,
   const auto kernel = device.compile(check_kernel_source());
   const int tile_m = kernel->exported("kBlockM");
   const int tile_n = kernel->exported("kBlockN");
-  std::vector<Tally> tallies(ceil_div(shape.m, tile_m) * ceil_div(shape.n, tile_n));
-  const size_t bytes = tallies.size() * sizeof(Tally);
-  const Buffer output = device.allocate(bytes);
-  // A block that did not run then counts as wrong.
-  device.fill(output.get(), 1, bytes);
-
-  const bool by_block = recipe == Recipe::kBlock;
-  const ScaleStrides a_strides = by_block ? ScaleStrides{1, a_scale_stride(shape)} : ScaleStrides{};
-  const ScaleStrides b_strides = by_block ? ScaleStrides{k_blocks(shape), 1} : ScaleStrides{};
-  device.launch({
-      .kernel = kernel,
-      .blocks = std::ssize(tallies),
-      .threads = kernel->exported("kThreads"),
-      .shared_bytes = kernel->exported("sizeof(SharedStorage)"),
-      .arguments =
-          arguments(gemm.a, gemm.b, gemm.a_scales, gemm.b_scales, gemm.d, shape.m, shape.n, shape.k,
-                    a_strides, b_strides, tensor_core_k(accumulation, shape), output.get()),
-  });
-  device.synchronize();
-  device.download(tallies.data(), output.get(), bytes);
-  return summarize(shape, tallies, tile_m, tile_n);
+  const int64_t tiles_n = ceil_div(shape.n, tile_n);
+  CheckResult result = {.shape = shape, .stray_row = stray_row(device, gemm)};
+  result.wrong_tiles.resize(ceil_div(stored_rows(shape), kCheckTile) *
+                            ceil_div(shape.n, kCheckTile));
+  Tally total = {};
+  for (const Segment& group : segments(shape)) {
+    std::vector<Tally> tallies = tally_group(device, kernel, gemm, group, recipe, accumulation);
+    for (int64_t tile = 0; tile < std::ssize(tallies); ++tile) {
+      tallies[tile].index += group.first_row * shape.n;
+      total.add(tallies[tile]);
+      if (tallies[tile].wrong_elements == 0) continue;
+      result.mark_wrong_tile(group.first_row + tile / tiles_n * tile_m, tile % tiles_n * tile_n);
+    }
+  }
+  result.relative_error = relative_error(total.squared_error, total.squared_reference);
+  result.wrong_elements = total.wrong_elements;
+  if (total.wrong_elements != 0) {
+    result.first_wrong = {total.index / shape.n, total.index % shape.n, total.actual,
+                          total.expected, total.bound};
+  }
+  return result;
 }
 
 }  // namespace stepgemm

@@ -74,7 +74,8 @@ struct LadderTimes {
 };
 
 // Checks and times every step on the GPU. If `shape` has too many rows for the decode step, that
-// step and the one before it follow on a shape of their own. Prints only progress, on stderr.
+// step and the one before it follow on a shape of their own. So do the grouped steps. Prints only
+// progress, on stderr.
 std::vector<LadderTimes> time_ladder(const Shape& shape);
 
 // `stepgemm accuracy`: prints what promotion and block scales buy, and writes it to `out` unless

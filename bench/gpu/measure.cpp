@@ -33,12 +33,13 @@ constexpr int kSpareCores = 2;
 // After a sustained run, until the clock is back up.
 constexpr std::chrono::milliseconds kRecovery(300);
 
-// Entries share operands unless they differ in the recipe, or in cuBLASLt's padding of M.
-using OperandKey = std::pair<Recipe, int64_t>;
+// Entries share operands unless they differ in the recipe, the layout, or cuBLASLt's padding of M.
+using OperandKey = std::pair<Recipe, Shape>;
 
 OperandKey operand_key(const Trial& trial, const Entry& entry) {
-  const Shape shape = entry.contender ? trial.shape : cublaslt_shape(trial.shape, entry.baseline);
-  return {entry.baseline.recipe, shape.m};
+  const Shape shape = entry.contender ? entry.contender->arrange(trial.shape)
+                                      : cublaslt_shape(trial.shape, entry.baseline);
+  return {entry.baseline.recipe, shape};
 }
 
 std::map<OperandKey, Operands> generate_operands(const Trial& trial, uint64_t seed) {
@@ -46,8 +47,7 @@ std::map<OperandKey, Operands> generate_operands(const Trial& trial, uint64_t se
   for (const Entry& entry : trial.entries) {
     const OperandKey key = operand_key(trial, entry);
     if (operands.contains(key)) continue;
-    const Shape shape = {.m = key.second, .n = trial.shape.n, .k = trial.shape.k};
-    operands[key] = test_operands(shape, key.first, DataKind::kNormal, seed);
+    operands[key] = test_operands(key.second, key.first, DataKind::kNormal, seed);
   }
   return operands;
 }
@@ -217,7 +217,10 @@ std::vector<Measurement> run_trial(Device& gpu, const Cublaslt& cublaslt, const 
 
 void measure(Device& gpu, const std::vector<Trial>& trials, uint64_t seed,
              const TrialHandler& handle) {
-  for (const Trial& trial : trials) require_capacity(gpu, trial.shape);
+  for (const Trial& trial : trials) {
+    for (const Entry& entry : trial.entries)
+      require_capacity(gpu, operand_key(trial, entry).second);
+  }
   const auto start = std::chrono::steady_clock::now();
   // The CPU makes each trial's operands while the GPU works on the one before.
   const auto generate = [&](size_t index) {
@@ -237,7 +240,7 @@ void measure(Device& gpu, const std::vector<Trial>& trials, uint64_t seed,
     precompiler.wait_for(overlapped ? index : trials.size() - 1);
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     fmt::print(stderr, "[{}/{}, {:.1f} s] {}\n", index + 1, trials.size(), elapsed.count(),
-               to_string(trial.shape));
+               brief(trial.shape));
     const std::map<OperandKey, Operands> operands = next_operands.get();
     if (index + 1 < trials.size()) next_operands = generate(index + 1);
     handle(run_trial(gpu, cublaslt, trial, operands));

@@ -37,13 +37,19 @@ struct Measurement {
   [[nodiscard]] std::optional<double> sustained_tflops() const {
     return tflops_at(sustained_microseconds);
   }
+  // Of the bytes that the valid rows cannot do without.
+  [[nodiscard]] std::optional<double> gigabytes_per_second() const {
+    constexpr double kBytesPerMicrosecond = 1e3;  // at 1 GB/s
+    if (!microseconds) return std::nullopt;
+    return static_cast<double>(least_bytes(trial->shape)) / *microseconds / kBytesPerMicrosecond;
+  }
 
  private:
   [[nodiscard]] std::optional<double> tflops_at(std::optional<double> time) const {
     constexpr double kFlopsPerMicrosecond = 1e6;  // at 1 TFLOPS
     if (!time) return std::nullopt;
-    const auto [m, n, k] = trial->shape;
-    return 2.0 * m * n * k / *time / kFlopsPerMicrosecond;
+    const Shape& shape = trial->shape;
+    return 2.0 * valid_rows(shape) * shape.n * shape.k / *time / kFlopsPerMicrosecond;
   }
 };
 

@@ -23,6 +23,8 @@ constexpr Shape kDefaultShape = {.m = 4096, .n = 4096, .k = 4096};
 // A few tokens through a layer of DeepSeek-V3.
 constexpr Shape kDecodeShape = {.m = 16, .n = 4096, .k = 7168};
 constexpr int64_t kMostDecodeRows = 128;
+// Four of its experts.
+constexpr std::string_view kGroupedShape = "384x4096x7168:324,257,329,191";
 
 struct Group {
   std::string name;
@@ -52,7 +54,9 @@ Entry parse_entry(const std::string& text, const fs::path& kernel) {
 Entry plain_entry(const Step& step) { return step_entry({.step = &step, .source = step.source()}); }
 
 // The decode step is correct on any shape, but its time on a tall one says nothing about it.
+// Nor does a grouped step's time on a single group.
 bool suits(const Step& step, const Shape& shape) {
+  if (shape.groups.empty() != (step.layout == Layout::kDense)) return false;
   return step.name != "decode" || shape.m <= kMostDecodeRows;
 }
 
@@ -89,8 +93,12 @@ Group group_from_options(const BenchOptions& options) {
     throw InputError("--kernel stands in for one step's kernel.cu: name exactly one step");
   }
   if (group.entries.empty()) group.entries = suitable_steps(all_steps(), group.shapes);
+  if (group.entries.empty()) {
+    throw InputError("no step suits shapes both with and without groups: name the steps");
+  }
   add_recipe_baselines(group.entries);
-  add_baseline(group.entries, kCublasltFast);
+  const auto is_dense = [](const Shape& shape) { return shape.groups.empty(); };
+  if (std::ranges::all_of(group.shapes, is_dense)) add_baseline(group.entries, kCublasltFast);
   return group;
 }
 
@@ -162,6 +170,14 @@ std::vector<Group> read_plan(const fs::path& plan) {
   }
 }
 
+// Throws InputError if the shape has groups, and the entry cannot multiply them.
+void require_layout(const Entry& entry, const Shape& shape) {
+  require_rows(entry.contender ? entry.contender->arrange(shape) : shape);
+  if (!shape.groups.empty() && entry.baseline.recipe != Recipe::kBlock) {
+    throw InputError(entry.name + " cannot multiply groups: they have block scales");
+  }
+}
+
 }  // namespace
 
 std::string contender_name(int step, const Constants& constants) {
@@ -182,6 +198,11 @@ std::string benchmark_name(const Trial& trial, const Entry& entry) {
   return fmt::format("{}/{}/{}", trial.group, to_string(trial.shape), entry.name);
 }
 
+void require_rows(const Shape& shape) {
+  if (valid_rows(shape) == 0)
+    throw InputError(brief(shape) + " has no row, so there is nothing to time");
+}
+
 std::vector<Trial> plan_trials(const BenchOptions& options) {
   std::vector<Trial> trials;
   std::set<std::string> names;
@@ -192,6 +213,7 @@ std::vector<Trial> plan_trials(const BenchOptions& options) {
       if (std::find(group.shapes.begin(), shape, *shape) != shape) continue;
       trials.push_back({group.name, *shape, group.entries, group.sustained || options.sustained});
       for (const Entry& entry : group.entries) {
+        require_layout(entry, *shape);
         const std::string name = benchmark_name(trials.back(), entry);
         if (!names.insert(name).second) throw InputError(name + " is asked for twice");
       }
@@ -212,8 +234,12 @@ std::vector<Trial> ladder_trials(std::span<const Step* const> steps, const Shape
   std::vector<Trial> trials = {{"ladder", shape, suitable_steps(steps, {shape})}};
   const Entry before = trials.front().entries.back();
   for (const Step* step : steps) {
-    if (suits(*step, shape)) continue;
+    if (suits(*step, shape) || step->layout != Layout::kDense) continue;
     trials.push_back({"ladder-decode", kDecodeShape, {before, plain_entry(*step)}});
+  }
+  const Shape grouped = parse_shape(kGroupedShape);
+  if (const std::vector<Entry> entries = suitable_steps(steps, {grouped}); !entries.empty()) {
+    trials.push_back({"ladder-grouped", grouped, entries});
   }
   for (Trial& trial : trials) add_recipe_baselines(trial.entries);
   add_baseline(trials.front().entries, kCublasltFast);

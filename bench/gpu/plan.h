@@ -52,6 +52,9 @@ Entry step_entry(const Contender& contender);
 // "GROUP/MxNxK/ENTRY", which is what --benchmark_filter sees.
 std::string benchmark_name(const Trial& trial, const Entry& entry);
 
+// Throws InputError if every group is empty: no work has no speed.
+void require_rows(const Shape& shape);
+
 // From the plan file, or else from the other options. Needs no GPU. Throws InputError.
 std::vector<Trial> plan_trials(const BenchOptions& options);
 

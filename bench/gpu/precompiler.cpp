@@ -74,7 +74,7 @@ Precompiler::Precompiler(const std::vector<Trial>& trials, int sm_count, int thr
     for (const Entry& entry : trial.entries) {
       if (!entry.contender) continue;
       jobs_.emplace_back([this, shape = trial.shape, &contender = *entry.contender] {
-        contender.step->plan(*device_, {.shape = shape}, contender.source);
+        contender.step->plan(*device_, {.shape = contender.arrange(shape)}, contender.source);
       });
     }
     jobs_up_to_trial_.push_back(jobs_.size());

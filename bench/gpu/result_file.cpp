@@ -86,6 +86,9 @@ Json measurement_json(const Measurement& measurement) {
   add("relative_error", measurement.relative_error);
   add("microseconds", measurement.microseconds);
   add("tflops", measurement.tflops());
+  if (!measurement.trial->shape.groups.empty()) {
+    add("gigabytes_per_second", measurement.gigabytes_per_second());
+  }
   add("sustained_tflops", measurement.sustained_tflops());
   if (const auto& kernel = measurement.kernel) {
     row["constants"] = kernel->constants;

@@ -16,7 +16,7 @@ namespace {
 constexpr double kPercent = 100;
 
 void add_configurations(const Step& step, Trial& trial, int sm_count) {
-  for (const Estimate& estimate : step.selector(trial.shape, sm_count, {})) {
+  for (const Estimate& estimate : step.selector(step.arrange(trial.shape), sm_count, {})) {
     Contender contender = {.step = &step, .source = step.source()};
     contender.source.constants = estimate.constants;
     const Entry entry = step_entry(contender);
@@ -32,7 +32,7 @@ Trial sweep_trial(std::span<const Step* const> steps, const Shape& shape, int sm
   if (trial.entries.empty()) {
     throw InputError(fmt::format("these steps have no configuration for {}", to_string(shape)));
   }
-  const Step* pick = &select_step(shape, sm_count);
+  const Step* pick = shape.groups.empty() ? &select_step(shape, sm_count) : nullptr;
   if (std::ranges::find(steps, pick) == steps.end()) pick = trial.entries.back().contender->step;
   trial.entries.insert(trial.entries.begin(), step_entry({.step = pick, .source = pick->source()}));
   return trial;
@@ -145,10 +145,16 @@ std::string sweep_table(const Sweep& sweep) {
 }
 
 std::string summary_table(const std::vector<Sweep>& sweeps) {
+  constexpr size_t kShapeWidth = 18;
+  size_t shape_width = kShapeWidth;
   size_t width = 0;
-  for (const Sweep& sweep : sweeps) width = std::max(width, name_of(sweep.pick()).size());
-  const auto line = [width](const auto&... cells) {
-    return fmt::format("{1:<18} {2:>8} {3:>8} {4:>6}  {5:<{0}}  {6}\n", width, cells...);
+  for (const Sweep& sweep : sweeps) {
+    shape_width = std::max(shape_width, brief(sweep.pick().trial->shape).size());
+    width = std::max(width, name_of(sweep.pick()).size());
+  }
+  const auto line = [=](const auto&... cells) {
+    return fmt::format("{2:<{0}} {3:>8} {4:>8} {5:>6}  {6:<{1}}  {7}\n", shape_width, width,
+                       cells...);
   };
   std::string table = line("shape", "pick us", "best us", "gap", "pick", "best");
   for (const Sweep& sweep : sweeps) {
@@ -156,7 +162,7 @@ std::string summary_table(const std::vector<Sweep>& sweeps) {
     const Measurement* best = sweep.best();
     const std::optional<double> gap = sweep.gap();
     table +=
-        line(to_string(pick.trial->shape), time_cell(pick.microseconds),
+        line(brief(pick.trial->shape), time_cell(pick.microseconds),
              best != nullptr ? time_cell(best->microseconds) : "-", gap ? percent(*gap) : "FAILED",
              name_of(pick), best != nullptr ? difference(*best, pick) : "-");
   }

@@ -106,17 +106,17 @@ const Measurement* find_baseline(const std::vector<Measurement>& rows, const Mea
 std::string trial_table(const std::vector<Measurement>& rows) {
   if (rows.empty()) return "";
   const Trial& trial = *rows.front().trial;
-  const std::string title = fmt::format("{} {}", trial.group, to_string(trial.shape));
+  const std::string title = fmt::format("{} {}", trial.group, brief(trial.shape));
   const auto line = [width = name_width(trial, title)](const auto&... cells) {
     const std::string text =
-        fmt::format("{1:<{0}} {2:>9} {3:>7} {4:>7} {5:>6} {6:>7}  {7}", width, cells...);
+        fmt::format("{1:<{0}} {2:>9} {3:>7} {4:>6} {5:>7} {6:>6} {7:>7}  {8}", width, cells...);
     return std::string(trim(text)) + '\n';
   };
-  std::string table = "\n" + line(title, "us", "TFLOPS", "sust.", "ratio", "error", "");
+  std::string table = "\n" + line(title, "us", "TFLOPS", "GB/s", "sust.", "ratio", "error", "");
   for (const Measurement& row : rows) {
     table += line(row.entry->name, cell(row.microseconds, 2), cell(row.tflops(), 1),
-                  cell(row.sustained_tflops(), 1), cell(ratio(rows, row), 3),
-                  cell(row.relative_error, 5), remarks(row));
+                  cell(row.gigabytes_per_second(), 0), cell(row.sustained_tflops(), 1),
+                  cell(ratio(rows, row), 3), cell(row.relative_error, 5), remarks(row));
   }
   return table;
 }

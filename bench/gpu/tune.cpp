@@ -13,6 +13,9 @@ namespace stepgemm {
 bool run_tune(const TuneOptions& options) {
   if (options.shapes.empty()) throw InputError("tune needs --shape or --shapes");
   const std::vector<const Step*> steps = steps_to_sweep(options.steps);
+  for (const Step* step : steps) {
+    for (const Shape& shape : options.shapes) require_rows(step->arrange(shape));
+  }
   const std::unique_ptr<Device> gpu = open_gpu();
   std::vector<Trial> trials = sweep_trials(steps, options.shapes, gpu->sm_count());
   apply_benchmark_flags({}, trials);

@@ -22,7 +22,7 @@ int64_t bytes_of(const std::vector<T>& values) {
   return std::ssize(values) * sizeof(T);
 }
 
-int64_t output_bytes(const Shape& shape) { return shape.m * shape.n * sizeof(uint16_t); }
+int64_t output_bytes(const Shape& shape) { return stored_rows(shape) * shape.n * sizeof(uint16_t); }
 
 // Copies `values` to `next`, and moves that past them.
 template <typename T>

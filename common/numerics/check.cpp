@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "common/numerics/formats.h"
+#include "common/numerics/groups.h"
 #include "common/numerics/parallel.h"
 #include "common/numerics/quantize.h"
 #include "common/numerics/tolerance.h"
@@ -17,6 +18,7 @@ using tolerance::kWgmmaK;
 
 // The part of D that one task checks.
 struct Tile {
+  Segment group;
   int64_t row = 0;
   int64_t column = 0;
   int64_t rows = 0;
@@ -50,14 +52,16 @@ constexpr auto kE4m3Values = [] {
 Slice decode_slice(const Operands& operands, Side side, const Tile& tile, int64_t first_k) {
   const Shape& shape = operands.shape;
   const bool is_a = side == Side::kA;
-  const ScaleLayout layout(operands.recipe, side, is_a ? shape.m : shape.n, shape.k);
-  const std::vector<uint8_t>& bytes = is_a ? operands.a : operands.b;
-  const std::vector<float>& scales = is_a ? operands.a_scales : operands.b_scales;
+  const ScaleLayout layout(operands.recipe, side, is_a ? a_scale_stride(shape) : shape.n, shape.k);
+  const Segment& group = tile.group;
+  const uint8_t* bytes = is_a ? &operands.a[group.first_row * shape.k] : &operands.b[group.b];
+  const float* scales =
+      is_a ? &operands.a_scales[group.a_scales] : &operands.b_scales[group.b_scales];
   const int64_t depth = std::min<int64_t>(kWgmmaK, shape.k - first_k);
 
   Slice slice;
   for (int64_t index = 0; index < (is_a ? tile.rows : tile.columns); ++index) {
-    const int64_t row = (is_a ? tile.row : tile.column) + index;
+    const int64_t row = (is_a ? tile.row - group.first_row : tile.column) + index;
     slice.scales[index] = scales[layout.index(row, first_k)];
     for (int64_t k = 0; k < depth; ++k) {
       const float value = kE4m3Values[bytes[row * shape.k + first_k + k]];
@@ -138,27 +142,48 @@ double relative_error(double squared_error, double squared_reference) {
   return squared_error == 0 ? 0 : std::sqrt(squared_error / squared_reference);
 }
 
+void CheckResult::mark_wrong_tile(int64_t row, int64_t column) {
+  wrong_tiles[row / kCheckTile * ceil_div(shape.n, kCheckTile) + column / kCheckTile] = 1;
+}
+
+std::optional<int64_t> find_stray_row(const Shape& shape, std::span<const uint16_t> d) {
+  if (shape.layout != Layout::kMasked) return std::nullopt;
+  for (const Segment& group : segments(shape)) {
+    for (int64_t row = group.first_row + group.rows; row < group.first_row + group.room; ++row) {
+      if (std::ranges::count(d.subspan(row * shape.n, shape.n), kUnwritten) != shape.n) return row;
+    }
+  }
+  return std::nullopt;
+}
+
 CheckResult check_on_cpu(const Operands& operands, Accumulation accumulation,
                          std::span<const uint16_t> d) {
   const Shape& shape = operands.shape;
-  const int64_t tile_columns = ceil_div(shape.n, kCheckTile);
-  std::vector<TileResult> tiles(ceil_div(shape.m, kCheckTile) * tile_columns);
+  std::vector<Tile> parts;
+  for (const Segment& group : segments(shape)) {
+    for (int64_t row = 0; row < group.rows; row += kCheckTile) {
+      for (int64_t column = 0; column < shape.n; column += kCheckTile) {
+        parts.push_back({group, group.first_row + row, column,
+                         std::min(kCheckTile, group.rows - row),
+                         std::min(kCheckTile, shape.n - column)});
+      }
+    }
+  }
+  std::vector<TileResult> tiles(parts.size());
   parallel_for(std::ssize(tiles), [&](int64_t index) {
-    const int64_t row = index / tile_columns * kCheckTile;
-    const int64_t column = index % tile_columns * kCheckTile;
-    const Tile tile{row, column, std::min(kCheckTile, shape.m - row),
-                    std::min(kCheckTile, shape.n - column)};
-    tiles[index] = check_tile(operands, accumulation, d, tile);
+    tiles[index] = check_tile(operands, accumulation, d, parts[index]);
   });
 
-  CheckResult result{.shape = shape};
+  CheckResult result{.shape = shape, .stray_row = find_stray_row(shape, d)};
+  result.wrong_tiles.resize(ceil_div(stored_rows(shape), kCheckTile) *
+                            ceil_div(shape.n, kCheckTile));
   double squared_error = 0;
   double squared_reference = 0;
   for (const TileResult& tile : tiles) {
     squared_error += tile.squared_error;
     squared_reference += tile.squared_reference;
     result.wrong_elements += tile.wrong_elements;
-    result.wrong_tiles.push_back(tile.wrong_elements > 0 ? 1 : 0);
+    if (tile.first_wrong) result.mark_wrong_tile(tile.first_wrong->row, tile.first_wrong->column);
     if (tile.first_wrong && precedes(*tile.first_wrong, result.first_wrong)) {
       result.first_wrong = tile.first_wrong;
     }

@@ -14,6 +14,9 @@ namespace stepgemm {
 // The side of the squares in which the check records where D is wrong.
 constexpr int64_t kCheckTile = 64;
 
+// D is filled with this before a launch. It is a NaN, and not the one that a conversion produces.
+constexpr uint16_t kUnwritten = 0xFFFF;
+
 struct WrongElement {
   int64_t row = 0;
   int64_t column = 0;
@@ -39,9 +42,12 @@ struct CheckResult {
   // One entry for each square of kCheckTile, row-major: not 0 if the square has a wrong element.
   std::vector<uint8_t> wrong_tiles = {};
   GuardDamage guards = {};
+  // The first row of D that lies past a masked group's count, and was written all the same.
+  std::optional<int64_t> stray_row = std::nullopt;
 
+  void mark_wrong_tile(int64_t row, int64_t column);
   [[nodiscard]] bool passed() const {
-    return wrong_elements == 0 && !guards.before && !guards.after;
+    return wrong_elements == 0 && !guards.before && !guards.after && !stray_row;
   }
 };
 
@@ -51,7 +57,11 @@ int tensor_core_k(Accumulation accumulation, const Shape& shape);
 // CheckResult::relative_error from the two sums of squares. An exact result gives 0.
 double relative_error(double squared_error, double squared_reference);
 
-// Checks on the CPU, with all cores. `d` holds the BF16 bits. The guards are the caller's to add.
+// CheckResult::stray_row. Only the masked layout promises to leave its padding alone.
+std::optional<int64_t> find_stray_row(const Shape& shape, std::span<const uint16_t> d);
+
+// Checks the valid rows on the CPU, with all cores. `d` holds the BF16 bits. The guards are the
+// caller's to add.
 CheckResult check_on_cpu(const Operands& operands, Accumulation accumulation,
                          std::span<const uint16_t> d);
 

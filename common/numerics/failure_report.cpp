@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "common/numerics/check.h"
+#include "common/numerics/groups.h"
 
 namespace stepgemm {
 namespace {
@@ -12,7 +13,7 @@ constexpr int64_t kMaxMapRows = 16;
 constexpr int64_t kMaxMapColumns = 64;
 
 std::string tile_map(const CheckResult& result) {
-  const int64_t rows = ceil_div(result.shape.m, kCheckTile);
+  const int64_t rows = ceil_div(stored_rows(result.shape), kCheckTile);
   const int64_t columns = ceil_div(result.shape.n, kCheckTile);
   const int64_t rows_per_mark = ceil_div(rows, kMaxMapRows);
   const int64_t columns_per_mark = ceil_div(columns, kMaxMapColumns);
@@ -35,11 +36,16 @@ std::string describe_failure(const CheckResult& result) {
   std::string text;
   if (result.guards.before) text += "The kernel wrote before the start of D.\n";
   if (result.guards.after) text += "The kernel wrote past the end of D.\n";
+  if (const auto row = result.stray_row) {
+    text +=
+        fmt::format("The kernel wrote row {} of group {}, which lies past that group's count.\n",
+                    *row % result.shape.m, *row / result.shape.m);
+  }
   if (!result.first_wrong) return text;
 
   const WrongElement& first = *result.first_wrong;
   text += fmt::format("Wrong elements: {} of {}. The first is D[{}, {}] = {:.6g}, ",
-                      result.wrong_elements, result.shape.m * result.shape.n, first.row,
+                      result.wrong_elements, valid_rows(result.shape) * result.shape.n, first.row,
                       first.column, first.actual);
   text += std::isnan(first.expected)
               ? "expected NaN.\n"

@@ -1,6 +1,13 @@
 numerics_lib = static_library(
   'numerics',
-  files('check.cpp', 'failure_report.cpp', 'parallel.cpp', 'quantize.cpp', 'test_data.cpp'),
+  files(
+    'check.cpp',
+    'failure_report.cpp',
+    'groups.cpp',
+    'parallel.cpp',
+    'quantize.cpp',
+    'test_data.cpp',
+  ),
   # A fused multiply-add would make the test data depend on the processor.
   cpp_args: ['-ffp-contract=off'],
   include_directories: root_include,

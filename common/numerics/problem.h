@@ -2,6 +2,8 @@
 // A and B are E4M3 and K-major, with FP32 scales. D is BF16 and row-major.
 #pragma once
 
+#include <algorithm>
+#include <compare>
 #include <cstdint>
 #include <vector>
 
@@ -16,13 +18,39 @@ constexpr int64_t ceil_div(int64_t a, int64_t b) {
 }
 constexpr int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
 
+// How the rows of several groups, each with a B of its own, lie in A and D.
+enum class Layout : uint8_t {
+  kDense,       // there are no groups
+  kContiguous,  // one after the other, each padded to a multiple of the alignment
+  kMasked,      // each padded to M
+};
+
+constexpr int64_t kDefaultAlignment = 128;
+
 struct Shape {
   int64_t m = 0;
   int64_t n = 0;
   int64_t k = 0;
+  // Each group's rows, if there are groups. M is then the most that one may hold.
+  std::vector<int32_t> groups = {};
+  int64_t alignment = kDefaultAlignment;
+  // The user gives the groups, and the step that runs them gives this: see Step::arrange.
+  Layout layout = Layout::kDense;
 
-  bool operator==(const Shape&) const = default;
+  auto operator<=>(const Shape&) const = default;
 };
+
+constexpr int64_t group_count(const Shape& shape) {
+  return std::max<int64_t>(std::ssize(shape.groups), 1);
+}
+
+// The rows of A and of D, padding included. There is always one, because TMA needs that.
+constexpr int64_t stored_rows(const Shape& shape) {
+  if (shape.layout != Layout::kContiguous) return group_count(shape) * shape.m;
+  int64_t rows = 0;
+  for (const int64_t count : shape.groups) rows += round_up(count, shape.alignment);
+  return std::max(rows, shape.alignment);
+}
 
 // Which elements share a scale.
 enum class Recipe : uint8_t {
@@ -42,11 +70,14 @@ constexpr int64_t kScaleBlock = 128;
 constexpr int64_t k_blocks(const Shape& shape) { return ceil_div(shape.k, kScaleBlock); }
 
 // Floats from one K block's scales of A to the next. TMA needs a multiple of 16 bytes.
-constexpr int64_t a_scale_stride(const Shape& shape) { return round_up(shape.m, 4); }
+constexpr int64_t a_scale_stride(const Shape& shape) {
+  return round_up(shape.layout == Layout::kContiguous ? stored_rows(shape) : shape.m, 4);
+}
 
 // Quantized inputs on the host. Per tensor, each list of scales has one entry. By block, they are
 //   a_scales[k_block * a_scale_stride(shape) + row]
 //   b_scales[column / kScaleBlock * k_blocks(shape) + k_block]
+// Each group has a B and B scales of its own, and a masked group also A scales: see groups.h.
 struct Operands {
   Shape shape;
   Recipe recipe = Recipe::kBlock;

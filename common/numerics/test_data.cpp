@@ -2,8 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 #include <vector>
+
+#include "common/numerics/formats.h"
+#include "common/numerics/groups.h"
 
 namespace stepgemm {
 namespace {
@@ -82,6 +86,30 @@ void add_outlier(uint64_t key, int64_t row, std::span<float> values) {
   value = std::copysign(kOutlier, value);
 }
 
+// Each group is dense data with a seed of its own.
+Operands grouped_operands(const Shape& shape, DataKind kind, uint64_t seed) {
+  const int64_t stride = a_scale_stride(shape);
+  const int64_t scale_matrices = shape.layout == Layout::kMasked ? group_count(shape) : 1;
+  Operands operands = {.shape = shape, .a = {}, .b = {}, .a_scales = {}, .b_scales = {}};
+  operands.a.resize(stored_rows(shape) * shape.k, kE4m3Nan);
+  operands.a_scales.resize(scale_matrices * k_blocks(shape) * stride,
+                           std::numeric_limits<float>::quiet_NaN());
+  operands.b.reserve(group_count(shape) * shape.n * shape.k);
+  for (uint64_t group = 0; const Segment& segment : segments(shape)) {
+    const int64_t rows = kind == DataKind::kNormal ? segment.room : segment.rows;
+    const Operands part =
+        test_operands({rows, shape.n, shape.k}, Recipe::kBlock, kind, random_bits(seed, group++));
+    std::ranges::copy(part.a, operands.a.begin() + segment.first_row * shape.k);
+    for (int64_t block = 0; block < k_blocks(shape); ++block) {
+      std::copy_n(part.a_scales.begin() + block * a_scale_stride(part.shape), rows,
+                  operands.a_scales.begin() + segment.a_scales + block * stride);
+    }
+    operands.b.insert(operands.b.end(), part.b.begin(), part.b.end());
+    operands.b_scales.insert(operands.b_scales.end(), part.b_scales.begin(), part.b_scales.end());
+  }
+  return operands;
+}
+
 }  // namespace
 
 RealMatrix test_matrix(const Shape& shape, Side side, DataKind kind, uint64_t seed) {
@@ -108,6 +136,7 @@ RealMatrix test_matrix(const Shape& shape, Side side, DataKind kind, uint64_t se
 }
 
 Operands test_operands(const Shape& shape, Recipe recipe, DataKind kind, uint64_t seed) {
+  if (!shape.groups.empty()) return grouped_operands(shape, kind, seed);
   return quantize_operands(test_matrix(shape, Side::kA, kind, seed),
                            test_matrix(shape, Side::kB, kind, seed), recipe);
 }

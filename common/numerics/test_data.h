@@ -18,7 +18,8 @@ enum class DataKind : uint8_t {
 // The values of one operand before they are quantized.
 RealMatrix test_matrix(const Shape& shape, Side side, DataKind kind, uint64_t seed);
 
-// Both test matrices, quantized.
+// Both test matrices, quantized. With groups, A's padding holds NaN bytes and NaN scales, except in
+// normal data: constant bytes draw less power, and would flatter a time.
 Operands test_operands(const Shape& shape, Recipe recipe, DataKind kind, uint64_t seed = 0);
 
 }  // namespace stepgemm

@@ -23,7 +23,7 @@ constexpr uint16_t kUnwritten = 0xFFFF;
 // The product, summed in the type Sum and then rounded to BF16.
 template <typename Sum = double>
 std::vector<uint16_t> multiply(const Operands& operands) {
-  const auto [m, n, k] = operands.shape;
+  const auto [m, n, k] = std::array{operands.shape.m, operands.shape.n, operands.shape.k};
   std::vector<uint16_t> d(m * n);
   for (int64_t index = 0; index < m * n; ++index) {
     Sum sum = 0;

@@ -1,0 +1,54 @@
+// The contiguous layout: the rows of all groups lie in one A, and each row has its group's index.
+#pragma once
+
+#include "steps/10_unaligned_blocks/straddle.cuh"
+#include "steps/14_grouped_contiguous/tile_queue.cuh"
+
+// Step 11's order of tiles, for any number that is asked for.
+template <int kN, int kBlockM, int kBlockN, int kBandTiles>
+struct BandOrder {
+  static constexpr uint32_t kAcross = ceil_div(kN, kBlockN);
+
+  static __device__ uint32_t count(int rows) { return ceil_div(rows, kBlockM) * kAcross; }
+
+  // A ragged tile moves to the left, but never up: the rows there may be another group's.
+  static __device__ Tile tile(uint32_t number, int rows) {
+    constexpr int kRun = ColumnScales<kBlockN>::kRun;
+    const uint32_t above = number / (kBandTiles * kAcross) * kBandTiles;
+    const uint32_t in_band = number % (kBandTiles * kAcross);
+    const uint32_t height = min(uint32_t{kBandTiles}, ceil_div(rows, kBlockM) - above);
+    const int last_column = max(ceil_div(kN, kRun) * kRun - kBlockN, 0);
+    return {static_cast<int>(above + in_band % height) * kBlockM,
+            min(static_cast<int>(in_band / height) * kBlockN, last_column)};
+  }
+};
+
+// A group begins where a tile does, and the padding after it has the index -1:
+//
+//     tiles    |       |       |       |       |
+//     index     0 0 0 0 0 - - - 2 2 - - 3 3 3 3
+//
+// So the first row of a tile names its group, and the rows that need a result come first.
+template <int kN, int kBlockM, int kBlockN, int kBandTiles>
+struct ContiguousLayout {
+  using Order = BandOrder<kN, kBlockM, kBlockN, kBandTiles>;
+
+  const int* row_groups;
+  int groups;
+  int m;
+
+  [[nodiscard]] __device__ bool has(uint32_t number) const { return number < Order::count(m); }
+
+  // The rows are counted in whole warps: D's padding may be written.
+  [[nodiscard]] __device__ GroupTile tile(uint32_t number) const {
+    if (!has(number)) return {};
+    GroupTile tile = {Order::tile(number, m), 0, 0, false};
+    tile.group = row_groups[tile.row];
+#pragma unroll
+    for (int row = 0; row < kBlockM; row += kWarpRows) {
+      const int group = row_groups[min(tile.row + row, m - 1)];
+      if (group == tile.group && tile.row + row < m) tile.rows += kWarpRows;
+    }
+    return tile.group >= 0 && tile.group < groups ? tile : GroupTile{};
+  }
+};

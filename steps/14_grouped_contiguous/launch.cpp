@@ -1,0 +1,113 @@
+#include "steps/14_grouped_contiguous/launch.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/numerics/groups.h"
+
+namespace stepgemm {
+namespace {
+
+constexpr int kWarpgroupRows = 64;
+
+// A tile has one B, so in the contiguous layout each group must begin where a tile does.
+bool suits_layout(const Shape& shape, int64_t block_m) {
+  return shape.layout != Layout::kContiguous || shape.alignment % block_m == 0;
+}
+
+// A band as tall as a group keeps the fewest rows of A in L2, and still reads each B only once.
+int band_for_group(const Shape& one_group, int block_m) {
+  const int64_t group_tiles = round_up(ceil_div(one_group.m, block_m), 2);
+  return static_cast<int>(std::min<int64_t>(group_tiles, band_tiles(one_group, block_m)));
+}
+
+// Groups of equal size have as many tiles, and bytes of B, as one group that is as wide as all.
+std::vector<Estimate> estimate_tiling(const Shape& one_group, int64_t groups, int sm_count,
+                                      const Tiling& tiling, Constants pinned) {
+  const Shape wide = {one_group.m, groups * round_up(one_group.n, tiling.block_n), one_group.k};
+  pinned.insert({{"kBlockM", tiling.block_m}, {"kBlockN", tiling.block_n}});
+  std::vector<Estimate> estimates = find_step("overlap").selector(wide, sm_count, pinned);
+  for (Estimate& estimate : estimates) {
+    estimate.constants["kBandTiles"] = band_for_group(one_group, tiling.block_m);
+  }
+  return estimates;
+}
+
+}  // namespace
+
+std::vector<Estimate> estimate_grouped(const Shape& shape, int sm_count, const Constants& pinned) {
+  constexpr double kHopeless = 1.3;  // times the fastest estimate
+  const int64_t groups = group_count(shape);
+  const int64_t mean_rows = std::max<int64_t>(valid_rows(shape) / groups, 1);
+  const Shape one_group = {round_up(mean_rows, kWarpgroupRows), shape.n, shape.k};
+
+  std::vector<Estimate> estimates;
+  for (const Tiling& tiling : tilings(one_group, pinned, all_widths())) {
+    if (suits_layout(shape, tiling.block_m)) {
+      std::ranges::copy(estimate_tiling(one_group, groups, sm_count, tiling, pinned),
+                        std::back_inserter(estimates));
+    } else if (pinned.contains("kBlockM")) {
+      throw InputError(fmt::format("kBlockM is {}, but must divide the groups' alignment of {}",
+                                   tiling.block_m, shape.alignment));
+    }
+  }
+  const double limit = kHopeless * fastest(estimates).microseconds;
+  std::erase_if(estimates, [&](const Estimate& other) { return other.microseconds > limit; });
+  return estimates;
+}
+
+Launch plan_grouped(Device& device, const Gemm& gemm, KernelSource source) {
+  specialize(source, gemm.shape, device.sm_count(), estimate_grouped);
+  source.exports.emplace_back("kClusterBlocks");
+  export_store_box(source);
+
+  // To TMA, the groups are one tall A, B and D.
+  Gemm whole = gemm;
+  whole.shape = {stored_rows(gemm.shape), gemm.shape.n, gemm.shape.k};
+  Gemm weights = whole;
+  weights.shape.n *= group_count(gemm.shape);
+  // Masked groups have scales of their own, one below the other, as if K were that much longer.
+  Gemm scales = whole;
+  if (gemm.shape.layout == Layout::kMasked) {
+    scales.shape.m = gemm.shape.m;
+    scales.shape.k = group_count(gemm.shape) * k_blocks(gemm.shape) * kScaleBlock;
+  }
+
+  Launch launch = block_for_each_tile(device, scales.shape, std::move(source));
+  const Kernel& kernel = *launch.kernel;
+  const int cluster_blocks = kernel.exported("kClusterBlocks");
+  const int64_t most_tiles =
+      launch.blocks * (gemm.shape.layout == Layout::kMasked ? group_count(gemm.shape) : 1);
+  const int64_t clusters = std::max(device.sm_count() / cluster_blocks, 1);
+  launch.cluster_blocks = cluster_blocks;
+  launch.blocks = std::min(ceil_div(most_tiles, cluster_blocks), clusters) * cluster_blocks;
+  launch.dependent = true;
+  launch.arguments =
+      arguments(a_map(device, whole, kernel), b_map(device, weights, kernel, cluster_blocks),
+                a_scales_map(device, scales, kernel), gemm.b_scales, d_map(device, whole, kernel));
+  return launch;
+}
+
+namespace {
+
+Launch plan_contiguous(Device& device, const Gemm& gemm, KernelSource source) {
+  Launch launch = plan_grouped(device, gemm, std::move(source));
+  std::ranges::copy(arguments(static_cast<int>(stored_rows(gemm.shape)), gemm.row_groups,
+                              static_cast<int>(group_count(gemm.shape))),
+                    std::back_inserter(launch.arguments));
+  return launch;
+}
+
+}  // namespace
+
+extern const Step kStep14{.number = 14,
+                          .name = "grouped_contiguous",
+                          .idea = "a B for each group of rows",
+                          .recipe = Recipe::kBlock,
+                          .accumulation = Accumulation::kPromoted,
+                          .layout = Layout::kContiguous,
+                          .plan = plan_contiguous,
+                          .selector = estimate_grouped};
+
+}  // namespace stepgemm

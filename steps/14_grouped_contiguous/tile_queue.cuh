@@ -1,0 +1,85 @@
+// With groups, only global memory can say what a block's next tile is. The consumers must not wait
+// for that, so one thread finds the tiles ahead of time, and hands them on through shared memory.
+#pragma once
+
+#include "steps/02_shared_tiles/tile.cuh"
+
+struct GroupTile : Tile {
+  int group;
+  int rows;       // only so many of the tile's rows need a result
+  bool shares_b;  // the other block of the cluster loads the same tile of B
+};
+
+// A ring like that of the stages, with one writer. Every reader sees every tile. A position
+// in it is a plain count of tiles, which spares the consumers a register for the parity.
+struct TileQueue {
+  static constexpr int kSlots = 4;
+  static constexpr int kEnd = -1;  // in place of `rows`, after the block's last tile
+
+  GroupTile tiles[kSlots];
+  ptx::Mbarrier full[kSlots];
+  ptx::Mbarrier empty[kSlots];
+
+  __device__ void init(int reading_threads) {
+    for (int slot = 0; slot < kSlots; ++slot) {
+      ptx::mbarrier_init(full[slot], 1);
+      ptx::mbarrier_init(empty[slot], reading_threads);
+    }
+  }
+
+  __device__ void push(uint32_t position, GroupTile tile) {
+    ptx::mbarrier_wait(empty[position % kSlots], parity(position) ^ 1);
+    tiles[position % kSlots] = tile;
+    ptx::mbarrier_arrive(full[position % kSlots]);
+  }
+
+  __device__ GroupTile read(uint32_t position) {
+    ptx::mbarrier_wait(full[position % kSlots], parity(position));
+    const GroupTile tile = tiles[position % kSlots];
+    ptx::mbarrier_arrive(empty[position % kSlots]);
+    return tile;
+  }
+
+  static __device__ int parity(uint32_t position) {
+    return static_cast<int>(position / kSlots % 2);
+  }
+};
+
+// Takes the place of a TileScheduler in the threads that load and multiply.
+class TileReader {
+ public:
+  __device__ explicit TileReader(TileQueue& queue) : queue_(queue) {}
+
+  // False when the block has had its last tile.
+  __device__ bool next(GroupTile& tile) {
+    tile = queue_.read(position_++);
+    return tile.rows != TileQueue::kEnd;
+  }
+
+ private:
+  TileQueue& queue_;
+  uint32_t position_ = 0;
+};
+
+// Fills the queue. `layout` numbers the tiles, and block b takes b, b + gridDim.x, and so on.
+//
+// The blocks of a cluster release each other's stages, so both must go round the ring equally
+// often. They skip a turn only together: a block that has no rows still fetches its slice of B.
+template <int kClusterBlocks, typename Layout>
+__device__ void schedule(TileQueue& queue, Layout layout) {
+  static_assert(kClusterBlocks <= 2, "a block has one peer at most");
+  const uint32_t rank = blockIdx.x % kClusterBlocks;
+  uint32_t position = 0;
+  ptx::griddepcontrol_wait();  // the kernel before this one may be what routes the rows
+  for (uint32_t number = blockIdx.x - rank; layout.has(number); number += gridDim.x) {
+    const GroupTile first = layout.tile(number);
+    const GroupTile second = kClusterBlocks == 1 ? first : layout.tile(number + 1);
+    GroupTile tile = rank == 0 ? first : second;
+    const GroupTile peer = rank == 0 ? second : first;
+    if (tile.rows == 0 && peer.rows == 0) continue;
+    if (tile.rows == 0) tile = {{peer.row, peer.column}, peer.group, 0, true};
+    tile.shares_b = peer.rows == 0 || (tile.group == peer.group && tile.column == peer.column);
+    queue.push(position++, tile);
+  }
+  queue.push(position, {{}, 0, TileQueue::kEnd, false});
+}

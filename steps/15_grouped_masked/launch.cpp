@@ -1,0 +1,28 @@
+#include <algorithm>
+
+#include "steps/14_grouped_contiguous/launch.h"
+
+namespace stepgemm {
+namespace {
+
+// Nothing in the launch depends on the counts, so a CUDA graph that holds it stays right.
+Launch plan_masked(Device& device, const Gemm& gemm, KernelSource source) {
+  Launch launch = plan_grouped(device, gemm, std::move(source));
+  std::ranges::copy(arguments(static_cast<int>(gemm.shape.m), gemm.counts,
+                              static_cast<int>(group_count(gemm.shape)), gemm.d),
+                    std::back_inserter(launch.arguments));
+  return launch;
+}
+
+}  // namespace
+
+extern const Step kStep15{.number = 15,
+                          .name = "grouped_masked",
+                          .idea = "row counts that only the GPU knows",
+                          .recipe = Recipe::kBlock,
+                          .accumulation = Accumulation::kPromoted,
+                          .layout = Layout::kMasked,
+                          .plan = plan_masked,
+                          .selector = estimate_grouped};
+
+}  // namespace stepgemm

@@ -1,0 +1,66 @@
+// The masked layout: each group has room for m rows, and a count says how many of them it holds.
+#pragma once
+
+#include "steps/08_tma_store/staging.cuh"
+#include "steps/14_grouped_contiguous/contiguous.cuh"
+
+// Only tiles that hold a row get a number, group after group. So the blocks share the work evenly,
+// whatever the counts are:
+//
+//     counts, with tiles of 128 rows    200     0     70
+//                                       0  2          4  5
+//                                       1  3
+template <int kN, int kBlockM, int kBlockN, int kBandTiles>
+class MaskedLayout {
+  using Order = BandOrder<kN, kBlockM, kBlockN, kBandTiles>;
+
+ public:
+  __device__ MaskedLayout(const int* counts, int groups, int m)
+      : counts_(counts), groups_(groups), m_(m) {}
+
+  // Moves on to the group of this tile. The numbers that are asked for never fall.
+  __device__ bool has(uint32_t number) {
+    while (number >= first_ + Order::count(rows_)) {
+      if (group_ + 1 == groups_) return false;
+      first_ += Order::count(rows_);
+      rows_ = min(max(counts_[++group_], 0), m_);  // the host never saw it, so cannot check it
+    }
+    return true;
+  }
+
+  __device__ GroupTile tile(uint32_t number) {
+    if (!has(number)) return {};
+    const auto [row, column] = Order::tile(number - first_, rows_);
+    return {{group_ * m_ + row, column}, group_, min(rows_ - row, kBlockM), false};
+  }
+
+ private:
+  const int* counts_;
+  int groups_;
+  int m_;
+  int group_ = -1;
+  int rows_ = 0;
+  uint32_t first_ = 0;  // the number of the group's first tile
+};
+
+// TMA stops only at the edge of D. So a warp in which a group ends copies the first `rows` rows of
+// its staging tile to (row, column) with ordinary stores.
+template <int kN, int kColumns>
+__device__ void store_rows(const StagingTile<kColumns>& staging, uint16_t* d, int row, int column,
+                           int rows) {
+  using Staging = StagingTile<kColumns>;
+  constexpr int kChunkColumns = kChunkBytes / Staging::kBf16Bytes;
+  const int lane = static_cast<int>(threadIdx.x) % kWarpThreads;
+#pragma unroll 1
+  for (int i = lane * kChunkColumns; i < rows * kColumns; i += kWarpThreads * kChunkColumns) {
+    const int y = i / kColumns;
+    const int x = i % kColumns;
+    if (column + x >= kN) continue;
+    const int in_box = y * Staging::kRowBytes + x % Staging::kBoxColumns * Staging::kBf16Bytes;
+    const int offset =
+        x / Staging::kBoxColumns * Staging::kBoxBytes + swizzle<Staging::kRowBytes>(in_box);
+    *reinterpret_cast<Chunk*>(d + int64_t{row + y} * kN + column + x) =
+        *reinterpret_cast<const Chunk*>(&staging.boxes[offset]);
+  }
+  __syncwarp();  // the next stmatrix overwrites what other lanes have read
+}
