@@ -3,7 +3,7 @@
 #   scripts/measure.sh FOLDER [PART...]
 set -euo pipefail
 
-readonly PARTS=(ladder suites logs accuracy tuning traces counters)
+readonly PARTS=(ladder suites grouped logs accuracy tuning traces counters)
 
 if (($# == 0)) || [[ $1 == -* ]]; then
   echo "usage: scripts/measure.sh FOLDER [PART...], where the parts are: ${PARTS[*]}" >&2

@@ -17,6 +17,17 @@ def times(ratio: float) -> str:
     return f"{ratio:.2f}x" if ratio >= 0.1 else f"{ratio:.2g}x"
 
 
+def brief(shape: str) -> str:
+    """Shortens "MxNxK:3,0,5" to "MxNxK, 8 rows in 3 groups"."""
+    extents, _, groups = shape.partition(":")
+    if not groups:
+        return shape
+    counts, _, alignment = groups.partition("@")
+    rows = [int(count) for count in counts.split(",")]
+    text = f"{extents}, {sum(rows):,} rows in {len(rows)} group{'s' if len(rows) > 1 else ''}"
+    return text + (f", aligned to {alignment}" if alignment else "")
+
+
 def percent(fraction: float) -> str:
     return f"{fraction:.1%}"
 

@@ -11,35 +11,41 @@ from report.project import Project
 from report.results import Group, positive
 
 FILE = "results/deepgemm.csv"
-FORMAT = "stepgemm-peer-times 1"
+FORMATS = ("stepgemm-peer-times 1", "stepgemm-peer-times 2")
+TIMES = ("deepgemm_us", "cublaslt_us", "read_us")
 
 
 @dataclass(frozen=True)
 class Peer:
     name: str
     card: str
-    ratios: dict[str, float]
+    # For each shape, its columns that end in _us and are not empty.
+    times: dict[str, dict[str, float]]
+
+    def time(self, shape: str, column: str = "deepgemm_us") -> float:
+        if column not in self.times.get(shape, {}):
+            raise ReportError(f"{FILE} has no time for {shape}")
+        return self.times[shape][column]
 
     def ratio(self, shapes: list[str]) -> float:
         """Its speed over that of cuBLASLt in its own run."""
-        for shape in shapes:
-            if shape not in self.ratios:
-                raise ReportError(f"{FILE} has no time for {shape}")
-        return geometric_mean(self.ratios[shape] for shape in shapes)
+        return geometric_mean(self.time(one, "cublaslt_us") / self.time(one) for one in shapes)
 
 
 def read_peer(path: Path) -> Peer:
     try:
         lines = path.read_text(encoding="utf-8").splitlines()
         notes = dict(line[2:].split(": ", 1) for line in lines if line.startswith("# "))
-        if notes.get("format") != FORMAT:
-            raise ValueError(f"only the format '{FORMAT}' is known")
-        ratios = {}
+        if notes.get("format") not in FORMATS:
+            raise ValueError(f"only the formats {' and '.join(FORMATS)} are known")
+        shapes = {}
         for row in csv.DictReader(line for line in lines if not line.startswith("#")):
-            us = {column: float(row[column]) for column in ("cublaslt_us", "deepgemm_us")}
+            us = {name: float(row[name]) for name in row if name in TIMES and row[name] != ""}
             shape = "{m}x{n}x{k}".format_map(row)
-            ratios[shape] = positive(us, "cublaslt_us") / positive(us, "deepgemm_us")
-        return Peer(notes["peer"], notes["card"], ratios)
+            if groups := row.get("groups"):
+                shape += ":" + ",".join(groups.split())
+            shapes[shape] = {name: positive(us, name) for name in us}
+        return Peer(notes["peer"], notes["card"], shapes)
     except KeyError as error:
         raise ReportError(f"{path}: the field {error} is missing") from error
     except (OSError, TypeError, ValueError) as error:

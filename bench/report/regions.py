@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from report import peers, speed, timeline, tuning
+from report import grouped, peers, speed, timeline, tuning
 from report.accuracy import accuracy
 from report.errors import ReportError
 from report.excerpt import excerpt
@@ -24,6 +24,8 @@ KINDS: dict[str, Callable[..., str]] = {
     "microseconds": speed.microseconds,
     "peers": peers.peers,
     "peer-ratio": peers.peer_ratio,
+    "grouped": grouped.grouped,
+    "grouped-ratio": grouped.grouped_ratio,
     "tuning": tuning.tuning,
     "tuning-gap": tuning.mean_gap,
     "sweep": tuning.sweep,

@@ -32,6 +32,7 @@ class Measurement:
     microseconds: float
     tflops: float
     sustained_tflops: float | None
+    gigabytes_per_second: float | None
 
     @property
     def is_named(self) -> bool:
@@ -152,6 +153,7 @@ def read_measurement(row: dict[str, Any]) -> Measurement:
         microseconds=positive(row, "microseconds"),
         tflops=positive(row, "tflops"),
         sustained_tflops=positive(row, "sustained_tflops") if is_sustained else None,
+        gigabytes_per_second=positive(row, "gigabytes_per_second") if "gigabytes_per_second" in row else None,
     )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from report.errors import ReportError
-from report.markdown import Row, figure, table, times
+from report.markdown import Row, brief, figure, table, times
 from report.project import Project
 from report.results import Group, Measurement
 
@@ -59,7 +59,7 @@ def group(project: Project, _page: Path, name: str) -> str:
     measured = project.results.group(name)
     rows = [
         {
-            "Shape": shape,
+            "Shape": brief(shape),
             "Kernel": ", ".join([project.title(row), *(f"`{pin}`" for pin in row.pins)]),
             "Step": f"{row.step:02}" if row.contender == "auto" else "",
             "Tile": tile(row),
@@ -89,7 +89,7 @@ def suite_row(project: Project, measured: Group, shapes: list[str], sustained: b
 
 def suite(project: Project, _page: Path, name: str) -> str:
     measured = project.results.group(name)
-    lines = [(shape, [shape], False) for shape in measured.shapes]
+    lines = [(brief(shape), [shape], False) for shape in measured.shapes]
     lines.append(("**Geometric mean**", measured.shapes, False))
     if measured.has_sustained:
         lines.append(("**Geometric mean, sustained**", measured.shapes, True))

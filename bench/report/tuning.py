@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from report.errors import ReportError
-from report.markdown import figure, percent, table, times
+from report.markdown import brief, figure, percent, table, times
 from report.project import Project
 from report.results import TUNING_FORMAT, positive, read_document
 
@@ -94,7 +94,7 @@ def tuning(project: Project, _page: Path, name: str) -> str:
     sweeps = read_sweeps(project, name)
     rows = [
         {
-            "Shape": shape,
+            "Shape": brief(shape),
             "Pick": describe(swept.pick, swept),
             "Best": "the pick" if swept.best is swept.pick else describe(swept.best, swept),
             "Pick µs": figure(swept.pick.microseconds),

@@ -40,6 +40,18 @@ class Measuring : public Scratch {
   std::vector<Trial> trials_;
 };
 
+// Groups whose rows are no multiple of 4, or none.
+TEST_F(Measuring, GroupedStepsAndTheirBaselineAreCorrect) {
+  const Entry baseline = {std::string(kCublasltBlock.name), std::nullopt, kCublasltBlock};
+  const std::vector<Measurement> rows =
+      run({"g", {257, 2112, 640, {130, 0, 1, 257}}, {entry("14"), entry("15"), baseline}});
+  ASSERT_EQ(rows.size(), 3);
+  for (const Measurement& row : rows) {
+    EXPECT_EQ(row.failure, "") << row.entry->name;
+    EXPECT_TRUE(row.gigabytes_per_second()) << row.entry->name;
+  }
+}
+
 // The second shape makes cuBLASLt's block scales need padding, in M and in the K blocks.
 TEST_F(Measuring, EveryBaselineIsCorrect) {
   std::vector<Entry> entries;

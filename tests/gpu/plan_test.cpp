@@ -46,6 +46,23 @@ TEST_F(Plan, AddsEachRecipesBaselineAndTheCeiling) {
                   "bench/1x8x16/cublaslt_block", "bench/1x8x16/cublaslt_fast"));
 }
 
+TEST_F(Plan, GivesGroupsToTheGroupedStepsAlone) {
+  EXPECT_THAT(
+      names(from_options({}, {{5, 8, 16, {3, 0}}})),
+      ElementsAre("bench/5x8x16:3,0/14", "bench/5x8x16:3,0/15", "bench/5x8x16:3,0/cublaslt_block"));
+  EXPECT_THAT(names(from_options({})), Not(Contains("bench/1x8x16/14")));
+  EXPECT_THAT(names(ladder_trials(all_steps(), {129, 8, 16})),
+              Contains(testing::MatchesRegex("ladder-grouped/.*/15")));
+  for (const auto& [contender, cause] :
+       std::map<std::string, std::string>{{"13", "needs a grouped step"},
+                                          {"auto", "name a grouped step"},
+                                          {"cublaslt_fast", "cannot multiply groups"}}) {
+    const std::vector contenders = {contender};
+    EXPECT_THAT([&] { from_options(contenders, {{5, 8, 16, {3}}}); }, refuses(cause));
+  }
+  EXPECT_THAT([] { from_options({"15"}, {{5, 8, 16, {0, 0}}}); }, refuses("nothing to time"));
+}
+
 TEST_F(Plan, TimesARepeatedShapeOnce) {
   EXPECT_EQ(from_options({"7"}, {{1, 8, 16}, {2, 8, 16}, {1, 8, 16}}).size(), 2);
 }

@@ -34,7 +34,7 @@ def test_each_ratio_is_to_the_cublaslt_of_its_own_run(sample, region):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("times 1", "times 2", "only the format"),
+        ("times 1", "times 3", "only the format"),
         ("large,2,", "large,4,", "no time for 2x8x16"),
         ("22.5", "0", "must be a positive number"),
         (",22.5", "", "cannot read"),
@@ -52,3 +52,37 @@ def test_the_committed_times_cover_each_suite(suite, mean):
     rows = (ROOT / f"bench/shapes/{suite}.csv").read_text().splitlines()[1:]
     shapes = [row.replace(",", "x") for row in rows]
     assert read_peer(ROOT / FILE).ratio(shapes) == pytest.approx(mean, abs=0.005)
+
+
+def test_grouped_times_are_corrected_for_the_card(sample, region):
+    (sample.root / FILE).write_text(
+        TIMES.partition("suite,")[0].replace("times 1", "times 2")
+        + "suite,m,n,k,deepgemm_us,cublaslt_us,groups,read_us\n"
+        + "large,4096,4096,4096,90,100,,\n"
+        + "masked,5,8,16,80,,3 0 5,30\n"
+        + "masked,5,8,16,10,,4,\n"
+    )
+    rows = [
+        ("grouped-reference", "4096x4096x4096", "cublaslt_block", 40),
+        ("masked", "5x8x16:3,0,5", "07", 200, {"gigabytes_per_second": 2500}),
+        ("masked", "5x8x16:3,0,5", "cublaslt_block", 100),
+        ("masked", "5x8x16:4", "07", 400, {"gigabytes_per_second": 10}),
+        ("masked", "5x8x16:4", "cublaslt_block", 50),
+    ]
+    sample.add_results("h100-grouped", rows)
+    table, note = region("grouped masked 07").split("\n\n")
+    assert table.splitlines()[2:] == [
+        "| 5x8x16, 8 rows in 3 groups | 40.0 | 200 | 2,500 | 160 | 30.0 | 2.00x | 4.00x |",
+        "| 5x8x16, 4 rows in 1 group | 20.0 | 400 | 10.0 | 20.0 |  | 8.00x | 1.00x |",
+        "| **Geometric mean** |  |  |  |  |  | 4.00x | 2.00x |",
+    ]
+    assert "multiplied by 2.000" in note
+    assert region("grouped-ratio masked 07") == "2.00x"
+
+
+@pytest.mark.parametrize("suite", ["contiguous", "masked"])
+def test_the_committed_times_cover_each_grouped_suite(suite):
+    peer = read_peer(ROOT / FILE)
+    for row in (ROOT / f"bench/shapes/{suite}.csv").read_text().splitlines()[1:]:
+        m, n, k, groups = row.split(",")
+        assert peer.time(f"{m}x{n}x{k}:{groups.replace(' ', ',')}") > 0

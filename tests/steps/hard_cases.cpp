@@ -1,6 +1,7 @@
 #include "tests/steps/hard_cases.h"
 
 #include <algorithm>
+#include <climits>
 
 #include "common/numerics/formats.h"
 #include "common/numerics/test_data.h"
@@ -84,6 +85,36 @@ Operands positive_data(const Shape& shape, Recipe recipe) {
 const Pin kWidth112{.feature = "straddle.cuh", .name = "kBlockN", .value = 112};
 const Pin kPairs{.feature = "tma_load_multicast", .name = "kClusterBlocks", .value = 2};
 
+const Constants kTallPairs = {{"kBlockM", 128}, {"kBlockN", 128}, {"kClusterBlocks", 2}};
+const Constants kShortPairs = {{"kBlockM", 64}, {"kBlockN", 64}, {"kClusterBlocks", 2}};
+const Constants kThreeConsumers = {{"kBlockM", 192}, {"kBlockN", 192}};
+
+HardCase grouped(Layout layout, const std::string& name, Shape shape, const Constants& constants,
+                 int sms) {
+  shape.layout = layout;
+  return {.name = name, .shape = shape, .sms = sms, .constants = constants};
+}
+
+// So few SMs that each has several tiles.
+HardCase contiguous(const std::string& name, const Shape& shape, const Constants& constants = {},
+                    int sms = 4) {
+  return grouped(Layout::kContiguous, "contiguous_" + name, shape, constants, sms);
+}
+
+HardCase masked(const std::string& name, const Shape& shape, const Constants& constants = {},
+                int sms = 4) {
+  return grouped(Layout::kMasked, "masked_" + name, shape, constants, sms);
+}
+
+// 128 groups of 0 to `most` rows.
+Shape many_groups(int most, int64_t n, int64_t k) {
+  constexpr int kGroups = 128;
+  constexpr int kPrime = 37;
+  Shape shape = {most, n, k};
+  for (int group = 0; group < kGroups; ++group) shape.groups.push_back(group * kPrime % (most + 1));
+  return shape;
+}
+
 }  // namespace
 
 Operands scaled_data(const Shape& shape, Recipe recipe) {
@@ -92,6 +123,7 @@ Operands scaled_data(const Shape& shape, Recipe recipe) {
 
 Contender HardCase::contender(const Step& step) const {
   Contender contender{.step = &step, .source = step.source()};
+  contender.source.constants = constants;
   if (!pin) return contender;
   const std::string text = try_read_file(contender.source.file).value();
   if (text.find(pin->feature) != std::string::npos &&
@@ -128,6 +160,29 @@ const std::vector<HardCase>& small_cases() {
       {"subnormals", kRagged, 16, subnormals},
       {"one_nan", kRagged, 16, one_nan},
       {"errors_that_never_cancel", {136, 16, 1664}, 16, positive_data},
+
+      contiguous("padding", {256, 200, 400, {130, 0, 1, 256}}),
+      contiguous("padding_in_pairs", {256, 200, 400, {130, 0, 1, 256}}, kTallPairs),
+      contiguous("all_empty", {256, 200, 400, {0, 0}}, kTallPairs),
+      // Of each group's four tiles, one has a peer that is all padding, and one pair has no row.
+      contiguous("whole_tiles_of_padding", {256, 200, 400, {100, 7}, 512}, kTallPairs),
+      contiguous("neighbours_of_different_groups", {384, 200, 400, {128, 120, 384, 9, 70}},
+                 kTallPairs),
+      contiguous("aligned_to_64", {256, 200, 400, {130, 0, 1, 256}, 64}, kShortPairs),
+      contiguous("aligned_to_192", {256, 200, 400, {130, 0, 1, 256}, 192}, kThreeConsumers),
+      contiguous("many_groups", many_groups(20, 24, 144)),
+
+      masked("capacity_8", {8, 200, 400, {8, 3, 0, 8}}),
+      masked("capacity_16", {16, 200, 400, {16, 15, 1, 16}}),
+      masked("capacity_32", {32, 200, 400, {17, 32, 16, 31}}),
+      masked("odd_capacity", {131, 200, 400, {131, 129, 67}}, kTallPairs),
+      masked("some_empty", {8, 200, 400, {3, 0, 5, 2, 0, 1, 4, 0}}, kShortPairs),
+      masked("all_empty", {8, 200, 400, {0, 0, 0, 0}}, kShortPairs),
+      masked("mostly_empty", {256, 200, 400, {0, 0, 9, 0, 0, 0, 0, 256, 0, 0, 0, 0, 70, 0, 0, 0}},
+             kTallPairs),
+      masked("counts_out_of_range", {32, 200, 400, {33, -1, INT_MAX, INT_MIN, 5, 1000}}),
+      masked("three_consumers", {400, 200, 400, {400, 60, 130}}, kThreeConsumers),
+      masked("many_groups", many_groups(20, 24, 144)),
   };
   return cases;
 }
@@ -141,6 +196,8 @@ const std::vector<HardCase>& large_cases() {
       {"nine_k_blocks", {128, 7168, 1152}, 0},
       {"odd_tiles_under_multicast", {1088, 2048, 2048}, 0, scaled_data, kPairs},
       {"more_than_2_to_the_31_outputs", {524416, 4096, 128}, 0},
+      contiguous("many_groups", many_groups(200, 768, 2048), {}, 0),
+      masked("many_groups", many_groups(200, 768, 2048), {}, 0),
   };
   return cases;
 }

@@ -1,4 +1,4 @@
-// Dense inputs of the kinds that have broken other FP8 GEMMs.
+// Inputs of the kinds that have broken other FP8 GEMMs.
 #pragma once
 
 #include <optional>
@@ -27,7 +27,12 @@ struct HardCase {
   int sms = 16;
   Operands (*operands)(const Shape& shape, Recipe recipe) = scaled_data;
   std::optional<Pin> pin = std::nullopt;
+  Constants constants = {};
 
+  // A dense case is for every step, and a grouped one for those with its layout.
+  [[nodiscard]] bool is_for(const Step& step) const {
+    return shape.layout == Layout::kDense || shape.layout == step.layout;
+  }
   [[nodiscard]] Contender contender(const Step& step) const;
 };
 

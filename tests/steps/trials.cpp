@@ -56,6 +56,7 @@ void run_trials(DeviceKind kind, Size size, std::span<const Step* const> steps) 
   // Neighbouring trials are of different steps, so that threads seldom compile the same kernel.
   for (const HardCase& hard_case : size == Size::kSmall ? small_cases() : large_cases()) {
     for (const Step* step : steps) {
+      if (!hard_case.is_for(*step)) continue;
       const auto [entry, is_new] =
           finished[{kind, size, step}].try_emplace(hard_case.name, Outcome{hard_case.shape});
       if (is_new) trials.push_back({step, &hard_case, &entry->second});
