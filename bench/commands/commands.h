@@ -54,7 +54,7 @@ struct TraceOptions {
   KernelChoice kernel;
   DeviceChoice device;
   std::optional<Shape> shape;
-  GroupOptions groups;
+  GroupOptions groups = {};
   int block = 0;
   std::filesystem::path out = "trace.json";
 };

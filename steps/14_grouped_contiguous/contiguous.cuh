@@ -42,7 +42,7 @@ struct ContiguousLayout {
   // The rows are counted in whole warps: D's padding may be written.
   [[nodiscard]] __device__ GroupTile tile(uint32_t number) const {
     if (!has(number)) return {};
-    GroupTile tile = {Order::tile(number, m), 0, 0, false};
+    GroupTile tile = {Order::tile(number, m), 0, 0};
     tile.group = row_groups[tile.row];
 #pragma unroll
     for (int row = 0; row < kBlockM; row += kWarpRows) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "common/numerics/groups.h"
 
@@ -16,10 +17,12 @@ bool suits_layout(const Shape& shape, int64_t block_m) {
   return shape.layout != Layout::kContiguous || shape.alignment % block_m == 0;
 }
 
-// A band as tall as a group keeps the fewest rows of A in L2, and still reads each B only once.
-int band_for_group(const Shape& one_group, int block_m) {
-  const int64_t group_tiles = round_up(ceil_div(one_group.m, block_m), 2);
-  return static_cast<int>(std::min<int64_t>(group_tiles, band_tiles(one_group, block_m)));
+// Contiguous bands run on from group to group. One that is as tall as a group keeps the fewest rows
+// of A in L2, and still reads each B only once. A masked band ends with its group anyway.
+std::set<int> bands(Layout layout, const Shape& one_group, int block_m) {
+  const int dense = band_tiles(one_group, block_m);
+  if (layout != Layout::kContiguous) return {dense};
+  return {std::min(static_cast<int>(round_up(ceil_div(one_group.m, block_m), 2)), dense), dense};
 }
 
 // Groups of equal size have as many tiles, and bytes of B, as one group that is as wide as all.
@@ -27,29 +30,34 @@ std::vector<Estimate> estimate_tiling(const Shape& one_group, int64_t groups, in
                                       const Tiling& tiling, Constants pinned) {
   const Shape wide = {one_group.m, groups * round_up(one_group.n, tiling.block_n), one_group.k};
   pinned.insert({{"kBlockM", tiling.block_m}, {"kBlockN", tiling.block_n}});
-  std::vector<Estimate> estimates = find_step("overlap").selector(wide, sm_count, pinned);
-  for (Estimate& estimate : estimates) {
-    estimate.constants["kBandTiles"] = band_for_group(one_group, tiling.block_m);
+  // The largest tile has no register to spare for the addresses of a wider staging tile.
+  if (tiling.block_m > 2 * kWarpgroupRows && tiling.block_n >= tiling.block_m) {
+    pinned.emplace("kStagingColumns", tiling.box_columns());
   }
-  return estimates;
+  return find_step("overlap").selector(wide, sm_count, pinned);
 }
 
 }  // namespace
 
 std::vector<Estimate> estimate_grouped(const Shape& shape, int sm_count, const Constants& pinned) {
-  constexpr double kHopeless = 1.3;  // times the fastest estimate
+  constexpr double kHopeless = 1.15;  // times the fastest estimate
   const int64_t groups = group_count(shape);
   const int64_t mean_rows = std::max<int64_t>(valid_rows(shape) / groups, 1);
   const Shape one_group = {round_up(mean_rows, kWarpgroupRows), shape.n, shape.k};
 
   std::vector<Estimate> estimates;
   for (const Tiling& tiling : tilings(one_group, pinned, all_widths())) {
-    if (suits_layout(shape, tiling.block_m)) {
-      std::ranges::copy(estimate_tiling(one_group, groups, sm_count, tiling, pinned),
-                        std::back_inserter(estimates));
-    } else if (pinned.contains("kBlockM")) {
+    if (!suits_layout(shape, tiling.block_m)) {
+      if (!pinned.contains("kBlockM")) continue;
       throw InputError(fmt::format("kBlockM is {}, but must divide the groups' alignment of {}",
                                    tiling.block_m, shape.alignment));
+    }
+    for (Estimate estimate : estimate_tiling(one_group, groups, sm_count, tiling, pinned)) {
+      // The model does not know bands, so the first one wins.
+      for (const int band : bands(shape.layout, one_group, tiling.block_m)) {
+        estimate.constants["kBandTiles"] = band;
+        estimates.push_back(estimate);
+      }
     }
   }
   const double limit = kHopeless * fastest(estimates).microseconds;

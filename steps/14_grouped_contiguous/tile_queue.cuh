@@ -6,8 +6,10 @@
 
 struct GroupTile : Tile {
   int group;
-  int rows;       // only so many of the tile's rows need a result
-  bool shares_b;  // the other block of the cluster loads the same tile of B
+  int rows;  // only so many of the tile's rows need a result
+  // Where the tile of B begins, for this block and for the other one of its cluster.
+  int b_row = 0;
+  int peer_b_row = 0;
 };
 
 // A ring like that of the stages, with one writer. Every reader sees every tile. A position
@@ -65,7 +67,7 @@ class TileReader {
 //
 // The blocks of a cluster release each other's stages, so both must go round the ring equally
 // often. They skip a turn only together: a block that has no rows still fetches its slice of B.
-template <int kClusterBlocks, typename Layout>
+template <int kN, int kClusterBlocks, typename Layout>
 __device__ void schedule(TileQueue& queue, Layout layout) {
   static_assert(kClusterBlocks <= 2, "a block has one peer at most");
   const uint32_t rank = blockIdx.x % kClusterBlocks;
@@ -75,11 +77,13 @@ __device__ void schedule(TileQueue& queue, Layout layout) {
     const GroupTile first = layout.tile(number);
     const GroupTile second = kClusterBlocks == 1 ? first : layout.tile(number + 1);
     GroupTile tile = rank == 0 ? first : second;
-    const GroupTile peer = rank == 0 ? second : first;
+    GroupTile peer = rank == 0 ? second : first;
     if (tile.rows == 0 && peer.rows == 0) continue;
-    if (tile.rows == 0) tile = {{peer.row, peer.column}, peer.group, 0, true};
-    tile.shares_b = peer.rows == 0 || (tile.group == peer.group && tile.column == peer.column);
+    if (tile.rows == 0) tile = {{peer.row, peer.column}, peer.group, 0};
+    if (peer.rows == 0) peer = tile;
+    tile.b_row = tile.group * kN + tile.column;
+    tile.peer_b_row = peer.group * kN + peer.column;
     queue.push(position++, tile);
   }
-  queue.push(position, {{}, 0, TileQueue::kEnd, false});
+  queue.push(position, {{}, 0, TileQueue::kEnd});
 }

@@ -37,7 +37,7 @@ static_assert(kBlockK == kScaleBlock, "a stage has one scale for each row");
 static_assert(kWgmmaN % kStagingColumns == 0, "a part is stored in whole rounds");
 constexpr int kScaleRuns = ColumnScales<kBlockN>::kRuns;
 
-// The blocks of a cluster have tiles one above the other. Each loads a slice of B for all of them.
+// The blocks of a cluster mostly need the same tile of B. Each loads a slice for all of them.
 constexpr int kSliceRows = kBlockN / kClusterBlocks;
 constexpr uint16_t kAllRanks = (1 << kClusterBlocks) - 1;
 static_assert(kSliceRows % kSwizzleRows == 0, "a slice begins where the swizzle pattern does");
@@ -72,16 +72,23 @@ __device__ inline void load(SharedStorage& shared, int stage, const ptx::TensorM
                             GroupTile tile, int m, int k_block) {
   ptx::Mbarrier& full = shared.full[stage];
   ptx::tma_load(&shared.a[stage], a_map, k_block * kBlockK, tile.row, full);
-  const int b_row = tile.group * kN + tile.column;
-  if (kClusterBlocks == 1 || !tile.shares_b) {
-    for (int slice = 0; slice < kBlockN; slice += kSliceRows) {
-      ptx::tma_load(&shared.b[stage].bytes[slice * kBlockK], b_map, k_block * kBlockK,
-                    b_row + slice, full);
-    }
+  if constexpr (kClusterBlocks == 1) {
+    ptx::tma_load(&shared.b[stage], b_map, k_block * kBlockK, tile.b_row, full);
   } else {
     const int slice = ptx::cluster_ctarank() * kSliceRows;
-    ptx::tma_load_multicast(&shared.b[stage].bytes[slice * kBlockK], b_map, k_block * kBlockK,
-                            b_row + slice, full, kAllRanks);
+    const auto load_slice = [&](int b_row, uint16_t ranks) {
+      ptx::tma_load_multicast(&shared.b[stage].bytes[slice * kBlockK], b_map, k_block * kBlockK,
+                              b_row + slice, full, ranks);
+    };
+    if (tile.b_row == tile.peer_b_row) {
+      load_slice(tile.b_row, kAllRanks);
+    } else {
+      // The peer still gets its slice from here. A block that needed nothing from the other could
+      // run ahead, and arrive on the other's barrier a phase too early.
+      const int own_rank = 1 << ptx::cluster_ctarank();
+      load_slice(tile.b_row, own_rank);
+      load_slice(tile.peer_b_row, kAllRanks ^ own_rank);
+    }
   }
   // Each group has its own matrix of scales, so that a box begins on 16 bytes for any m.
   ptx::tma_load(shared.a_scales[stage], a_scales_map, tile.row - tile.group * m,
@@ -221,7 +228,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
       load_b_scales(shared, b_scales, scheduler, lane);
     }
     if (warp == kConsumerWarps + 2 && lane == 0) {
-      schedule<kClusterBlocks>(shared.queue, Layout{counts, groups, m});
+      schedule<kN, kClusterBlocks>(shared.queue, Layout{counts, groups, m});
     }
     if (warp != kConsumerWarps || !ptx::elect_one()) return;
     RingPosition<kStages> write;

@@ -31,7 +31,7 @@ class MaskedLayout {
   __device__ GroupTile tile(uint32_t number) {
     if (!has(number)) return {};
     const auto [row, column] = Order::tile(number - first_, rows_);
-    return {{group_ * m_ + row, column}, group_, min(rows_ - row, kBlockM), false};
+    return {{group_ * m_ + row, column}, group_, min(rows_ - row, kBlockM)};
   }
 
  private:
