@@ -7,6 +7,7 @@
 // Step 11's order of tiles, for any number that is asked for.
 template <int kN, int kBlockM, int kBlockN, int kBandTiles>
 struct BandOrder {
+  static_assert(kBandTiles >= 1, "a band has a row of tiles");
   static constexpr uint32_t kAcross = ceil_div(kN, kBlockN);
 
   static __device__ uint32_t count(int rows) { return ceil_div(rows, kBlockM) * kAcross; }

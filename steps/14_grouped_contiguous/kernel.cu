@@ -34,6 +34,7 @@ constexpr int kConsumerUnroll = kBlockM <= 2 * kWgmmaM ? kUnroll : 1;  // three 
 constexpr int kParts = ceil_div(kBlockN, kScaleBlock);
 constexpr int kWgmmaN = kBlockN / kParts;
 static_assert(kBlockK == kScaleBlock, "a stage has one scale for each row");
+static_assert(kStages >= 2, "a consumer waits for the next stage before it releases this one");
 static_assert(kWgmmaN % kStagingColumns == 0, "a part is stored in whole rounds");
 constexpr int kScaleRuns = ColumnScales<kBlockN>::kRuns;
 

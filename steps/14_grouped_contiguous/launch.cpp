@@ -71,22 +71,21 @@ Launch plan_grouped(Device& device, const Gemm& gemm, KernelSource source) {
   export_store_box(source);
 
   // To TMA, the groups are one tall A, B and D.
+  const Shape& shape = gemm.shape;
   Gemm whole = gemm;
-  whole.shape = {stored_rows(gemm.shape), gemm.shape.n, gemm.shape.k};
+  whole.shape = {stored_rows(shape), shape.n, shape.k};
   Gemm weights = whole;
-  weights.shape.n *= group_count(gemm.shape);
-  // Masked groups have scales of their own, one below the other, as if K were that much longer.
-  Gemm scales = whole;
-  if (gemm.shape.layout == Layout::kMasked) {
-    scales.shape.m = gemm.shape.m;
-    scales.shape.k = group_count(gemm.shape) * k_blocks(gemm.shape) * kScaleBlock;
-  }
+  weights.shape.n *= group_count(shape);
+  // Each masked group has its own tiles, and its own scales of A: as if K were that much longer.
+  const int64_t pieces = shape.layout == Layout::kMasked ? group_count(shape) : 1;
+  const Shape piece = {whole.shape.m / pieces, shape.n, shape.k};
+  Gemm scales = gemm;
+  scales.shape = {piece.m, shape.n, pieces * k_blocks(shape) * kScaleBlock};
 
-  Launch launch = block_for_each_tile(device, scales.shape, std::move(source));
+  Launch launch = block_for_each_tile(device, piece, std::move(source));
   const Kernel& kernel = *launch.kernel;
   const int cluster_blocks = kernel.exported("kClusterBlocks");
-  const int64_t most_tiles =
-      launch.blocks * (gemm.shape.layout == Layout::kMasked ? group_count(gemm.shape) : 1);
+  const int64_t most_tiles = pieces * launch.blocks;
   const int64_t clusters = std::max(device.sm_count() / cluster_blocks, 1);
   launch.cluster_blocks = cluster_blocks;
   launch.blocks = std::min(ceil_div(most_tiles, cluster_blocks), clusters) * cluster_blocks;
