@@ -153,7 +153,9 @@ def read_measurement(row: dict[str, Any]) -> Measurement:
         microseconds=positive(row, "microseconds"),
         tflops=positive(row, "tflops"),
         sustained_tflops=positive(row, "sustained_tflops") if is_sustained else None,
-        gigabytes_per_second=positive(row, "gigabytes_per_second") if "gigabytes_per_second" in row else None,
+        gigabytes_per_second=positive(row, "gigabytes_per_second")
+        if "gigabytes_per_second" in row
+        else None,
     )
 
 

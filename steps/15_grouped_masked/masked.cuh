@@ -50,12 +50,12 @@ __device__ void store_rows(const StagingTile<kColumns>& staging, uint16_t* d, in
                            int rows) {
   using Staging = StagingTile<kColumns>;
   constexpr int kChunkColumns = kChunkBytes / Staging::kBf16Bytes;
-  constexpr int kRowLanes = kScaleBlock / kChunkColumns;  // enough for the widest staging tile
+  constexpr int kRowLanes = kWarpThreads / kWarpRows;  // together they write a 32-byte sector
   const int lane = static_cast<int>(threadIdx.x) % kWarpThreads;
-  const int x = lane % kRowLanes * kChunkColumns;
-  const bool inside = x < kColumns && column + x < kN;
+  const int y = lane / kRowLanes;
 #pragma unroll 1
-  for (int y = lane / kRowLanes; inside && y < rows; y += kWarpThreads / kRowLanes) {
+  for (int x = lane % kRowLanes * kChunkColumns; y < rows && x < kColumns && column + x < kN;
+       x += kRowLanes * kChunkColumns) {
     const int in_box = y * Staging::kRowBytes + x % Staging::kBoxColumns * Staging::kBf16Bytes;
     const int offset =
         x / Staging::kBoxColumns * Staging::kBoxBytes + swizzle<Staging::kRowBytes>(in_box);
