@@ -99,7 +99,8 @@ class Matmul {
  private:
   template <typename Value>
   void set(cublasLtMatmulDescAttributes_t attribute, Value value) {
-    check(cublasLtMatmulDescSetAttribute(operation_.get(), attribute, &value, sizeof(value)),
+    check(cublasLtMatmulDescSetAttribute(operation_.get(), attribute,
+                                         static_cast<const void*>(&value), sizeof(value)),
           "take an attribute");
   }
 
