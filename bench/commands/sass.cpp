@@ -50,7 +50,8 @@ Subject compile_step(const std::string& step, const SassOptions& options) {
   const Contender contender = choose_contender({step, options.constants, options.kernel})
                                   .for_shape(options.shape, options.sms);
   const std::unique_ptr<Device> device = open_planning_device(options.sms);
-  const Launch launch = contender.step->plan(*device, {.shape = options.shape}, contender.source);
+  const Launch launch =
+      contender.step->plan(*device, {.shape = contender.arrange(options.shape)}, contender.source);
   const Cubin& cubin = planned_cubin(launch);
   if (!cubin.warnings.empty()) fmt::print(stderr, "{}\n", cubin.warnings);
   std::string title =

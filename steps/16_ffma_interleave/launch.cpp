@@ -7,7 +7,7 @@ namespace {
 
 constexpr int kOverlap = 13;
 // The warp yields on one FFMA in so many, and reuses registers on the others.
-constexpr int kYieldPeriod = 8;
+constexpr int kYieldPeriod = 4;
 
 std::vector<Estimate> estimate_interleave(const Shape& shape, int sm_count,
                                           const Constants& pinned) {
