@@ -17,6 +17,10 @@ bool suits_layout(const Shape& shape, int64_t block_m) {
   return shape.layout != Layout::kContiguous || shape.alignment % block_m == 0;
 }
 
+bool is_largest(const Tiling& tiling) {
+  return tiling.block_m > 2 * kWarpgroupRows && tiling.block_n >= tiling.block_m;
+}
+
 // Contiguous bands run on from group to group. One that is as tall as a group keeps the fewest rows
 // of A in L2, and still reads each B only once. A masked band ends with its group anyway.
 std::set<int> bands(Layout layout, const Shape& one_group, int block_m) {
@@ -31,9 +35,7 @@ std::vector<Estimate> estimate_tiling(const Shape& one_group, int64_t groups, in
   const Shape wide = {one_group.m, groups * round_up(one_group.n, tiling.block_n), one_group.k};
   pinned.insert({{"kBlockM", tiling.block_m}, {"kBlockN", tiling.block_n}});
   // The largest tile has no register to spare for the addresses of a wider staging tile.
-  if (tiling.block_m > 2 * kWarpgroupRows && tiling.block_n >= tiling.block_m) {
-    pinned.emplace("kStagingColumns", tiling.box_columns());
-  }
+  if (is_largest(tiling)) pinned.emplace("kStagingColumns", tiling.box_columns());
   return find_step("overlap").selector(wide, sm_count, pinned);
 }
 
@@ -51,6 +53,10 @@ std::vector<Estimate> estimate_grouped(const Shape& shape, int sm_count, const C
       if (!pinned.contains("kBlockM")) continue;
       throw InputError(fmt::format("kBlockM is {}, but must divide the groups' alignment of {}",
                                    tiling.block_m, shape.alignment));
+    }
+    // The contiguous kernel spills registers in the largest tile.
+    if (shape.layout == Layout::kContiguous && is_largest(tiling) && !pinned.contains("kBlockN")) {
+      continue;
     }
     for (Estimate estimate : estimate_tiling(one_group, groups, sm_count, tiling, pinned)) {
       // The model does not know bands, so the first one wins.
