@@ -169,6 +169,11 @@ void tma_store(const void* map, int x, int y, const void* tile) {
   execute("TMA store", [&](Thread& thread) { start_tma_store(thread, {map, x, y}, tile); });
 }
 
+void tma_reduce_add(const void* map, int x, int y, const void* tile) {
+  execute("TMA reduce-add",
+          [&](Thread& thread) { start_tma_reduce_add(thread, {map, x, y}, tile); });
+}
+
 void tma_store_commit_group() { execute("cp.async.bulk.commit_group", commit_tma_stores); }
 
 void tma_store_wait_group_read(int pending) {

@@ -47,6 +47,7 @@ void tma_prefetch(const void* map, int x, int y);
 void tma_load(void* tile, const void* map, int x, int y, void* barrier);
 void tma_load_multicast(void* tile, const void* map, int x, int y, void* barrier, unsigned ranks);
 void tma_store(const void* map, int x, int y, const void* tile);
+void tma_reduce_add(const void* map, int x, int y, const void* tile);
 void tma_store_commit_group();
 void tma_store_wait_group_read(int pending);
 

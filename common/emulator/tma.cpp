@@ -1,7 +1,10 @@
 #include "common/emulator/tma.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
+#include <cmath>
+#include <cstring>
 
 #include "common/emulator/fault.h"
 #include "common/emulator/mbarrier.h"
@@ -102,6 +105,54 @@ StoreQueue& store_queue(Thread& thread) {
   return *thread.stores;
 }
 
+using ChunkWriter = void (*)(const std::byte* shared, size_t bytes, std::byte* global);
+
+void copy_chunk(const std::byte* shared, size_t bytes, std::byte* global) {
+  std::copy_n(shared, bytes, global);
+}
+
+// L2's adder flushes subnormals, and has a single NaN.
+float add_in_l2(float a, float b) {
+  constexpr uint32_t kNan = 0x7FFF'FFFF;
+  const auto flushed = [](float x) {
+    return std::fpclassify(x) == FP_SUBNORMAL ? std::copysign(0.0F, x) : x;
+  };
+  const float sum = flushed(flushed(a) + flushed(b));
+  return std::isnan(sum) ? std::bit_cast<float>(kNan) : sum;
+}
+
+// Atomically, because clusters run on several of the host's threads.
+void add_chunk(const std::byte* shared, size_t bytes, std::byte* global) {
+  for (size_t offset = 0; offset < bytes; offset += sizeof(float)) {
+    float addend = 0;
+    std::memcpy(&addend, shared + offset, sizeof(addend));
+    const std::atomic_ref element(*reinterpret_cast<float*>(global + offset));
+    float old = element.load();
+    while (!element.compare_exchange_weak(old, add_in_l2(old, addend))) {
+    }
+  }
+}
+
+void start_store(Thread& thread, const BoxOperands& operands, const void* tile, ChunkWriter write) {
+  thread.maybe_yield();
+  if (operands.x < 0 || operands.y < 0) {
+    fail(thread, rules::kOperand,
+         fmt::format("A store cannot start at ({}, {}), outside its matrix.", operands.x,
+                     operands.y));
+  }
+  const Box box = place_box(thread, operands, tile, true);
+  StoreQueue& stores = store_queue(thread);
+  const Access access =
+      thread.async_access(Access::kTmaStore, stores.agent, stores.committed + 1, box.swizzle);
+  access_tile(thread, *thread.block, box, access);
+  visit(thread, *thread.block, access);
+  stores.pending.emplace_back(access.time, [box, write, shared = thread.block->shared.data()] {
+    box.for_each_chunk([&](uint32_t offset, std::byte* global, size_t bytes) {
+      write(shared + offset, bytes, global);
+    });
+  });
+}
+
 }  // namespace
 
 void check_box(const Thread& thread, const BoxOperands& operands) { decode_box(thread, operands); }
@@ -127,23 +178,15 @@ void start_tma_load(Thread& thread, const BoxOperands& operands, const void* til
 }
 
 void start_tma_store(Thread& thread, const BoxOperands& operands, const void* tile) {
-  thread.maybe_yield();
-  if (operands.x < 0 || operands.y < 0) {
-    fail(thread, rules::kOperand,
-         fmt::format("A store cannot start at ({}, {}), outside its matrix.", operands.x,
-                     operands.y));
+  start_store(thread, operands, tile, copy_chunk);
+}
+
+void start_tma_reduce_add(Thread& thread, const BoxOperands& operands, const void* tile) {
+  const auto spec = decode_tensor_map(operands.map);
+  if (spec && spec->element != stepgemm::Element::kFp32) {
+    fail(thread, rules::kOperand, "The emulator adds only FP32, and this map has another type.");
   }
-  const Box box = place_box(thread, operands, tile, true);
-  StoreQueue& stores = store_queue(thread);
-  const Access access =
-      thread.async_access(Access::kTmaStore, stores.agent, stores.committed + 1, box.swizzle);
-  access_tile(thread, *thread.block, box, access);
-  visit(thread, *thread.block, access);
-  stores.pending.emplace_back(access.time, [box, shared = thread.block->shared.data()] {
-    box.for_each_chunk([&](uint32_t offset, std::byte* global, size_t bytes) {
-      std::copy_n(shared + offset, bytes, global);
-    });
-  });
+  start_store(thread, operands, tile, add_chunk);
 }
 
 void commit_tma_stores(Thread& thread) { ++store_queue(thread).committed; }

@@ -19,6 +19,7 @@ void check_box(const Thread& thread, const BoxOperands& operands);
 void start_tma_load(Thread& thread, const BoxOperands& operands, const void* tile,
                     const void* barrier, unsigned ranks);
 void start_tma_store(Thread& thread, const BoxOperands& operands, const void* tile);
+void start_tma_reduce_add(Thread& thread, const BoxOperands& operands, const void* tile);
 void commit_tma_stores(Thread& thread);
 void wait_for_tma_stores(Thread& thread, int pending_groups);
 

@@ -56,6 +56,16 @@ PTX_WRAPPER void tma_store(const TensorMap& map, int x, int y, const void* tile)
   ON_EMULATOR(emulator::tma_store(&map, x, y, tile));
 }
 
+// As tma_store, but adds the box to what the matrix holds. L2 does each addition, atomically and in
+// the map's type of element, so the old values never travel to the SM.
+PTX_WRAPPER void tma_reduce_add(const TensorMap& map, int x, int y, const void* tile) {
+  TRACE(kStore);
+  ON_GPU(asm volatile("cp.reduce.async.bulk.tensor.2d.global.shared::cta.add.bulk_group"
+                      " [%0, {%1, %2}], [%3];"
+                      :: "l"(&map), "r"(x), "r"(y), "r"(shared_address(tile)) : "memory"));
+  ON_EMULATOR(emulator::tma_reduce_add(&map, x, y, tile));
+}
+
 // Closes a group of the stores that this thread has started.
 PTX_WRAPPER void tma_store_commit_group() {
   ON_GPU(asm volatile("cp.async.bulk.commit_group;" ::: "memory"));

@@ -1,0 +1,60 @@
+// Hands a persistent block the tiles of groups that lie side by side along K.
+#pragma once
+
+#include "steps/07_promotion/promotion.cuh"
+
+// A tile of one group's D, and the K blocks of A and B whose products it adds up.
+struct GroupTile : Tile {
+  int group;
+  int first_k_block;
+  int k_blocks;
+};
+
+// Numbers a group's tiles in bands, as TileScheduler does, and counts on from group to group. A tile
+// that overhangs D stays where it is: if it overlapped its neighbour, both would add their sums.
+template <int kBlockM, int kBlockN, int kBandTiles, int kStack>
+class KGroupScheduler {
+  static_assert(kBandTiles > 0 && kBandTiles % kStack == 0, "a band holds whole stacks of tiles");
+
+ public:
+  // Each group's K is clamped to between 0 and `k`. Without `group_ks`, it is `k`.
+  __device__ KGroupScheduler(int m, int n, int k, const int* group_ks, int groups)
+      : group_ks_(group_ks),
+        groups_(groups),
+        k_(k),
+        tiles_down_(ceil_div(m, kStack * kBlockM) * kStack),
+        tiles_across_(ceil_div(n, kBlockN)) {}
+
+  // False when the block has had its last tile.
+  __device__ bool next(GroupTile& tile) {
+    while (number_ >= group_tiles_) {
+      if (++group_ >= groups_) return false;
+      number_ -= group_tiles_;
+      first_k_block_ += k_blocks_;
+      const int k = group_ks_ == nullptr ? k_ : min(max(group_ks_[group_], 0), k_);
+      k_blocks_ = ceil_div(k, kScaleBlock);
+      group_tiles_ = k == 0 ? 0 : tiles_down_ * tiles_across_;
+    }
+    const uint32_t band = number_ / (kBandTiles * tiles_across_);
+    const uint32_t in_band = number_ % (kBandTiles * tiles_across_);
+    const uint32_t height = min(uint32_t{kBandTiles}, tiles_down_ - band * kBandTiles);
+    const int row = static_cast<int>(band * kBandTiles + in_band % height) * kBlockM;
+    const int column = static_cast<int>(in_band / height) * kBlockN;
+    tile = {{row, column}, group_, first_k_block_, k_blocks_};
+    number_ += gridDim.x;
+    return true;
+  }
+
+ private:
+  const int* group_ks_;
+  int groups_;
+  int k_;
+  uint32_t tiles_down_;
+  uint32_t tiles_across_;
+
+  int group_ = -1;
+  int first_k_block_ = 0;
+  int k_blocks_ = 0;
+  uint32_t group_tiles_ = 0;
+  uint32_t number_ = blockIdx.x;  // counted from the group's first tile
+};

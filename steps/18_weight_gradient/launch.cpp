@@ -1,0 +1,133 @@
+#include <algorithm>
+
+#include "common/numerics/groups.h"
+#include "steps/12_multicast/launch.h"
+
+namespace stepgemm {
+namespace {
+
+constexpr int kBoxColumns = 32;
+
+// A thread holds its sums, one wgmma's result, and a scale for each register of that result.
+bool fits_registers(const Tiling& tiling) {
+  constexpr int kTallest = 128;
+  constexpr int kMostValues = 192;
+  return tiling.block_m <= kTallest && tiling.block_n / 2 + tiling.wgmma_n() <= kMostValues;
+}
+
+int stages_beside(const Tiling& tiling, int staging_boxes) {
+  constexpr int kSharedBytes = 227 * 1024;
+  constexpr int kRowBytes = kScaleBlock + sizeof(float);  // a K block and its scale
+  constexpr int kBarrierBytes = 16;
+  constexpr int kEnough = 8;
+  const int staging = tiling.block_m * staging_boxes * kBoxColumns * int{sizeof(float)};
+  const int stage = (tiling.block_m + tiling.block_n) * kRowBytes + kBarrierBytes;
+  return std::min((kSharedBytes - staging) / stage, kEnough);
+}
+
+// Groups of equal length have as many tiles as one group that is as wide as all.
+Shape as_one_group(const Shape& shape) {
+  if (shape.groups.empty()) return shape;
+  const int64_t groups =
+      std::max<int64_t>(std::ranges::count_if(shape.groups, [](int32_t k) { return k > 0; }), 1);
+  return {shape.m, groups * shape.n, ceil_div(stored_k(shape), groups)};
+}
+
+// Step 9's model, with D's traffic: four bytes are read and written for each element.
+double microseconds(const Shape& shape, int sm_count, const Tiling& tiling) {
+  constexpr int kTimesBf16 = 2 * sizeof(float) / sizeof(uint16_t);
+  const double d_traffic = kTimesBf16 * memory_microseconds({shape.m, shape.n, 0});
+  return overlapped({estimate(shape, sm_count, tiling).microseconds, d_traffic});
+}
+
+std::vector<Estimate> estimate_gradient(const Shape& given, int sm_count, const Constants& pinned) {
+  constexpr int kStagingBoxes = 3;  // a fourth would cost the large tiles a stage
+  constexpr int64_t kLongK = 2048;
+  constexpr int kLongInterval = 4;
+  const Shape shape = as_one_group(given);
+  std::vector<Estimate> estimates;
+  for (Tiling tiling : tilings(shape, pinned, {32, 64, 96, 128, 192})) {
+    if (!fits_registers(tiling)) continue;
+    const int boxes = choices(pinned, "kStagingBoxes",
+                              {std::clamp(tiling.block_n / kBoxColumns, 1, kStagingBoxes)})[0];
+    const bool can_pair = shape.m > tiling.block_m && sm_count > 1;
+    for (const int blocks :
+         choices(pinned, "kClusterBlocks", can_pair ? std::vector{1, 2} : std::vector{1})) {
+      tiling.cluster_blocks = blocks;
+      estimates.push_back({{{"kBlockM", tiling.block_m},
+                            {"kBlockN", tiling.block_n},
+                            {"kStages", stages_beside(tiling, boxes)},
+                            {"kBandTiles", band_tiles(shape, tiling.block_m)},
+                            {"kClusterBlocks", blocks},
+                            {"kStagingBoxes", boxes},
+                            {"kSendInterval", shape.k >= kLongK ? kLongInterval : 1}},
+                           microseconds(shape, sm_count, tiling)});
+    }
+  }
+  return estimates;
+}
+
+// B's scales lie as A's do: to TMA, a matrix with a row for each K block.
+TensorMap b_scales_map(Device& device, const Gemm& gemm, const Kernel& kernel) {
+  return device.tensor_map({.data = gemm.b_scales,
+                            .element = Element::kFp32,
+                            .rows = k_blocks(gemm.shape),
+                            .columns = gemm.shape.n,
+                            .row_stride = gemm.shape.n,
+                            .box_rows = 1,
+                            .box_columns = kernel.exported("kBlockN")});
+}
+
+// The map's type of element is also the type in which TMA adds.
+TensorMap sums_map(Device& device, const Gemm& gemm, const Kernel& kernel) {
+  const int box_columns = kernel.exported("kBoxColumns");
+  return device.tensor_map({.data = gemm.d,
+                            .element = Element::kFp32,
+                            .rows = stored_rows(gemm.shape),
+                            .columns = gemm.shape.n,
+                            .row_stride = gemm.shape.n,
+                            .box_rows = kernel.exported("kWarpRows"),
+                            .box_columns = box_columns,
+                            .swizzle_bytes = box_columns * element_bytes(Element::kFp32)});
+}
+
+Launch plan_gradient(Device& device, const Gemm& gemm, KernelSource source) {
+  const Shape& shape = gemm.shape;
+  specialize(source, shape, device.sm_count(), estimate_gradient);
+  source.exports.insert(source.exports.end(), {"kClusterBlocks", "kWarpRows", "kBoxColumns"});
+  Launch launch = block_for_each_tile(device, shape, std::move(source));
+  const Kernel& kernel = *launch.kernel;
+
+  const int cluster_blocks = kernel.exported("kClusterBlocks");
+  const int64_t stacks = group_count(shape) *
+                         ceil_div(shape.m, int64_t{cluster_blocks} * kernel.exported("kBlockM")) *
+                         ceil_div(shape.n, kernel.exported("kBlockN"));
+  const int64_t clusters = std::max(device.sm_count() / cluster_blocks, 1);
+  launch.cluster_blocks = cluster_blocks;
+  launch.blocks = std::min(stacks, clusters) * cluster_blocks;
+  launch.dependent = true;
+
+  // To TMA, the groups are one long A and B.
+  Gemm whole = gemm;
+  whole.shape = {shape.m, shape.n, stored_k(shape)};
+  launch.arguments =
+      arguments(a_map(device, whole, kernel), b_map(device, whole, kernel, cluster_blocks),
+                a_scales_map(device, whole, kernel), b_scales_map(device, whole, kernel),
+                sums_map(device, gemm, kernel), static_cast<int>(shape.m),
+                shape.groups.empty() ? nullptr : gemm.counts, static_cast<int>(group_count(shape)));
+  return launch;
+}
+
+}  // namespace
+
+extern const Step kStep18{.number = 18,
+                          .name = "weight_gradient",
+                          .idea = "a scale for every row, and sums added to D",
+                          .recipe = Recipe::kGradient,
+                          .accumulation = Accumulation::kPromoted,
+                          .layout = Layout::kAlongK,
+                          .plan = plan_gradient,
+                          .selector = estimate_gradient,
+                          .builds_on = 13};
+
+}  // namespace stepgemm

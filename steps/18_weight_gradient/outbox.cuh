@@ -1,0 +1,101 @@
+// The way out for a warp's FP32 sums: they wait in shared memory, and TMA adds them to D box by box.
+#pragma once
+
+#include "steps/18_weight_gradient/k_groups.cuh"
+
+// Two neighbouring columns, which a thread moves with one instruction.
+struct alignas(2 * sizeof(float)) FloatPair {
+  float left;
+  float right;
+};
+
+constexpr int kBoxColumns = kSwizzleBytes / sizeof(float);
+
+// A warp's 16 rows of 32 columns, swizzled.
+struct alignas(kPatternBytes) SumBox {
+  FloatPair pairs[kWarpRows * kBoxColumns / 2];
+
+  __device__ FloatPair& at(int row, int column) {
+    const int offset = (row * kBoxColumns + column) * int{sizeof(float)};
+    return pairs[swizzle(offset) / sizeof(FloatPair)];
+  }
+};
+
+// A warp's rows of a tile are kBoxes boxes, which pass through kSlots places in shared memory. The
+// whole warp calls each function.
+template <int kBoxes, int kSlots>
+class Outbox {
+  static_assert(kSlots > 0, "a box needs a place");
+
+ public:
+  __device__ Outbox(SumBox (&slots)[kSlots], const ptx::TensorMap& d_map)
+      : slots_(slots), d_map_(d_map) {}
+
+  // Takes the thread's sums, which are then free for the next tile. The boxes for which there is no
+  // place to wait are sent at once. The groups' Ds lie one below the other, and have `m` rows each.
+  __device__ void take(const float* sum, const GroupTile& tile, int warp, int m) {
+    const int first_row = tile.row + warp * kWarpRows;
+    if (first_row >= m) return;
+    corner_ = {tile.group * m + first_row, tile.column};
+    sent_ = 0;
+#pragma unroll
+    for (int box = 0; box < kBoxes; ++box) {
+      if (box == 0 || box >= kSlots) wait_until_free();
+      fill(slots_[box % kSlots], &sum[box * kBoxColumns / 2], m - first_row);
+      if (box + kSlots < kBoxes || box == kBoxes - 1) {
+        ptx::fence_proxy_async();
+        __syncwarp();
+      }
+      if (box + kSlots < kBoxes) send();
+    }
+  }
+
+  // Starts adding the next box to D, if one is waiting.
+  __device__ void send() {
+    if (sent_ == kBoxes) return;
+    if (ptx::elect_one()) {
+      ptx::tma_reduce_add(d_map_, corner_.column + sent_ * kBoxColumns, corner_.row,
+                          &slots_[sent_ % kSlots]);
+      ptx::tma_store_commit_group();
+    }
+    ++sent_;
+  }
+
+  __device__ void send_all() {
+    while (sent_ < kBoxes) send();
+  }
+
+  // Asks L2 for the part of D that `tile` will be added to.
+  __device__ void prefetch(const GroupTile& tile, int warp, int m) const {
+    if (!ptx::elect_one()) return;
+    for (int box = 0; box < kBoxes; ++box) {
+      ptx::tma_prefetch(d_map_, tile.column + box * kBoxColumns,
+                        tile.group * m + tile.row + warp * kWarpRows);
+    }
+  }
+
+  // Only the lane that sent a box can wait for it.
+  static __device__ void wait_until_free() {
+    ptx::tma_store_wait_group_read<0>();
+    __syncwarp();
+  }
+
+ private:
+  // TMA drops only what lies past the last group. A box that overhangs another group adds -0 to the
+  // next one's rows: the one number that changes no other, not even -0.
+  static __device__ void fill(SumBox& box, const float* sum, int valid_rows) {
+    const int lane = static_cast<int>(threadIdx.x) % kWarpThreads;
+#pragma unroll
+    for (int i = 0; i < kBoxColumns / 2; i += 2) {
+      const int row = accumulator_row(lane, i);
+      const bool valid = row < valid_rows;
+      box.at(row, accumulator_column(lane, i)) = {valid ? sum[i] : -0.0F,
+                                                  valid ? sum[i + 1] : -0.0F};
+    }
+  }
+
+  SumBox* slots_;
+  const ptx::TensorMap& d_map_;
+  Tile corner_ = {};
+  int sent_ = kBoxes;
+};
