@@ -29,6 +29,7 @@ constexpr int kConsumerRegisters = 232;
 static_assert(kBlockM <= 2 * kWgmmaM, "three consumers have too few registers for the scales");
 // A loop's own instructions delay the next wgmma, also those of the producer's loops.
 constexpr int kUnroll = 4;
+constexpr int kConsumerUnroll = 4;
 
 // Registers have no room for a second sum as wide as the tile, so it is multiplied in parts.
 constexpr int kParts = ceil_div(kBlockN, kScaleBlock);
@@ -99,11 +100,11 @@ __device__ inline void multiply(float (&sum)[kBlockN / 2], SharedStorage& shared
 
     // Every register has a scale of its own. They are formed now, so that only FFMAs follow the wait.
     const RowScales a_scales(shared.a_scales[stage], thread);
-    const FloatPair* b_scales = &shared.b_scales[stage][part * kWgmmaN / 2];
+    const FloatPair* b_scales = &shared.b_scales[stage][accumulator_column(thread, 0) / 2];
     float scales[kWgmmaN / 2];
 #pragma unroll
     for (int i = 0; i < kWgmmaN / 2; i += 2) {
-      const FloatPair b_pair = b_scales[accumulator_column(thread, i) / 2];
+      const FloatPair b_pair = b_scales[(part * kWgmmaN + accumulator_column(0, i)) / 2];
       scales[i] = a_scales.of_register(i) * b_pair.left;
       scales[i + 1] = a_scales.of_register(i) * b_pair.right;
     }
@@ -192,11 +193,11 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
       if (kSendInterval == 0) outbox.send_all();
       if (kPrefetchD != 0) outbox.prefetch(tile, warp, m);
     });
-#pragma unroll kUnroll
+#pragma unroll kConsumerUnroll
     for (int k_block = 1; k_block < tile.k_blocks; ++k_block) {
       // All SMs finish their tiles together. Sent at once, the boxes would hold up the loads.
       multiply<false>(sum, shared, read, warp, thread, k_block == tile.k_blocks - 1, [&] {
-        if (kSendInterval > 0 && (k_block - 1) % max(kSendInterval, 1) == 0) outbox.send();
+        if (outbox.sent() * kSendInterval <= k_block) outbox.send();
       });
     }
     outbox.send_all();

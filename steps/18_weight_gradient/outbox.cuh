@@ -62,8 +62,11 @@ class Outbox {
   }
 
   __device__ void send_all() {
+#pragma unroll 1
     while (sent_ < kBoxes) send();
   }
+
+  [[nodiscard]] __device__ int sent() const { return sent_; }
 
   // Asks L2 for the part of D that `tile` will be added to.
   __device__ void prefetch(const GroupTile& tile, int warp, int m) const {
