@@ -35,12 +35,12 @@ double available_host_bytes() {
   return bytes;
 }
 
-double problem_bytes(const Shape& shape) {
-  constexpr double kOperandBytes = 1 + double{sizeof(float)} / kScaleBlock;
+double problem_bytes(const Shape& shape, Recipe recipe) {
+  const double element = operand_bytes(recipe) + double{sizeof(float)} / kScaleBlock;
   const auto m = static_cast<double>(stored_rows(shape));
   const auto n = static_cast<double>(shape.n);
   const auto groups = static_cast<double>(group_count(shape));
-  return (m + groups * n) * static_cast<double>(shape.k) * kOperandBytes + m * n * sizeof(uint16_t);
+  return (m + groups * n) * static_cast<double>(shape.k) * element + m * n * sizeof(uint16_t);
 }
 
 void require_memory(const Shape& shape, std::string_view owner, double needed, double available) {
@@ -66,8 +66,8 @@ void require_emulator_limit(const Shape& shape) {
 
 }  // namespace
 
-void require_capacity(const Device& device, const Shape& shape) {
-  const double bytes = problem_bytes(shape);
+void require_capacity(const Device& device, const Shape& shape, Recipe recipe) {
+  const double bytes = problem_bytes(shape, recipe);
   if (device.kind() == DeviceKind::kGpu) {
     require_memory(shape, "GPU", bytes, static_cast<double>(device.free_bytes()));
     require_memory(shape, "host", bytes, available_host_bytes());

@@ -8,6 +8,6 @@ namespace stepgemm {
 
 // Throws InputError if the operands and D do not fit in the memory of the host and of the device,
 // or if the device is the emulator and the shape is above its limit.
-void require_capacity(const Device& device, const Shape& shape);
+void require_capacity(const Device& device, const Shape& shape, Recipe recipe = Recipe::kBlock);
 
 }  // namespace stepgemm

@@ -16,6 +16,7 @@ size_t output_bytes(const Shape& shape) { return stored_rows(shape) * shape.n * 
 
 template <typename T>
 Buffer upload(Device& device, const std::vector<T>& values) {
+  if (values.empty()) return {};
   Buffer buffer = device.allocate(values.size() * sizeof(T));
   device.upload(buffer.get(), values.data(), values.size() * sizeof(T));
   return buffer;

@@ -94,7 +94,9 @@ CLI::Option* add_groups(CLI::App& app, GroupOptions& groups) {
       add_text(app, "--groups", "ROWS,...", groups.rows,
                "Each group's rows, for a grouped step. M is then the most that one may hold");
   add_text(app, "--alignment", "ROWS", groups.alignment,
-           "Step 14's groups begin on multiples of this (default: 128)");
+           "Contiguous groups begin on multiples of this (default: 128)");
+  add_text(app, "--layout", "contiguous|masked", groups.layout,
+           "How step 19's groups lie (default: masked)");
   return rows;
 }
 
@@ -107,8 +109,8 @@ struct ShapeList {
   [[nodiscard]] std::vector<Shape> read() const {
     std::vector<Shape> shapes = file.empty() ? std::vector<Shape>() : read_shapes(file);
     for (const std::string& text : texts) shapes.push_back(parse_shape(text));
-    if (shapes.empty() && !(groups.rows + groups.alignment).empty()) {
-      throw InputError("--groups and --alignment need --shape or --shapes");
+    if (shapes.empty() && !(groups.rows + groups.alignment + groups.layout).empty()) {
+      throw InputError("--groups, --layout and --alignment need --shape or --shapes");
     }
     for (Shape& shape : shapes) shape = groups.apply(shape);
     return shapes;
@@ -155,7 +157,8 @@ void add_operand_options(CLI::App& app, RunOptions& options) {
   auto* a = add_text(app, "--a", "FILE:TENSOR", options.a, "A [M, K], from a safetensors file");
   auto* b = add_text(app, "--b", "FILE:TENSOR", options.b, "B [N, K], from a safetensors file");
   auto* out = add_text(app, "--out", "FILE", options.out, "Write the tensor d as safetensors");
-  a->needs(b)->excludes(shape, shapes, data, seed, groups, app.get_option("--alignment"));
+  a->needs(b)->excludes(shape, shapes, data, seed, groups, app.get_option("--alignment"),
+                        app.get_option("--layout"));
   b->needs(a);
   shapes->excludes(shape, out);
 }

@@ -194,6 +194,13 @@ Shape GroupOptions::apply(Shape shape) const {
                                    alignment, kMultipleOfAlignment));
     }
   }
+  if (!layout.empty()) {
+    if (shape.groups.empty()) throw InputError("a layout needs groups to lay out");
+    shape.layout = layout == layout_name(Layout::kMasked) ? Layout::kMasked : Layout::kContiguous;
+    if (layout != layout_name(shape.layout)) {
+      throw InputError(fmt::format("bad layout '{}': it must be contiguous or masked", layout));
+    }
+  }
   if (!shape.groups.empty() &&
       group_count(shape) * std::max(round_up(shape.m, shape.alignment), shape.n) >= kSizeLimit) {
     throw InputError(fmt::format(

@@ -23,10 +23,11 @@ void validate_shape(const Shape& shape);
 // Reads and validates what to_string writes.
 Shape parse_shape(std::string_view text);
 
-// The options --groups and --alignment. An empty text is an option that was not given.
+// The options --groups, --alignment and --layout. An empty text is an option that was not given.
 struct GroupOptions {
   std::string rows;
   std::string alignment;
+  std::string layout = {};
 
   // Throws InputError if `shape` cannot have them.
   [[nodiscard]] Shape apply(Shape shape) const;

@@ -112,14 +112,14 @@ void TensorInput::read_real_row(int64_t row, std::span<float> values) const {
   for (int64_t column = 0; column < columns(); ++column) {
     if (scales_) values[column] *= scales_->at(row, column);
     if (std::isinf(values[column])) {
-      throw InputError(fmt::format("tensor {} is infinite at [{}, {}], and E4M3 has no infinity",
+      throw InputError(fmt::format("tensor {} is infinite at [{}, {}], and operands must be finite",
                                    tensor_.description(), row, column));
     }
   }
 }
 
 QuantizedMatrix TensorInput::load(Recipe recipe, Side side) const {
-  if (scales_) {
+  if (scales_ && recipe != Recipe::kBf16) {
     const ScaleLayout layout(recipe, side, rows(), columns());
     if (auto scales = scales_in_layout(*scales_, rows(), columns(), layout)) {
       return {.values = {tensor_.bytes.begin(), tensor_.bytes.end()}, .scales = std::move(*scales)};

@@ -14,12 +14,13 @@ namespace stepgemm {
 #define DECLARE(step) extern const Step step;
 FOR_EACH_STEP(DECLARE)
 
-Gemm Gemm::part(const Segment& group) const {
+Gemm Gemm::part(const Segment& group, Recipe recipe) const {
+  const bool has_scales = recipe != Recipe::kBf16;
   return {.shape = {group.rows, shape.n, shape.k},
-          .a = a + group.first_row * shape.k,
-          .b = b + group.b,
-          .a_scales = a_scales + group.a_scales,
-          .b_scales = b_scales + group.b_scales,
+          .a = a + group.first_row * shape.k * operand_bytes(recipe),
+          .b = b + group.b * operand_bytes(recipe),
+          .a_scales = has_scales ? a_scales + group.a_scales : nullptr,
+          .b_scales = has_scales ? b_scales + group.b_scales : nullptr,
           .d = d + group.first_row * shape.n};
 }
 
@@ -30,7 +31,11 @@ Shape Step::arrange(Shape shape) const {
         fmt::format("--groups needs a grouped step, 14 or 15, and {} multiplies one dense pair",
                     folder_name()));
   }
-  shape.layout = layout;
+  if (shape.layout == Layout::kDense) shape.layout = layout;
+  if (shape.layout != layout && !any_layout) {
+    throw InputError(fmt::format("{} takes groups in the {} layout, not the {} one", folder_name(),
+                                 layout_name(layout), layout_name(shape.layout)));
+  }
   return shape;
 }
 

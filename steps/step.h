@@ -27,7 +27,7 @@ struct Gemm {
   const int32_t* counts = nullptr;
 
   // One group's valid rows, as a dense multiplication. Its A scales keep the stride of the whole.
-  [[nodiscard]] Gemm part(const Segment& group) const;
+  [[nodiscard]] Gemm part(const Segment& group, Recipe recipe) const;
 };
 
 // M, N and K as a kernel takes them. A valid shape has no extent that an int cannot hold.
@@ -56,6 +56,8 @@ struct Step {
   Accumulation accumulation = Accumulation::kPromoted;
   // How it wants groups laid out. A grouped step takes a shape without groups as one group.
   Layout layout = Layout::kDense;
+  // It has a kernel for each layout, and `layout` is only what groups get unless they ask.
+  bool any_layout = false;
   // Compiles `source` for this multiplication and returns its launch. `source` is source(), or a
   // variant of it: another file, or constants that the caller has pinned.
   Launch (*plan)(Device& device, const Gemm& gemm, KernelSource source) = nullptr;
@@ -66,7 +68,8 @@ struct Step {
   // For a step without a kernel.cu, which patches its base's machine code: the file that does so.
   std::string_view patch = {};
 
-  // `shape` in this step's layout. Throws InputError if it has groups, and the step takes none.
+  // `shape` in this step's layout. Throws InputError if it has groups, and the step takes none,
+  // or not in the layout that they ask for.
   [[nodiscard]] Shape arrange(Shape shape) const;
   // "07_promotion"
   [[nodiscard]] std::string folder_name() const;

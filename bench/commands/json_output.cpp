@@ -1,7 +1,6 @@
 #include "bench/commands/json_output.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
@@ -15,8 +14,11 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int kRunFormatVersion = 1;
-// In the order of Layout.
-constexpr std::array kLayoutNames = {"dense", "contiguous", "masked"};
+
+const char* recipe_name(Recipe recipe) {
+  if (recipe == Recipe::kBf16) return "bf16";
+  return recipe == Recipe::kBlock ? "block" : "per_tensor";
+}
 
 double error_of(const Outcome& outcome) {
   return outcome.check ? outcome.check->relative_error : std::numeric_limits<double>::quiet_NaN();
@@ -86,8 +88,8 @@ std::string steps_json() {
                      {"name", step->name},
                      {"folder", step->folder_name()},
                      {"idea", step->idea},
-                     {"recipe", step->recipe == Recipe::kBlock ? "block" : "per_tensor"},
-                     {"layout", kLayoutNames.at(static_cast<size_t>(step->layout))}});
+                     {"recipe", recipe_name(step->recipe)},
+                     {"layout", step->any_layout ? "any" : layout_name(step->layout)}});
   }
   return to_text(steps);
 }

@@ -108,7 +108,10 @@ bool print_times(const LadderTimes& times) {
 bool time_steps(const Device& gpu, const Shape& shape) {
   bool passed = true;
   for (const LadderTimes& times : time_ladder(shape)) {
-    if (times.shape == shape) {
+    if (times.steps.back().step->recipe == Recipe::kBf16) {
+      fmt::print("\nIn BF16, for which the tensor cores have half the speed, at {}\n\n",
+                 to_string(shape));
+    } else if (times.shape == shape) {
       fmt::print("\nChecked and timed on {} at {}, beside cuBLASLt with each step's recipe\n\n",
                  gpu.name(), to_string(shape));
     } else if (!times.shape.groups.empty()) {

@@ -140,7 +140,7 @@ bool run_command(RunOptions options) {
   if (!options.out.empty()) require_writable(options.out, inputs.files);
 
   const std::unique_ptr<Device> device = open_device(options.device);
-  for (const Problem& problem : inputs.problems) require_capacity(*device, problem.shape);
+  for (const Problem& problem : inputs.problems) require_capacity(*device, problem.shape, recipe);
 
   const std::vector<Outcome> outcomes = run_problems(*device, contender, inputs.problems, options);
   if (options.json) {

@@ -45,21 +45,31 @@ __device__ float decode_e4m3(uint32_t bits) {
 // What lies outside the matrix becomes zero.
 template <int kRows>
 __device__ void load_tile(Tile<kRows>& tile, const uint8_t* matrix, int64_t rows, int64_t k,
-                          int64_t first_row, int64_t first_k) {
-  constexpr int kWordBytes = sizeof(uint64_t);
-  for (int i = static_cast<int>(threadIdx.x); i < kRows * kScaleBlock / kWordBytes; i += kThreads) {
+                          int64_t first_row, int64_t first_k, int value_bytes) {
+  const bool is_bf16 = value_bytes == 2;
+  const int word_values = int{sizeof(uint64_t)} / value_bytes;
+  for (int i = static_cast<int>(threadIdx.x); i < kRows * kScaleBlock / word_values;
+       i += kThreads) {
     const int row = i % kRows;
-    const int column = i / kRows * kWordBytes;
+    const int column = i / kRows * word_values;
     uint64_t word = 0;
     if (first_row + row < rows && first_k + column < k) {
-      word = *reinterpret_cast<const uint64_t*>(matrix + (first_row + row) * k + first_k + column);
+      const int64_t index = (first_row + row) * k + first_k + column;
+      word = *reinterpret_cast<const uint64_t*>(matrix + index * value_bytes);
     }
-    for (int byte = 0; byte < kWordBytes; ++byte, word >>= 8) {
-      const float value = decode_e4m3(word & 0xFF);
-      tile.value[column + byte][row] = value;
-      tile.size[column + byte][row] = tolerance::aligned_size(value);
+    for (int j = 0; j < word_values; ++j, word >>= 8 * value_bytes) {
+      const float value = is_bf16 ? decode_bf16(word & 0xFFFF) : decode_e4m3(word & 0xFF);
+      tile.value[column + j][row] = value;
+      tile.size[column + j][row] =
+          is_bf16 ? tolerance::aligned_bf16_size(value) : tolerance::aligned_size(value);
     }
   }
+}
+
+// BF16 operands have no scales.
+__device__ double scale_at(const float* scales, ScaleStrides strides, int64_t row,
+                           int64_t k_block) {
+  return scales == nullptr ? 1 : scales[row * strides.row + k_block * strides.k_block];
 }
 
 // The products of one wgmma's worth of K, for the thread's elements.
@@ -94,7 +104,7 @@ __device__ Tally judge(const tolerance::Reference& reference, double actual, int
 extern "C" __global__ void __launch_bounds__(kThreads)
     check(const uint8_t* a, const uint8_t* b, const float* a_scales, const float* b_scales,
           const uint16_t* d, int64_t m, int64_t n, int64_t k, ScaleStrides a_strides,
-          ScaleStrides b_strides, int tensor_core_k, Tally* tallies) {
+          ScaleStrides b_strides, int tensor_core_k, int value_bytes, Tally* tallies) {
   auto& shared = ptx::shared_storage<SharedStorage>();
   const int thread = static_cast<int>(threadIdx.x);
   const int64_t tiles_n = (n + kBlockN - 1) / kBlockN;
@@ -110,16 +120,14 @@ extern "C" __global__ void __launch_bounds__(kThreads)
 
   static_assert(kScaleBlock % kBlockN == 0, "a tile's columns share one scale of B");
   for (int64_t first_k = 0; first_k < k; first_k += kScaleBlock) {
-    load_tile(shared.a, a, m, k, first_row, first_k);
-    load_tile(shared.b, b, n, k, first_column, first_k);
+    load_tile(shared.a, a, m, k, first_row, first_k, value_bytes);
+    load_tile(shared.b, b, n, k, first_column, first_k, value_bytes);
     const int64_t k_block = first_k / kScaleBlock;
-    const double b_scale =
-        b_scales[first_column / kScaleBlock * b_strides.row + k_block * b_strides.k_block];
+    const double b_scale = scale_at(b_scales, b_strides, first_column / kScaleBlock, k_block);
     double scales[kThreadM] = {};
     for (int i = 0; i < kThreadM; ++i) {
       const int64_t a_row = first_row + row + i;
-      if (a_row < m)
-        scales[i] = a_scales[a_row * a_strides.row + k_block * a_strides.k_block] * b_scale;
+      if (a_row < m) scales[i] = scale_at(a_scales, a_strides, a_row, k_block) * b_scale;
     }
     __syncthreads();
 

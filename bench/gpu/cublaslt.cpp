@@ -39,14 +39,15 @@ class Matmul {
  public:
   Matmul(Device& gpu, cublasLtHandle_t handle, const Baseline& baseline, const Workload& workload,
          const Segment& group)
-      : handle_(handle) {
-    for (const Gemm& copy : workload.copies()) copies_.push_back(copy.part(group));
-    if (const Shape& whole = workload.copies().front().shape; !whole.groups.empty()) {
+      : handle_(handle), is_fp8_(baseline.recipe != Recipe::kBf16) {
+    for (const Gemm& copy : workload.copies()) copies_.push_back(copy.part(group, baseline.recipe));
+    if (const Shape& whole = workload.copies().front().shape; is_fp8_ && !whole.groups.empty()) {
       pack_a_scales(gpu, a_scale_stride(whole));
     }
     const auto [m, n, k] = int_extents(copies_.front().shape);
-    a_ = dense_layout(CUDA_R_8F_E4M3, k, n);
-    b_ = dense_layout(CUDA_R_8F_E4M3, k, m);
+    const cudaDataType operand_type = is_fp8_ ? CUDA_R_8F_E4M3 : CUDA_R_16BF;
+    a_ = dense_layout(operand_type, k, n);
+    b_ = dense_layout(operand_type, k, m);
     d_ = dense_layout(CUDA_R_16BF, n, m);
 
     cublasLtMatmulDesc_t operation = nullptr;
@@ -54,7 +55,7 @@ class Matmul {
     operation_.reset(operation);
     set<int32_t>(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
     set<int32_t>(CUBLASLT_MATMUL_DESC_TRANSB, CUBLAS_OP_N);
-    set<int8_t>(CUBLASLT_MATMUL_DESC_FAST_ACCUM, baseline.fast_accumulation ? 1 : 0);
+    if (is_fp8_) set<int8_t>(CUBLASLT_MATMUL_DESC_FAST_ACCUM, baseline.fast_accumulation ? 1 : 0);
     if (baseline.recipe == Recipe::kBlock) {
       set<int32_t>(CUBLASLT_MATMUL_DESC_A_SCALE_MODE, CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F);
       set<int32_t>(CUBLASLT_MATMUL_DESC_B_SCALE_MODE, CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F);
@@ -105,6 +106,7 @@ class Matmul {
   }
 
   void point_at_scales(const Gemm& gemm) {
+    if (!is_fp8_) return;
     set<const void*>(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, gemm.b_scales);
     set<const void*>(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, gemm.a_scales);
   }
@@ -146,6 +148,7 @@ class Matmul {
   }
 
   cublasLtHandle_t handle_;
+  bool is_fp8_;
   std::vector<Gemm> copies_;
   Buffer a_scales_;
   Buffer b_scales_;
@@ -161,7 +164,7 @@ Shape cublaslt_shape(const Shape& shape, const Baseline& baseline) {
   if (!shape.groups.empty()) {
     return {shape.m, shape.n, shape.k, shape.groups, shape.alignment, Layout::kContiguous};
   }
-  if (baseline.recipe == Recipe::kPerTensor) return shape;
+  if (baseline.recipe == Recipe::kPerTensor || baseline.recipe == Recipe::kBf16) return shape;
   return {.m = round_up(shape.m, kScaleAlignment), .n = shape.n, .k = shape.k};
 }
 

@@ -27,15 +27,16 @@ std::vector<Tally> tally_group(Device& device, const std::shared_ptr<const Kerne
   const bool by_block = recipe == Recipe::kBlock;
   const ScaleStrides a_strides = by_block ? ScaleStrides{1, a_scale_stride(shape)} : ScaleStrides{};
   const ScaleStrides b_strides = by_block ? ScaleStrides{k_blocks(shape), 1} : ScaleStrides{};
-  const Gemm part = gemm.part(group);
+  const Gemm part = gemm.part(group, recipe);
   device.launch({
       .kernel = kernel,
       .blocks = std::ssize(tallies),
       .threads = kernel->exported("kThreads"),
       .shared_bytes = kernel->exported("sizeof(SharedStorage)"),
-      .arguments = arguments(part.a, part.b, part.a_scales, part.b_scales, part.d, group.rows,
-                             shape.n, shape.k, a_strides, b_strides,
-                             tensor_core_k(accumulation, shape), output.get()),
+      .arguments =
+          arguments(part.a, part.b, part.a_scales, part.b_scales, part.d, group.rows, shape.n,
+                    shape.k, a_strides, b_strides, tensor_core_k(accumulation, shape),
+                    operand_bytes(recipe), output.get()),
   });
   device.synchronize();
   device.download(tallies.data(), output.get(), bytes);

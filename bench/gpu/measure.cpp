@@ -113,8 +113,9 @@ void prepare_baseline(Device& gpu, const Cublaslt& cublaslt, Workload& workload,
     }
   }
   // How often cuBLASLt promotes with per-tensor scales is not documented.
-  const Accumulation accumulation =
+  Accumulation accumulation =
       baseline.recipe == Recipe::kBlock ? Accumulation::kPromoted : Accumulation::kTensorCore;
+  if (baseline.recipe == Recipe::kBf16) accumulation = Accumulation::kFp32;
   for (auto& timed : by_time) {
     Runner candidate = {runner.result, std::move(timed.second)};
     candidate.check(workload, accumulation);
@@ -219,7 +220,7 @@ void measure(Device& gpu, const std::vector<Trial>& trials, uint64_t seed,
              const TrialHandler& handle) {
   for (const Trial& trial : trials) {
     for (const Entry& entry : trial.entries)
-      require_capacity(gpu, operand_key(trial, entry).second);
+      require_capacity(gpu, operand_key(trial, entry).second, entry.baseline.recipe);
   }
   const auto start = std::chrono::steady_clock::now();
   // The CPU makes each trial's operands while the GPU works on the one before.

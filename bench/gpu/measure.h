@@ -41,7 +41,8 @@ struct Measurement {
   [[nodiscard]] std::optional<double> gigabytes_per_second() const {
     constexpr double kBytesPerMicrosecond = 1e3;  // at 1 GB/s
     if (!microseconds) return std::nullopt;
-    return static_cast<double>(least_bytes(trial->shape)) / *microseconds / kBytesPerMicrosecond;
+    return static_cast<double>(least_bytes(trial->shape, entry->baseline.recipe)) / *microseconds /
+           kBytesPerMicrosecond;
   }
 
  private:

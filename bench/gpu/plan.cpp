@@ -54,8 +54,10 @@ Entry parse_entry(const std::string& text, const fs::path& kernel) {
 Entry plain_entry(const Step& step) { return step_entry({.step = &step, .source = step.source()}); }
 
 // The decode step is correct on any shape, but its time on a tall one says nothing about it.
-// Nor does a grouped step's time on a single group.
+// Nor does a grouped step's time on a single group. BF16 is timed apart from FP8.
 bool suits(const Step& step, const Shape& shape) {
+  if (step.recipe == Recipe::kBf16) return false;
+  if (shape.layout != Layout::kDense && shape.layout != step.layout) return false;
   if (shape.groups.empty() != (step.layout == Layout::kDense)) return false;
   return step.name != "decode" || shape.m <= kMostDecodeRows;
 }
@@ -132,14 +134,17 @@ Entry read_entry(const json& given, const fs::path& plan) {
 }
 
 Group read_group(const json& given, const fs::path& plan) {
-  require_fields(given, "a group",
-                 {"name", "shapes", "shapes_file", "contenders", "sustained", "baselines"});
+  require_fields(
+      given, "a group",
+      {"name", "shapes", "shapes_file", "layout", "contenders", "sustained", "baselines"});
   Group group = {.name = given.at("name"), .sustained = given.value("sustained", false)};
   if (given.contains("shapes_file"))
     group.shapes = read_shapes(find_file(given["shapes_file"], plan));
   for (const json& shape : given.value("shapes", json::array())) {
     group.shapes.push_back(parse_shape(shape.get<std::string>()));
   }
+  const GroupOptions layout = {.rows = "", .alignment = "", .layout = given.value("layout", "")};
+  for (Shape& shape : group.shapes) shape = layout.apply(shape);
   for (const json& entry : given.value("contenders", json::array())) {
     group.entries.push_back(read_entry(entry, plan));
   }
@@ -173,7 +178,7 @@ std::vector<Group> read_plan(const fs::path& plan) {
 // Throws InputError if the shape has groups, and the entry cannot multiply them.
 void require_layout(const Entry& entry, const Shape& shape) {
   require_rows(entry.contender ? entry.contender->arrange(shape) : shape);
-  if (!shape.groups.empty() && entry.baseline.recipe != Recipe::kBlock) {
+  if (!shape.groups.empty() && entry.baseline.recipe == Recipe::kPerTensor) {
     throw InputError(entry.name + " cannot multiply groups: they have block scales");
   }
 }
@@ -191,7 +196,7 @@ Entry step_entry(const Contender& contender) {
   return {.name = contender.automatic ? "auto"
                                       : contender_name(step.number, contender.source.constants),
           .contender = contender,
-          .baseline = step.recipe == Recipe::kBlock ? kCublasltBlock : kCublasltTensor};
+          .baseline = *std::ranges::find(kBaselines, step.recipe, &Baseline::recipe)};
 }
 
 std::string benchmark_name(const Trial& trial, const Entry& entry) {
@@ -242,6 +247,10 @@ std::vector<Trial> ladder_trials(std::span<const Step* const> steps, const Shape
   const Shape grouped = parse_shape(kGroupedShape);
   if (const std::vector<Entry> entries = suitable_steps(steps, {grouped}); !entries.empty()) {
     trials.push_back({"ladder-grouped", grouped, entries});
+  }
+  for (const Step* step : steps) {
+    if (step->recipe != Recipe::kBf16) continue;
+    trials.push_back({"ladder-bf16", shape, {plain_entry(*step)}});
   }
   for (Trial& trial : trials) add_recipe_baselines(trial.entries);
   add_baseline(trials.front().entries, kCublasltFast);

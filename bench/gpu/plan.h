@@ -23,7 +23,9 @@ struct Baseline {
 inline constexpr Baseline kCublasltTensor = {"cublaslt_tensor", Recipe::kPerTensor, false};
 inline constexpr Baseline kCublasltBlock = {"cublaslt_block", Recipe::kBlock, false};
 inline constexpr Baseline kCublasltFast = {"cublaslt_fast", Recipe::kPerTensor, true};
-inline constexpr std::array kBaselines = {kCublasltTensor, kCublasltBlock, kCublasltFast};
+inline constexpr Baseline kCublasltBf16 = {"cublaslt_bf16", Recipe::kBf16, false};
+inline constexpr std::array kBaselines = {kCublasltTensor, kCublasltBlock, kCublasltFast,
+                                          kCublasltBf16};
 
 // One row of the table: a step, or cuBLASLt.
 struct Entry {

@@ -27,6 +27,7 @@ int64_t output_bytes(const Shape& shape) { return stored_rows(shape) * shape.n *
 // Copies `values` to `next`, and moves that past them.
 template <typename T>
 const T* place(std::byte*& next, const T* values, int64_t bytes) {
+  if (bytes == 0) return nullptr;
   check_cuda(cudaMemcpyAsync(next, values, bytes, cudaMemcpyDeviceToDevice, gpu_stream()),
              "copying the operands");
   return reinterpret_cast<const T*>(std::exchange(next, next + round_up(bytes, kAlignment)));

@@ -182,6 +182,10 @@ void wgmma_e4m3(float* d, int n, unsigned long a, unsigned long b, bool accumula
   execute("wgmma", [&](Thread& thread) { start_wgmma(thread, {a, b, n, accumulate}, d); });
 }
 
+void wgmma_bf16(float* d, int n, unsigned long a, unsigned long b, bool accumulate) {
+  execute("wgmma", [&](Thread& thread) { start_wgmma(thread, {a, b, n, accumulate, true}, d); });
+}
+
 void wgmma_commit_group() { execute("wgmma.commit_group", commit_wgmmas); }
 
 void wgmma_wait_group(int pending) {

@@ -53,6 +53,7 @@ void tma_store_wait_group_read(int pending);
 // Tensor cores.
 void wgmma_fence();
 void wgmma_e4m3(float* d, int n, unsigned long a, unsigned long b, bool accumulate);
+void wgmma_bf16(float* d, int n, unsigned long a, unsigned long b, bool accumulate);
 void wgmma_commit_group();
 void wgmma_wait_group(int pending);
 

@@ -134,6 +134,7 @@ struct Wgmma {
   uint64_t b = 0;
   int n = 0;
   bool accumulate = false;
+  bool is_bf16 = false;  // or else E4M3
 
   bool operator==(const Wgmma&) const = default;
 };

@@ -169,6 +169,7 @@ void execute(const Block& block, const PendingWgmma& pending) {
   const std::span d = std::span(all_d).first(wgmma.n);
   gather_rows(block, wgmma.a, a);
   gather_rows(block, wgmma.b, b);
+  const auto multiply = wgmma.is_bf16 ? multiply_bf16 : multiply_e4m3;
 
   for (int first_row = 0; first_row < kWgmmaRows; first_row += kSlabRows) {
     // Four lanes share a row. Of every 8 columns each holds two, and then the two 8 rows below.
@@ -184,7 +185,7 @@ void execute(const Block& block, const PendingWgmma& pending) {
       }
     };
     for_each_element([&](float value, float& element) { element = wgmma.accumulate ? value : 0; });
-    multiply_e4m3(std::span(a).subspan(first_row).first<kSlabRows>(), b, d);
+    multiply(std::span(a).subspan(first_row).first<kSlabRows>(), b, d);
     for_each_element([](float& value, float element) { value = element; });
   }
 }
@@ -223,7 +224,8 @@ void start_wgmma(Thread& thread, const Wgmma& wgmma, float* accumulator) {
     if (++pending.warps == kGroupWarps) {
       if (BlockCounters* counters = counters_of(thread)) {
         ++counters->wgmmas;
-        counters->multiplications += int64_t{kWgmmaRows} * wgmma.n * kRowBytes;
+        const int depth = wgmma.is_bf16 ? kRowBytes / 2 : kRowBytes;
+        counters->multiplications += int64_t{kWgmmaRows} * wgmma.n * depth;
       }
       for (Thread* waiter : std::exchange(group.waiters, {})) waiter->wake();
     }

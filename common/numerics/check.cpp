@@ -49,7 +49,26 @@ constexpr auto kE4m3Values = [] {
   return values;
 }();
 
+Slice decode_bf16_slice(const Operands& operands, Side side, const Tile& tile, int64_t first_k) {
+  const int64_t row_length = operands.shape.k;
+  const bool is_a = side == Side::kA;
+  const std::vector<uint8_t>& bytes = is_a ? operands.a : operands.b;
+  const int64_t first = is_a ? tile.row * row_length : tile.group.b + tile.column * row_length;
+
+  Slice slice;
+  slice.scales.fill(1);
+  for (int64_t index = 0; index < (is_a ? tile.rows : tile.columns); ++index) {
+    for (int64_t k = 0; k < std::min<int64_t>(kWgmmaK, row_length - first_k); ++k) {
+      const float value = bf16_to_float(load_bf16(bytes, first + index * row_length + first_k + k));
+      slice.values[k][index] = value;
+      slice.sizes[k][index] = tolerance::aligned_bf16_size(value);
+    }
+  }
+  return slice;
+}
+
 Slice decode_slice(const Operands& operands, Side side, const Tile& tile, int64_t first_k) {
+  if (operands.recipe == Recipe::kBf16) return decode_bf16_slice(operands, side, tile, first_k);
   const Shape& shape = operands.shape;
   const bool is_a = side == Side::kA;
   const ScaleLayout layout(operands.recipe, side, is_a ? a_scale_stride(shape) : shape.n, shape.k);

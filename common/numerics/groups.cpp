@@ -26,10 +26,11 @@ int64_t valid_rows(const Shape& shape) {
   return rows;
 }
 
-int64_t least_bytes(const Shape& shape) {
+int64_t least_bytes(const Shape& shape, Recipe recipe) {
   const int64_t weights =
       std::ranges::count_if(segments(shape), &Segment::rows) * shape.n * shape.k;
-  return weights + valid_rows(shape) * (shape.k + shape.n * int{sizeof(uint16_t)});
+  const int64_t operands = (weights + valid_rows(shape) * shape.k) * operand_bytes(recipe);
+  return operands + valid_rows(shape) * shape.n * int{sizeof(uint16_t)};
 }
 
 std::vector<int32_t> group_counts(const Shape& shape) {

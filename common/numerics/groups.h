@@ -26,7 +26,7 @@ std::vector<Segment> segments(const Shape& shape);
 int64_t valid_rows(const Shape& shape);
 
 // The least traffic: the valid rows of A and D, and the B of each group that has a row.
-int64_t least_bytes(const Shape& shape);
+int64_t least_bytes(const Shape& shape, Recipe recipe = Recipe::kBlock);
 
 // What a grouped kernel is told. Masked: each group's count. Contiguous: each row's group, and -1
 // for padding. A shape without groups is one full group in either layout.

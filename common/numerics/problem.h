@@ -25,6 +25,11 @@ enum class Layout : uint8_t {
   kMasked,      // each padded to M
 };
 
+constexpr const char* layout_name(Layout layout) {
+  if (layout == Layout::kDense) return "dense";
+  return layout == Layout::kContiguous ? "contiguous" : "masked";
+}
+
 constexpr int64_t kDefaultAlignment = 128;
 
 struct Shape {
@@ -34,7 +39,7 @@ struct Shape {
   // Each group's rows, if there are groups. M is then the most that one may hold.
   std::vector<int32_t> groups = {};
   int64_t alignment = kDefaultAlignment;
-  // The user gives the groups, and the step that runs them gives this: see Step::arrange.
+  // Unless the user asks for one, the step that runs the groups gives this: see Step::arrange.
   Layout layout = Layout::kDense;
 
   auto operator<=>(const Shape&) const = default;
@@ -56,11 +61,15 @@ constexpr int64_t stored_rows(const Shape& shape) {
 enum class Recipe : uint8_t {
   kPerTensor,  // one scale for A and one for B
   kBlock,      // one for each 1x128 of A and each 128x128 of B
+  kBf16,       // none: A and B are BF16
 };
+
+// The size of one element of A or B.
+constexpr int operand_bytes(Recipe recipe) { return recipe == Recipe::kBf16 ? 2 : 1; }
 
 // How a kernel adds up products. It decides how large an error the check allows.
 enum class Accumulation : uint8_t {
-  kFp32,        // FP32 throughout
+  kFp32,        // FP32 throughout, or BF16 in the tensor cores, which lose less than that
   kTensorCore,  // all of K inside the tensor cores, which keep 13 fraction bits
   kPromoted,    // 128 of K inside the tensor cores, then FP32
 };
@@ -78,6 +87,7 @@ constexpr int64_t a_scale_stride(const Shape& shape) {
 //   a_scales[k_block * a_scale_stride(shape) + row]
 //   b_scales[column / kScaleBlock * k_blocks(shape) + k_block]
 // Each group has a B and B scales of its own, and a masked group also A scales: see groups.h.
+// In BF16 there are no scales, and each element is two bytes, the low one first.
 struct Operands {
   Shape shape;
   Recipe recipe = Recipe::kBlock;

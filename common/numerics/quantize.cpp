@@ -61,6 +61,16 @@ std::vector<float> choose_scales(const RealMatrix& matrix, const ScaleLayout& la
   return scales;
 }
 
+QuantizedMatrix round_to_bf16(const RealMatrix& matrix) {
+  std::vector<uint8_t> bytes(matrix.rows * matrix.columns * sizeof(uint16_t));
+  const auto encode = [&](int64_t row, int64_t /*column*/, std::span<const float> values) {
+    int64_t index = row * matrix.columns;
+    for (const float value : values) store_bf16(bytes, index++, float_to_bf16(value));
+  };
+  for_each_segment(matrix, matrix.columns, encode);
+  return {.values = std::move(bytes), .scales = {}};
+}
+
 }  // namespace
 
 ScaleLayout::ScaleLayout(Recipe recipe, Side side, int64_t rows, int64_t columns)
@@ -82,6 +92,7 @@ ScaleLayout::ScaleLayout(Recipe recipe, Side side, int64_t rows, int64_t columns
 }
 
 QuantizedMatrix quantize(const RealMatrix& matrix, Recipe recipe, Side side) {
+  if (recipe == Recipe::kBf16) return round_to_bf16(matrix);
   const ScaleLayout layout(recipe, side, matrix.rows, matrix.columns);
   QuantizedMatrix result{.values = std::vector<uint8_t>(matrix.rows * matrix.columns),
                          .scales = choose_scales(matrix, layout)};

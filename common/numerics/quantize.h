@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <span>
 #include <vector>
@@ -47,6 +48,17 @@ struct QuantizedMatrix {
   std::vector<float> scales;
 };
 
+// Element `index` of BF16 values that are held as bytes.
+inline uint16_t load_bf16(std::span<const uint8_t> bytes, int64_t index) {
+  uint16_t bits = 0;
+  std::memcpy(&bits, &bytes[index * sizeof(bits)], sizeof(bits));
+  return bits;
+}
+inline void store_bf16(std::span<uint8_t> bytes, int64_t index, uint16_t bits) {
+  std::memcpy(&bytes[index * sizeof(bits)], &bits, sizeof(bits));
+}
+
+// The recipe kBf16 only rounds. In the others:
 // Each scale is max(amax, 1e-4) / 448. A NaN stays a NaN, and does not count towards amax.
 QuantizedMatrix quantize(const RealMatrix& matrix, Recipe recipe, Side side);
 

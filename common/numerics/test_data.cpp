@@ -110,6 +110,23 @@ Operands grouped_operands(const Shape& shape, DataKind kind, uint64_t seed) {
   return operands;
 }
 
+// The same in BF16, where two bytes of all ones are a NaN.
+Operands grouped_bf16_operands(const Shape& shape, DataKind kind, uint64_t seed) {
+  constexpr uint8_t kNanByte = 0xFF;
+  const int64_t row_bytes = shape.k * operand_bytes(Recipe::kBf16);
+  Operands operands = make_operands(shape, Recipe::kBf16, {}, {});
+  operands.a.resize(stored_rows(shape) * row_bytes, kNanByte);
+  operands.b.reserve(group_count(shape) * shape.n * row_bytes);
+  for (uint64_t group = 0; const Segment& segment : segments(shape)) {
+    const int64_t rows = kind == DataKind::kNormal ? segment.room : segment.rows;
+    const Operands part =
+        test_operands({rows, shape.n, shape.k}, Recipe::kBf16, kind, random_bits(seed, group++));
+    std::ranges::copy(part.a, operands.a.begin() + segment.first_row * row_bytes);
+    operands.b.insert(operands.b.end(), part.b.begin(), part.b.end());
+  }
+  return operands;
+}
+
 }  // namespace
 
 RealMatrix test_matrix(const Shape& shape, Side side, DataKind kind, uint64_t seed) {
@@ -136,6 +153,9 @@ RealMatrix test_matrix(const Shape& shape, Side side, DataKind kind, uint64_t se
 }
 
 Operands test_operands(const Shape& shape, Recipe recipe, DataKind kind, uint64_t seed) {
+  if (!shape.groups.empty() && recipe == Recipe::kBf16) {
+    return grouped_bf16_operands(shape, kind, seed);
+  }
   if (!shape.groups.empty()) return grouped_operands(shape, kind, seed);
   return quantize_operands(test_matrix(shape, Side::kA, kind, seed),
                            test_matrix(shape, Side::kB, kind, seed), recipe);

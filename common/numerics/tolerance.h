@@ -31,6 +31,15 @@ STEPGEMM_ANYWHERE inline float aligned_size(float value) {
   return size > 0 && size < kMinNormal ? kMinNormal : size;
 }
 
+// The same for BF16, whose subnormals count as 2^-126. Two wgmmas take kWgmmaK of them. Each loses
+// under 17 * 2^-25 of its largest term and 2^-23 of its sum, so both lose under 21 FP32 roundings.
+// The bound for FP32, which allows 32, therefore holds for them, in any order of K.
+STEPGEMM_ANYWHERE inline float aligned_bf16_size(float value) {
+  constexpr float kMinNormal = 0x1p-126F;
+  const float size = value < 0 ? -value : value;
+  return size > 0 && size < kMinNormal ? kMinNormal : size;
+}
+
 // The unscaled products of kWgmmaK consecutive values of K, or of the last few.
 struct Products {
   double sum = 0;      // exact

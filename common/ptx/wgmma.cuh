@@ -10,24 +10,32 @@ namespace ptx {
 
 // wgmma_e4m3(d, a, b, accumulate) starts d = a x b^T, plus the old d if `accumulate`.
 // `a` and `b` are descriptors of a 64 x 32 and an N x 32 tile. Each thread holds N / 2 floats of d.
+// wgmma_bf16 is the same with 16 of K, which is 32 bytes again.
 #ifdef __CUDACC__
 #define WGMMA_NAME(operand) ", %" #operand
 #define WGMMA_BIND(operand) , "+f"(d[(operand) - 3])
 // The three inputs are bound as outputs to come first, and have the same numbers at every width.
-#define WGMMA_E4M3(N)                                                                        \
-  PTX_WRAPPER void wgmma_e4m3(float (&d)[(N) / 2], uint64_t a, uint64_t b, int accumulate) { \
-    asm volatile(                                                                            \
-        "{ .reg .pred p; setp.ne.b32 p, %2, 0;\n"                                            \
-        "  wgmma.mma_async.sync.aligned.m64n" #N                                             \
-        "k32.f32.e4m3.e4m3"                                                                  \
-        " {%3" WGMMA_OPERANDS_##N(WGMMA_NAME) "}, %0, %1, p, 1, 1; }"                        \
-        : "+l"(a), "+l"(b), "+r"(accumulate), "+f"(d[0])WGMMA_OPERANDS_##N(WGMMA_BIND));     \
+#define WGMMA(N, TYPE, K, TRANSPOSES)                                                          \
+  PTX_WRAPPER void wgmma_##TYPE(float (&d)[(N) / 2], uint64_t a, uint64_t b, int accumulate) { \
+    asm volatile(                                                                              \
+        "{ .reg .pred p; setp.ne.b32 p, %2, 0;\n"                                              \
+        "  wgmma.mma_async.sync.aligned.m64n" #N "k" #K ".f32." #TYPE "." #TYPE                \
+        " {%3" WGMMA_OPERANDS_##N(WGMMA_NAME) "}, %0, %1, p, 1, 1" TRANSPOSES "; }"            \
+        : "+l"(a), "+l"(b), "+r"(accumulate), "+f"(d[0])WGMMA_OPERANDS_##N(WGMMA_BIND));       \
   }
+#define WGMMA_E4M3(N) WGMMA(N, e4m3, 32, "")
+// Only 16-bit operands can be transposed on the way in. The zeros say that both are K-major.
+#define WGMMA_BF16(N) WGMMA(N, bf16, 16, ", 0, 0")
 FOR_EACH_WGMMA_WIDTH(WGMMA_E4M3)
+FOR_EACH_WGMMA_WIDTH(WGMMA_BF16)
 #else
 template <int kRegisters>
 PTX_WRAPPER void wgmma_e4m3(float (&d)[kRegisters], uint64_t a, uint64_t b, int accumulate) {
   emulator::wgmma_e4m3(d, 2 * kRegisters, a, b, accumulate != 0);
+}
+template <int kRegisters>
+PTX_WRAPPER void wgmma_bf16(float (&d)[kRegisters], uint64_t a, uint64_t b, int accumulate) {
+  emulator::wgmma_bf16(d, 2 * kRegisters, a, b, accumulate != 0);
 }
 #endif
 

@@ -13,6 +13,10 @@ namespace {
 constexpr float kFarApart = 1000;
 constexpr uint8_t kE4m3MaxBits = float_to_e4m3(kE4m3Max);
 constexpr uint8_t kE4m3Fraction = (1 << kE4m3FractionBits) - 1;
+constexpr uint16_t kBf16Sign = 0x8000;
+constexpr uint16_t kBf16Fraction = 0x7F;
+// A few hundred of its squares still fit FP32.
+constexpr uint16_t kHugeBf16 = float_to_bf16(0x1p59F);
 
 using Factor = float (*)(int64_t row, int64_t k);
 
@@ -58,13 +62,30 @@ Operands blocks_of_zeros(const Shape& shape, Recipe recipe) {
 Operands saturated_rows(const Shape& shape, Recipe recipe) {
   Operands operands = scaled_data(shape, recipe);
   for (int64_t k = 0; k < shape.k; ++k) {
-    operands.a[k] = operands.b[k] = (operands.a[k] & kE4m3Sign) | kE4m3MaxBits;
+    if (recipe == Recipe::kBf16) {
+      const uint16_t bits = (load_bf16(operands.a, k) & kBf16Sign) | kHugeBf16;
+      store_bf16(operands.a, k, bits);
+      store_bf16(operands.b, k, bits);
+    } else {
+      operands.a[k] = operands.b[k] = (operands.a[k] & kE4m3Sign) | kE4m3MaxBits;
+    }
   }
   return operands;
 }
 
 Operands subnormals(const Shape& shape, Recipe recipe) {
   Operands operands = scaled_data(shape, recipe);
+  if (recipe == Recipe::kBf16) {
+    // The product of two subnormals is too small for D, so B is huge instead.
+    for (int64_t i = 0; i < shape.m * shape.k; ++i) {
+      store_bf16(operands.a, i, load_bf16(operands.a, i) & (kBf16Sign | kBf16Fraction));
+    }
+    for (int64_t i = 0; i < shape.n * shape.k; ++i) {
+      store_bf16(operands.b, i,
+                 (load_bf16(operands.b, i) & (kBf16Sign | kBf16Fraction)) | kHugeBf16);
+    }
+    return operands;
+  }
   for (uint8_t& bits : operands.a) bits &= kE4m3Sign | kE4m3Fraction;
   for (uint8_t& bits : operands.b) bits &= kE4m3Sign | kE4m3Fraction;
   return operands;
@@ -73,7 +94,12 @@ Operands subnormals(const Shape& shape, Recipe recipe) {
 // At the start of a row, where a load that runs past the end of the row above would meet it.
 Operands one_nan(const Shape& shape, Recipe recipe) {
   Operands operands = scaled_data(shape, recipe);
-  operands.a[shape.m / 2 * shape.k] = kE4m3Nan;
+  const int64_t index = shape.m / 2 * shape.k;
+  if (recipe == Recipe::kBf16) {
+    store_bf16(operands.a, index, kBf16Nan);
+  } else {
+    operands.a[index] = kE4m3Nan;
+  }
   return operands;
 }
 
