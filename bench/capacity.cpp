@@ -40,7 +40,9 @@ double problem_bytes(const Shape& shape, Recipe recipe) {
   const auto m = static_cast<double>(stored_rows(shape));
   const auto n = static_cast<double>(shape.n);
   const auto groups = static_cast<double>(group_count(shape));
-  return (m + groups * n) * static_cast<double>(shape.k) * element + m * n * sizeof(uint16_t);
+  const double rows = shape.layout == Layout::kAlongK ? m / groups + n : m + groups * n;
+  return rows * static_cast<double>(stored_k(shape)) * element +
+         m * n * output_element_bytes(recipe);
 }
 
 void require_memory(const Shape& shape, std::string_view owner, double needed, double available) {
@@ -54,9 +56,10 @@ void require_emulator_limit(const Shape& shape) {
   const auto padded = [](int64_t size) {
     return static_cast<double>(round_up(size, kEmulatorTile));
   };
-  double rows = 0;
-  for (const Segment& group : segments(shape)) rows += padded(group.rows);
-  const double work = rows * padded(shape.n) * padded(shape.k);
+  double work = 0;
+  for (const Segment& group : segments(shape)) {
+    work += padded(group.rows) * padded(shape.n) * padded(group.k);
+  }
   if (work <= double{int64_t{1} << kEmulatorLimitLog2}) return;
   throw InputError(fmt::format(
       "{} is too large for the emulator: its size limit is M*N*K = 2^{} (2048x2048x2048), with "

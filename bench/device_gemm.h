@@ -19,7 +19,8 @@ class DeviceGemm {
   [[nodiscard]] const Gemm& gemm() const { return gemm_; }
   [[nodiscard]] Recipe recipe() const { return recipe_; }
 
-  // Fills D with NaN, and the guard bands on both sides of it with their pattern.
+  // Fills D with NaN, or with tolerance::initial_sum if the recipe adds to it, and the guard bands
+  // on both sides of it with their pattern.
   void reset_output();
 
   // Gives the masked groups other counts, in place: a launch that was planned before sees them.

@@ -156,10 +156,11 @@ const Tensor& TensorFile::at(const std::string& name) const {
                                names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "))));
 }
 
-void write_bf16_tensor(const std::filesystem::path& path, const std::string& name, int64_t rows,
-                       int64_t columns, std::span<const uint16_t> values) {
+void write_tensor(const std::filesystem::path& path, const std::string& name,
+                  const std::string& dtype, int64_t rows, int64_t columns,
+                  std::span<const uint16_t> values) {
   const Json entry = {
-      {"dtype", "BF16"}, {"shape", {rows, columns}}, {"data_offsets", {0, values.size_bytes()}}};
+      {"dtype", dtype}, {"shape", {rows, columns}}, {"data_offsets", {0, values.size_bytes()}}};
   std::string header = Json{{name, entry}}.dump();
   // Readers that map the file expect aligned data.
   header.resize(round_up(std::ssize(header), sizeof(HeaderLength)), ' ');

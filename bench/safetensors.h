@@ -44,8 +44,9 @@ class TensorFile {
   std::map<std::string, Tensor> tensors_;
 };
 
-// Writes a file that holds one BF16 matrix, atomically.
-void write_bf16_tensor(const std::filesystem::path& path, const std::string& name, int64_t rows,
-                       int64_t columns, std::span<const uint16_t> values);
+// Writes a file that holds one matrix, atomically. `values` are its 16-bit words.
+void write_tensor(const std::filesystem::path& path, const std::string& name,
+                  const std::string& dtype, int64_t rows, int64_t columns,
+                  std::span<const uint16_t> values);
 
 }  // namespace stepgemm

@@ -12,19 +12,11 @@
 #include "bench/spreadsheet.h"
 #include "bench/text.h"
 #include "common/errors.h"
+#include "common/numerics/layout_rules.h"
 #include "common/runtime/source.h"
 
 namespace stepgemm {
 namespace {
-
-// TMA needs rows of a multiple of 16 bytes: 8 BF16 values in D, and 16 E4M3 values in A and B.
-constexpr int64_t kMultipleOfN = 8;
-constexpr int64_t kMultipleOfK = 16;
-// Kernels hold M, N and K in 32 bits, and round them up to whole tiles.
-constexpr int64_t kSizeLimit = (int64_t{1} << 31) - 1024;
-
-// A warpgroup multiplies this many rows by one B.
-constexpr int64_t kMultipleOfAlignment = 64;
 
 constexpr size_t kExtents = 3;
 constexpr std::array<std::string_view, 5> kColumnNames = {"m", "n", "k", "groups", "alignment"};
@@ -32,44 +24,29 @@ constexpr std::array<std::string_view, 5> kColumnNames = {"m", "n", "k", "groups
 constexpr size_t kNoColumn = std::numeric_limits<size_t>::max();
 using Columns = std::array<size_t, kColumnNames.size()>;
 
-std::optional<std::string> broken_rule(const Shape& shape) {
-  if (shape.m < 1) return "M must be at least 1";
-  if (std::max({shape.m, shape.n, shape.k}) >= kSizeLimit) {
-    return fmt::format("it is too large: M, N and K must each be below the limit of {}",
-                       kSizeLimit);
-  }
-  if (shape.n < 1 || shape.n % kMultipleOfN != 0) {
-    return fmt::format("N must be a positive multiple of {}", kMultipleOfN);
-  }
-  if (shape.k < 1 || shape.k % kMultipleOfK != 0) {
-    return fmt::format("K must be a positive multiple of {}", kMultipleOfK);
-  }
-  return std::nullopt;
-}
-
 Shape shape_from_digits(std::string_view m, std::string_view n, std::string_view k) {
   const auto size = [](std::string_view digits) {
     return parse_number<int64_t>(digits).value_or(std::numeric_limits<int64_t>::max());
   };
   const Shape shape{.m = size(m), .n = size(n), .k = size(k)};
-  if (const auto rule = broken_rule(shape)) {
+  if (const auto rule = broken_shape_rule(shape)) {
     throw InputError(fmt::format("bad shape {}x{}x{}: {}", m, n, k, *rule));
   }
   return shape;
 }
 
 // Commas or spaces separate the groups.
-std::vector<int32_t> parse_groups(std::string_view text, int64_t most) {
+std::vector<int32_t> parse_groups(std::string_view text) {
   std::vector<int32_t> groups;
   for (const std::string_view between_commas : split(text, ',')) {
     const std::string_view words = trim(between_commas);
     for (const std::string_view word : split(words, ' ')) {
       if (word.empty() && !words.empty()) continue;
       const std::optional<int32_t> rows = parse_number<int32_t>(word);
-      if (!rows || *rows < 0 || *rows > most) {
+      if (!rows || *rows < 0) {
         throw InputError(fmt::format(
-            "bad groups: group {} has '{}' rows, but needs a whole number from 0 to M, which is {}",
-            groups.size(), word, most));
+            "bad groups: group {} has '{}', but needs a whole number from 0 to M, or along K to K",
+            groups.size(), word));
       }
       groups.push_back(*rows);
     }
@@ -184,15 +161,12 @@ std::string brief(const Shape& shape) {
 Shape GroupOptions::apply(Shape shape) const {
   if (!rows.empty()) {
     if (!shape.groups.empty()) throw InputError(brief(shape) + " has its groups already");
-    shape.groups = parse_groups(rows, shape.m);
+    shape.groups = parse_groups(rows);
   }
   if (!alignment.empty()) {
     if (shape.groups.empty()) throw InputError("an alignment needs groups to align");
     shape.alignment = parse_number<int32_t>(alignment).value_or(0);
-    if (shape.alignment < 1 || shape.alignment % kMultipleOfAlignment != 0) {
-      throw InputError(fmt::format("bad alignment '{}': it must be a positive multiple of {}",
-                                   alignment, kMultipleOfAlignment));
-    }
+    require_alignment(shape.alignment, alignment);
   }
   if (!layout.empty()) {
     if (shape.groups.empty()) throw InputError("a layout needs groups to lay out");
@@ -201,17 +175,11 @@ Shape GroupOptions::apply(Shape shape) const {
       throw InputError(fmt::format("bad layout '{}': it must be contiguous or masked", layout));
     }
   }
-  if (!shape.groups.empty() &&
-      group_count(shape) * std::max(round_up(shape.m, shape.alignment), shape.n) >= kSizeLimit) {
-    throw InputError(fmt::format(
-        "{} is too large: all groups together must have fewer than {} rows of A, and of B",
-        brief(shape), kSizeLimit));
-  }
   return shape;
 }
 
 void validate_shape(const Shape& shape) {
-  if (const auto rule = broken_rule(shape)) {
+  if (const auto rule = broken_shape_rule(shape)) {
     throw InputError(fmt::format("bad shape {}: {}", to_string(shape), *rule));
   }
 }

@@ -8,6 +8,7 @@
 
 #include "bench/shapes.h"
 #include "common/errors.h"
+#include "common/numerics/layout_rules.h"
 
 namespace stepgemm {
 namespace {
@@ -31,25 +32,12 @@ const Tensor& find_matrix(const TensorFile& file, const std::string& name) {
 StoredScales scale_grid(const Tensor& matrix, const Tensor& scales) {
   const int64_t rows = matrix.shape[0];
   const int64_t columns = matrix.shape[1];
-  const int64_t grid_rows = scales.shape.empty() ? 1 : scales.shape[0];
-  const int64_t grid_columns = scales.shape.size() < 2 ? 1 : scales.shape[1];
-  // A list has a scale for each row. Anything else could as well run along K.
-  const bool has_row_blocks = scales.shape.size() == 2 && grid_rows == ceil_div(rows, kScaleBlock);
-  const bool is_scalar = grid_rows == 1 && grid_columns == 1;
-  const bool has_k_blocks = grid_columns == ceil_div(columns, kScaleBlock);
-  const bool is_by_row = grid_rows == rows && (grid_columns == 1 || has_k_blocks);
-  if (scales.shape.size() > 2 || !(is_scalar || is_by_row || (has_row_blocks && has_k_blocks))) {
-    throw InputError(fmt::format(
-        "the scales {0} do not fit {1}: their shape must be [] for one scale, [{2}] for one a row, "
-        "[{2}, {3}] for 1x128 blocks or [{4}, {3}] for 128x128 blocks",
-        scales.description(), matrix.description(), rows, ceil_div(columns, kScaleBlock),
-        ceil_div(rows, kScaleBlock)));
-  }
-  const int64_t block_rows = is_by_row ? 1 : kScaleBlock;
-  return {.block_rows = is_scalar ? rows : block_rows,
-          .block_columns = grid_columns == 1 ? columns : kScaleBlock,
-          .grid_columns = grid_columns,
-          .values = std::vector<float>(grid_rows * grid_columns)};
+  const ScaleGrid grid =
+      scale_grid_of(matrix.description(), rows, columns, scales.description(), scales.shape);
+  return {.block_rows = grid.block_rows,
+          .block_columns = grid.block_columns,
+          .grid_columns = grid.columns,
+          .values = std::vector<float>(grid.rows * grid.columns)};
 }
 
 StoredScales read_scales(const TensorFile& file, const Tensor& matrix) {
@@ -137,13 +125,8 @@ QuantizedMatrix TensorInput::load(Recipe recipe, Side side) const {
 }
 
 Shape product_shape(const TensorInput& a, const TensorInput& b) {
-  if (a.columns() != b.columns()) {
-    throw InputError(fmt::format(
-        "K does not match: A is {} with K = {}, and B is {} with K = {}. A must be [M, K] and B "
-        "[N, K]{}",
-        a.tensor().description(), a.columns(), b.tensor().description(), b.columns(),
-        a.columns() == b.rows() ? ", so B probably needs transposing" : ""));
-  }
+  require_k_major(a.tensor().description(), a.columns(), b.tensor().description(), b.rows(),
+                  b.columns());
   const Shape shape{.m = a.rows(), .n = b.rows(), .k = a.columns()};
   validate_shape(shape);
   return shape;

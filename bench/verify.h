@@ -10,8 +10,9 @@
 namespace stepgemm {
 
 // Checks the D that `buffers` holds, and its guard bands. A GPU checks its own results.
+// `launches` is the number since reset_output, which matters if they add to D.
 CheckResult check_output(Device& device, const Operands& operands, const DeviceGemm& buffers,
-                         Accumulation accumulation);
+                         Accumulation accumulation, int launches = 1);
 
 // Resets the output, runs the contender once and checks it. `buffers` must hold `operands`, and
 // keeps the result. Throws InputError if the kernel does not compile, and KernelFault.

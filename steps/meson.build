@@ -17,6 +17,7 @@ step_folders = [
   '15_grouped_masked',
   '16_ffma_interleave',
   '17_decode',
+  '18_weight_gradient',
   '19_bf16',
 ]
 

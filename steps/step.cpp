@@ -6,6 +6,7 @@
 #include <array>
 
 #include "common/errors.h"
+#include "common/numerics/layout_rules.h"
 #include "common/runtime/source.h"
 #include "steps/step_list.h"
 
@@ -16,12 +17,12 @@ FOR_EACH_STEP(DECLARE)
 
 Gemm Gemm::part(const Segment& group, Recipe recipe) const {
   const bool has_scales = recipe != Recipe::kBf16;
-  return {.shape = {group.rows, shape.n, shape.k},
-          .a = a + group.first_row * shape.k * operand_bytes(recipe),
+  return {.shape = {group.rows, shape.n, group.k},
+          .a = a + group.a * operand_bytes(recipe),
           .b = b + group.b * operand_bytes(recipe),
           .a_scales = has_scales ? a_scales + group.a_scales : nullptr,
           .b_scales = has_scales ? b_scales + group.b_scales : nullptr,
-          .d = d + group.first_row * shape.n};
+          .d = d + group.first_row * shape.n * output_element_bytes(recipe) / sizeof(*d)};
 }
 
 Shape Step::arrange(Shape shape) const {
@@ -36,7 +37,7 @@ Shape Step::arrange(Shape shape) const {
     throw InputError(fmt::format("{} takes groups in the {} layout, not the {} one", folder_name(),
                                  layout_name(layout), layout_name(shape.layout)));
   }
-  return shape;
+  return in_layout(shape, shape.layout);
 }
 
 std::string Step::folder_name() const { return fmt::format("{:02}_{}", number, name); }

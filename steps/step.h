@@ -21,12 +21,13 @@ struct Gemm {
   const uint8_t* b = nullptr;
   const float* a_scales = nullptr;
   const float* b_scales = nullptr;
-  uint16_t* d = nullptr;
+  uint16_t* d = nullptr;  // an FP32 element takes two of these
   // For the grouped steps: see common/numerics/groups.h.
   const int32_t* row_groups = nullptr;
   const int32_t* counts = nullptr;
 
-  // One group's valid rows, as a dense multiplication. Its A scales keep the stride of the whole.
+  // One group's valid rows, as a dense multiplication. A, B and A's scales keep the strides of the
+  // whole.
   [[nodiscard]] Gemm part(const Segment& group, Recipe recipe) const;
 };
 

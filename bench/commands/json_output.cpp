@@ -15,11 +15,6 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kRunFormatVersion = 1;
 
-const char* recipe_name(Recipe recipe) {
-  if (recipe == Recipe::kBf16) return "bf16";
-  return recipe == Recipe::kBlock ? "block" : "per_tensor";
-}
-
 double error_of(const Outcome& outcome) {
   return outcome.check ? outcome.check->relative_error : std::numeric_limits<double>::quiet_NaN();
 }

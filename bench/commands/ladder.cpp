@@ -111,6 +111,8 @@ bool time_steps(const Device& gpu, const Shape& shape) {
     if (times.steps.back().step->recipe == Recipe::kBf16) {
       fmt::print("\nIn BF16, for which the tensor cores have half the speed, at {}\n\n",
                  to_string(shape));
+    } else if (adds_to_d(times.steps.back().step->recipe)) {
+      fmt::print("\nThe weight gradient, which adds to an FP32 D, at {}\n\n", to_string(shape));
     } else if (times.shape == shape) {
       fmt::print("\nChecked and timed on {} at {}, beside cuBLASLt with each step's recipe\n\n",
                  gpu.name(), to_string(shape));

@@ -92,7 +92,8 @@ Outcome run_problem(Device& device, const Contender& contender, const Problem& p
   }
   if (options.json) outcome.digest = digest<uint16_t>(d);
   if (outcome.passed() && !options.out.empty()) {
-    write_bf16_tensor(options.out, "d", stored_rows(problem.shape), problem.shape.n, d);
+    write_tensor(options.out, "d", adds_to_d(operands.recipe) ? "F32" : "BF16",
+                 stored_rows(problem.shape), problem.shape.n, d);
   }
   return outcome;
 }

@@ -17,6 +17,10 @@ constexpr Shape kGpuShape = {.m = 4096, .n = 4096, .k = 4096};
 // Each launch overwrites the marks of the one before, so the trace shows warm caches.
 constexpr int kGpuLaunches = 5;
 
+int launches_on(const Device& device) {
+  return device.kind() == DeviceKind::kGpu ? kGpuLaunches : 1;
+}
+
 std::vector<ptx::TraceEntry> record(Device& device, const Contender& contender, const Gemm& gemm,
                                     int block) {
   size_t room = size_t{2} * ptx::kTraceBytes;
@@ -31,7 +35,7 @@ std::vector<ptx::TraceEntry> record(Device& device, const Contender& contender, 
     throw InputError(
         fmt::format("--block is {}, but the launch has blocks 0 to {}", block, launch.blocks - 1));
   }
-  for (int i = 0; i < (device.kind() == DeviceKind::kGpu ? kGpuLaunches : 1); ++i) {
+  for (int i = 0; i < launches_on(device); ++i) {
     device.launch(launch);
     device.synchronize();
   }
@@ -66,8 +70,9 @@ bool trace_command(const TraceOptions& options) {
   if (report_failure(verify(*device, contender, operands, buffers), "The kernel")) return false;
   buffers.reset_output();
   const auto entries = record(*device, contender, buffers.gemm(), options.block);
-  if (report_failure(check_output(*device, operands, buffers, step.accumulation),
-                     "With its marks, the kernel")) {
+  if (report_failure(
+          check_output(*device, operands, buffers, step.accumulation, launches_on(*device)),
+          "With its marks, the kernel")) {
     return false;
   }
 

@@ -22,6 +22,8 @@ class Burst {
   void launch_once() const;
   // One burst, with no pause.
   void run() const;
+  // How many of its launches are on the first copy.
+  [[nodiscard]] int laps() const { return (launches_ + copies_ - 1) / copies_; }
 
   // One burst after a pause, which keeps the card below its power limit.
   [[nodiscard]] double time_rested() const;

@@ -3,6 +3,7 @@
 #include "bench/gpu/check_tally.h"
 #include "common/ptx/ptx.cuh"
 
+using stepgemm::Additions;
 using stepgemm::ScaleStrides;
 using stepgemm::Tally;
 namespace tolerance = stepgemm::tolerance;
@@ -45,7 +46,7 @@ __device__ float decode_e4m3(uint32_t bits) {
 // What lies outside the matrix becomes zero.
 template <int kRows>
 __device__ void load_tile(Tile<kRows>& tile, const uint8_t* matrix, int64_t rows, int64_t k,
-                          int64_t first_row, int64_t first_k, int value_bytes) {
+                          int64_t stride, int64_t first_row, int64_t first_k, int value_bytes) {
   const bool is_bf16 = value_bytes == 2;
   const int word_values = int{sizeof(uint64_t)} / value_bytes;
   for (int i = static_cast<int>(threadIdx.x); i < kRows * kScaleBlock / word_values;
@@ -54,7 +55,7 @@ __device__ void load_tile(Tile<kRows>& tile, const uint8_t* matrix, int64_t rows
     const int column = i / kRows * word_values;
     uint64_t word = 0;
     if (first_row + row < rows && first_k + column < k) {
-      const int64_t index = (first_row + row) * k + first_k + column;
+      const int64_t index = (first_row + row) * stride + first_k + column;
       word = *reinterpret_cast<const uint64_t*>(matrix + index * value_bytes);
     }
     for (int j = 0; j < word_values; ++j, word >>= 8 * value_bytes) {
@@ -69,7 +70,9 @@ __device__ void load_tile(Tile<kRows>& tile, const uint8_t* matrix, int64_t rows
 // BF16 operands have no scales.
 __device__ double scale_at(const float* scales, ScaleStrides strides, int64_t row,
                            int64_t k_block) {
-  return scales == nullptr ? 1 : scales[row * strides.row + k_block * strides.k_block];
+  return scales == nullptr
+             ? 1
+             : scales[row / strides.block_rows * strides.block + k_block * strides.k_block];
 }
 
 // The products of one wgmma's worth of K, for the thread's elements.
@@ -90,21 +93,27 @@ __device__ __forceinline__ void multiply(const SharedStorage& shared, int first_
   }
 }
 
-__device__ Tally judge(const tolerance::Reference& reference, double actual, int64_t index) {
+__device__ Tally judge(tolerance::Reference reference, const uint16_t* d, int64_t index,
+                       Additions additions) {
+  const bool adds = additions.count > 0;
+  const double initial = adds ? tolerance::initial_sum(additions.first_index + index) : 0;
+  if (adds) reference.add_to(initial, static_cast<int>(additions.count));
+  const double actual = adds ? reinterpret_cast<const float*>(d)[index] : decode_bf16(d[index]);
   const double expected = reference.value();
   Tally tally = {
       0, 0, reference.accepts(actual) ? 0 : 1, index, actual, expected, reference.bound()};
   if (!tolerance::is_nan(expected)) {
     tally.squared_error = (actual - expected) * (actual - expected);
-    tally.squared_reference = expected * expected;
+    tally.squared_reference = (expected - initial) * (expected - initial);
   }
   return tally;
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads)
     check(const uint8_t* a, const uint8_t* b, const float* a_scales, const float* b_scales,
-          const uint16_t* d, int64_t m, int64_t n, int64_t k, ScaleStrides a_strides,
-          ScaleStrides b_strides, int tensor_core_k, int value_bytes, Tally* tallies) {
+          const uint16_t* d, int64_t m, int64_t n, int64_t k, int64_t stride,
+          ScaleStrides a_strides, ScaleStrides b_strides, int tensor_core_k, int value_bytes,
+          Additions additions, Tally* tallies) {
   auto& shared = ptx::shared_storage<SharedStorage>();
   const int thread = static_cast<int>(threadIdx.x);
   const int64_t tiles_n = (n + kBlockN - 1) / kBlockN;
@@ -118,16 +127,19 @@ extern "C" __global__ void __launch_bounds__(kThreads)
     for (auto& reference : of_row) reference = tolerance::Reference(tensor_core_k);
   }
 
-  static_assert(kScaleBlock % kBlockN == 0, "a tile's columns share one scale of B");
   for (int64_t first_k = 0; first_k < k; first_k += kScaleBlock) {
-    load_tile(shared.a, a, m, k, first_row, first_k, value_bytes);
-    load_tile(shared.b, b, n, k, first_column, first_k, value_bytes);
+    load_tile(shared.a, a, m, k, stride, first_row, first_k, value_bytes);
+    load_tile(shared.b, b, n, k, stride, first_column, first_k, value_bytes);
     const int64_t k_block = first_k / kScaleBlock;
-    const double b_scale = scale_at(b_scales, b_strides, first_column / kScaleBlock, k_block);
-    double scales[kThreadM] = {};
+    double of_row[kThreadM];
+    double of_column[kThreadN];
     for (int i = 0; i < kThreadM; ++i) {
       const int64_t a_row = first_row + row + i;
-      if (a_row < m) scales[i] = scale_at(a_scales, a_strides, a_row, k_block) * b_scale;
+      of_row[i] = a_row < m ? scale_at(a_scales, a_strides, a_row, k_block) : 0;
+    }
+    for (int j = 0; j < kThreadN; ++j) {
+      const int64_t b_row = first_column + column + j;
+      of_column[j] = b_row < n ? scale_at(b_scales, b_strides, b_row, k_block) : 0;
     }
     __syncthreads();
 
@@ -137,7 +149,8 @@ extern "C" __global__ void __launch_bounds__(kThreads)
 #pragma unroll
       for (int i = 0; i < kThreadM; ++i) {
 #pragma unroll
-        for (int j = 0; j < kThreadN; ++j) references[i][j].add(products[i][j], scales[i]);
+        for (int j = 0; j < kThreadN; ++j)
+          references[i][j].add(products[i][j], of_row[i] * of_column[j]);
       }
     }
     __syncthreads();
@@ -150,7 +163,7 @@ extern "C" __global__ void __launch_bounds__(kThreads)
     for (int j = 0; j < kThreadN; ++j) {
       if (first_row + row + i >= m || first_column + column + j >= n) continue;
       const int64_t index = (first_row + row + i) * n + first_column + column + j;
-      tally.add(judge(references[i][j], decode_bf16(d[index]), index));
+      tally.add(judge(references[i][j], d, index, additions));
     }
   }
 

@@ -7,8 +7,15 @@ namespace stepgemm {
 
 // Where the scale of a row's K block lies. Per tensor, both strides are 0.
 struct ScaleStrides {
-  long row;  // for B, from one block of 128 rows to the next
+  long block;  // from one block of rows to the next
   long k_block;
+  long block_rows;
+};
+
+// How often the product was added to an FP32 D, or 0 if D is BF16.
+struct Additions {
+  long count;
+  long first_index;  // of the group's first element in all of D
 };
 
 // The findings in one part of D. All zeros is the tally of nothing.

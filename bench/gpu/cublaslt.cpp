@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "common/errors.h"
+#include "common/numerics/layout_rules.h"
 
 namespace stepgemm {
 namespace {
@@ -28,9 +29,9 @@ void check(cublasStatus_t status, std::string_view action) {
 
 using MatrixLayout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
 
-MatrixLayout dense_layout(cudaDataType type, int64_t rows, int64_t columns) {
+MatrixLayout matrix_layout(cudaDataType type, int64_t rows, int64_t columns, int64_t stride) {
   cublasLtMatrixLayout_t layout = nullptr;
-  check(cublasLtMatrixLayoutCreate(&layout, type, rows, columns, rows), "describe a matrix");
+  check(cublasLtMatrixLayoutCreate(&layout, type, rows, columns, stride), "describe a matrix");
   return MatrixLayout(layout);
 }
 
@@ -39,16 +40,20 @@ class Matmul {
  public:
   Matmul(Device& gpu, cublasLtHandle_t handle, const Baseline& baseline, const Workload& workload,
          const Segment& group)
-      : handle_(handle), is_fp8_(baseline.recipe != Recipe::kBf16) {
+      : handle_(handle),
+        is_fp8_(baseline.recipe != Recipe::kBf16),
+        beta_(adds_to_d(baseline.recipe) ? 1 : 0) {
     for (const Gemm& copy : workload.copies()) copies_.push_back(copy.part(group, baseline.recipe));
-    if (const Shape& whole = workload.copies().front().shape; is_fp8_ && !whole.groups.empty()) {
-      pack_a_scales(gpu, a_scale_stride(whole));
-    }
-    const auto [m, n, k] = int_extents(copies_.front().shape);
+    const Shape& whole = workload.copies().front().shape;
+    const bool along_k = whole.layout == Layout::kAlongK;
+    if (is_fp8_ && !whole.groups.empty() && !along_k) pack_a_scales(gpu, a_scale_stride(whole));
+    const auto [m, n, given_k] = int_extents(copies_.front().shape);
+    // A group along K may have any length, and is given its zeros of padding too.
+    const int64_t k = along_k ? round_up(given_k, kScaleBlock) : given_k;
     const cudaDataType operand_type = is_fp8_ ? CUDA_R_8F_E4M3 : CUDA_R_16BF;
-    a_ = dense_layout(operand_type, k, n);
-    b_ = dense_layout(operand_type, k, m);
-    d_ = dense_layout(CUDA_R_16BF, n, m);
+    a_ = matrix_layout(operand_type, k, n, stored_k(whole));
+    b_ = matrix_layout(operand_type, k, m, stored_k(whole));
+    d_ = matrix_layout(adds_to_d(baseline.recipe) ? CUDA_R_32F : CUDA_R_16BF, n, m, n);
 
     cublasLtMatmulDesc_t operation = nullptr;
     check(cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F), "describe a GEMM");
@@ -60,6 +65,9 @@ class Matmul {
       set<int32_t>(CUBLASLT_MATMUL_DESC_A_SCALE_MODE, CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F);
       set<int32_t>(CUBLASLT_MATMUL_DESC_B_SCALE_MODE, CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F);
       pad_b_scales(gpu, std::span(workload.b_scales()).subspan(group.b_scales));
+    } else if (baseline.recipe == Recipe::kGradient) {
+      set<int32_t>(CUBLASLT_MATMUL_DESC_A_SCALE_MODE, CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F);
+      set<int32_t>(CUBLASLT_MATMUL_DESC_B_SCALE_MODE, CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F);
     }
   }
 
@@ -88,11 +96,10 @@ class Matmul {
 
   void enqueue(const cublasLtMatmulAlgo_t& algorithm, int copy, void* workspace) {
     const float alpha = 1;
-    const float beta = 0;
     const Gemm& gemm = copies_[copy];
     point_at_scales(gemm);
     check(cublasLtMatmul(handle_, operation_.get(), &alpha, gemm.b, a_.get(), gemm.a, b_.get(),
-                         &beta, gemm.d, d_.get(), gemm.d, d_.get(), &algorithm, workspace,
+                         &beta_, gemm.d, d_.get(), gemm.d, d_.get(), &algorithm, workspace,
                          kWorkspaceBytes, gpu_stream()),
           "multiply");
   }
@@ -149,6 +156,7 @@ class Matmul {
 
   cublasLtHandle_t handle_;
   bool is_fp8_;
+  float beta_;
   std::vector<Gemm> copies_;
   Buffer a_scales_;
   Buffer b_scales_;
@@ -161,6 +169,10 @@ class Matmul {
 }  // namespace
 
 Shape cublaslt_shape(const Shape& shape, const Baseline& baseline) {
+  if (adds_to_d(baseline.recipe)) {
+    return in_layout({round_up(shape.m, kScaleAlignment), shape.n, shape.k, shape.groups},
+                     Layout::kAlongK);
+  }
   if (!shape.groups.empty()) {
     return {shape.m, shape.n, shape.k, shape.groups, shape.alignment, Layout::kContiguous};
   }
@@ -183,7 +195,7 @@ std::vector<Enqueue> Cublaslt::candidates(const Baseline& baseline,
   std::vector<Call> calls;
   size_t count = 0;
   for (const Segment& group : segments(workload.copies().front().shape)) {
-    if (group.rows == 0) continue;
+    if (group.rows == 0 || group.k == 0) continue;
     const auto matmul = std::make_shared<Matmul>(*gpu_, handle_.get(), baseline, workload, group);
     calls.push_back({matmul, matmul->heuristics()});
     if (calls.back().algorithms.empty()) return {};

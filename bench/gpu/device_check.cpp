@@ -6,15 +6,23 @@
 #include "bench/gpu/gpu.h"
 #include "common/numerics/check.h"
 #include "common/numerics/groups.h"
+#include "common/numerics/quantize.h"
 #include "common/runtime/source.h"
 
 namespace stepgemm {
 namespace {
 
+ScaleStrides scale_strides(const Shape& shape, Recipe recipe, Side side) {
+  const ScaleLayout layout(recipe, side, side == Side::kA ? a_scale_stride(shape) : shape.n,
+                           stored_k(shape));
+  return {layout.index(layout.block_rows(), 0), layout.index(0, layout.block_columns()),
+          layout.block_rows()};
+}
+
 // One entry for each of the kernel's tiles of the group, in row-major order.
 std::vector<Tally> tally_group(Device& device, const std::shared_ptr<const Kernel>& kernel,
                                const Gemm& gemm, const Segment& group, Recipe recipe,
-                               Accumulation accumulation) {
+                               Accumulation accumulation, int launches) {
   const Shape& shape = gemm.shape;
   std::vector<Tally> tallies(ceil_div(group.rows, kernel->exported("kBlockM")) *
                              ceil_div(shape.n, kernel->exported("kBlockN")));
@@ -24,9 +32,7 @@ std::vector<Tally> tally_group(Device& device, const std::shared_ptr<const Kerne
   // A block that did not run then counts as wrong.
   device.fill(output.get(), 1, bytes);
 
-  const bool by_block = recipe == Recipe::kBlock;
-  const ScaleStrides a_strides = by_block ? ScaleStrides{1, a_scale_stride(shape)} : ScaleStrides{};
-  const ScaleStrides b_strides = by_block ? ScaleStrides{k_blocks(shape), 1} : ScaleStrides{};
+  const Additions additions = {adds_to_d(recipe) ? launches : 0, group.first_row * shape.n};
   const Gemm part = gemm.part(group, recipe);
   device.launch({
       .kernel = kernel,
@@ -35,8 +41,9 @@ std::vector<Tally> tally_group(Device& device, const std::shared_ptr<const Kerne
       .shared_bytes = kernel->exported("sizeof(SharedStorage)"),
       .arguments =
           arguments(part.a, part.b, part.a_scales, part.b_scales, part.d, group.rows, shape.n,
-                    shape.k, a_strides, b_strides, tensor_core_k(accumulation, shape),
-                    operand_bytes(recipe), output.get()),
+                    group.k, stored_k(shape), scale_strides(shape, recipe, Side::kA),
+                    scale_strides(shape, recipe, Side::kB), tensor_core_k(accumulation, shape),
+                    operand_bytes(recipe), additions, output.get()),
   });
   device.synchronize();
   device.download(tallies.data(), output.get(), bytes);
@@ -59,7 +66,7 @@ KernelSource check_kernel_source() {
 }
 
 CheckResult check_on_device(Device& device, const Gemm& gemm, Recipe recipe,
-                            Accumulation accumulation) {
+                            Accumulation accumulation, int launches) {
   const Shape& shape = gemm.shape;
   const auto kernel = device.compile(check_kernel_source());
   const int tile_m = kernel->exported("kBlockM");
@@ -70,7 +77,8 @@ CheckResult check_on_device(Device& device, const Gemm& gemm, Recipe recipe,
                             ceil_div(shape.n, kCheckTile));
   Tally total = {};
   for (const Segment& group : segments(shape)) {
-    std::vector<Tally> tallies = tally_group(device, kernel, gemm, group, recipe, accumulation);
+    std::vector<Tally> tallies =
+        tally_group(device, kernel, gemm, group, recipe, accumulation, launches);
     for (int64_t tile = 0; tile < std::ssize(tallies); ++tile) {
       tallies[tile].index += group.first_row * shape.n;
       total.add(tallies[tile]);

@@ -20,7 +20,7 @@ struct CheckResult;
 // The check of common/numerics/check.h, as a kernel: compares gemm.d with the FP64 product of
 // gemm's operands, all in `device`'s memory.
 CheckResult check_on_device(Device& device, const Gemm& gemm, Recipe recipe,
-                            Accumulation accumulation);
+                            Accumulation accumulation, int launches = 1);
 
 // `stepgemm bench`. An empty path is an option that was not given.
 struct BenchOptions {

@@ -75,7 +75,7 @@ struct Runner {
     if (check.passed()) {
       workload.reset_output();
       burst->run();
-      check = workload.check(accumulation);
+      check = workload.check(accumulation, burst->laps());
     }
     result.relative_error = check.relative_error;
     result.failure = describe_failure(check);
@@ -114,7 +114,7 @@ void prepare_baseline(Device& gpu, const Cublaslt& cublaslt, Workload& workload,
   }
   // How often cuBLASLt promotes with per-tensor scales is not documented.
   Accumulation accumulation =
-      baseline.recipe == Recipe::kBlock ? Accumulation::kPromoted : Accumulation::kTensorCore;
+      baseline.recipe == Recipe::kPerTensor ? Accumulation::kTensorCore : Accumulation::kPromoted;
   if (baseline.recipe == Recipe::kBf16) accumulation = Accumulation::kFp32;
   for (auto& timed : by_time) {
     Runner candidate = {runner.result, std::move(timed.second)};

@@ -41,16 +41,16 @@ struct Measurement {
   [[nodiscard]] std::optional<double> gigabytes_per_second() const {
     constexpr double kBytesPerMicrosecond = 1e3;  // at 1 GB/s
     if (!microseconds) return std::nullopt;
-    return static_cast<double>(least_bytes(trial->shape, entry->baseline.recipe)) / *microseconds /
+    return static_cast<double>(least_bytes(shape(), entry->baseline.recipe)) / *microseconds /
            kBytesPerMicrosecond;
   }
 
  private:
+  [[nodiscard]] Shape shape() const { return entry->arrange(trial->shape); }
   [[nodiscard]] std::optional<double> tflops_at(std::optional<double> time) const {
     constexpr double kFlopsPerMicrosecond = 1e6;  // at 1 TFLOPS
     if (!time) return std::nullopt;
-    const Shape& shape = trial->shape;
-    return 2.0 * valid_rows(shape) * shape.n * shape.k / *time / kFlopsPerMicrosecond;
+    return 2 * multiply_adds(shape()) / *time / kFlopsPerMicrosecond;
   }
 };
 

@@ -9,6 +9,7 @@
 
 #include "bench/shapes.h"
 #include "common/errors.h"
+#include "common/numerics/layout_rules.h"
 #include "common/runtime/files.h"
 #include "common/runtime/source.h"
 
@@ -54,9 +55,9 @@ Entry parse_entry(const std::string& text, const fs::path& kernel) {
 Entry plain_entry(const Step& step) { return step_entry({.step = &step, .source = step.source()}); }
 
 // The decode step is correct on any shape, but its time on a tall one says nothing about it.
-// Nor does a grouped step's time on a single group. BF16 is timed apart from FP8.
+// Nor does a grouped step's time on a single group. BF16 and the weight gradient are timed apart.
 bool suits(const Step& step, const Shape& shape) {
-  if (step.recipe == Recipe::kBf16) return false;
+  if (step.recipe == Recipe::kBf16 || adds_to_d(step.recipe)) return false;
   if (shape.layout != Layout::kDense && shape.layout != step.layout) return false;
   if (shape.groups.empty() != (step.layout == Layout::kDense)) return false;
   return step.name != "decode" || shape.m <= kMostDecodeRows;
@@ -177,13 +178,18 @@ std::vector<Group> read_plan(const fs::path& plan) {
 
 // Throws InputError if the shape has groups, and the entry cannot multiply them.
 void require_layout(const Entry& entry, const Shape& shape) {
-  require_rows(entry.contender ? entry.contender->arrange(shape) : shape);
+  require_rows(entry.arrange(shape));
   if (!shape.groups.empty() && entry.baseline.recipe == Recipe::kPerTensor) {
     throw InputError(entry.name + " cannot multiply groups: they have block scales");
   }
 }
 
 }  // namespace
+
+Shape Entry::arrange(const Shape& shape) const {
+  if (contender) return contender->arrange(shape);
+  return in_layout(shape, adds_to_d(baseline.recipe) ? Layout::kAlongK : Layout::kContiguous);
+}
 
 std::string contender_name(int step, const Constants& constants) {
   std::vector<std::string> pins;
@@ -204,8 +210,9 @@ std::string benchmark_name(const Trial& trial, const Entry& entry) {
 }
 
 void require_rows(const Shape& shape) {
-  if (valid_rows(shape) == 0)
-    throw InputError(brief(shape) + " has no row, so there is nothing to time");
+  if (multiply_adds(shape) > 0) return;
+  throw InputError(fmt::format("{} has no {}, so there is nothing to time", brief(shape),
+                               shape.layout == Layout::kAlongK ? "K" : "row"));
 }
 
 std::vector<Trial> plan_trials(const BenchOptions& options) {
@@ -249,6 +256,7 @@ std::vector<Trial> ladder_trials(std::span<const Step* const> steps, const Shape
     trials.push_back({"ladder-grouped", grouped, entries});
   }
   for (const Step* step : steps) {
+    if (adds_to_d(step->recipe)) trials.push_back({"ladder-gradient", shape, {plain_entry(*step)}});
     if (step->recipe != Recipe::kBf16) continue;
     trials.push_back({"ladder-bf16", shape, {plain_entry(*step)}});
   }

@@ -24,8 +24,9 @@ inline constexpr Baseline kCublasltTensor = {"cublaslt_tensor", Recipe::kPerTens
 inline constexpr Baseline kCublasltBlock = {"cublaslt_block", Recipe::kBlock, false};
 inline constexpr Baseline kCublasltFast = {"cublaslt_fast", Recipe::kPerTensor, true};
 inline constexpr Baseline kCublasltBf16 = {"cublaslt_bf16", Recipe::kBf16, false};
+inline constexpr Baseline kCublasltGradient = {"cublaslt_gradient", Recipe::kGradient, false};
 inline constexpr std::array kBaselines = {kCublasltTensor, kCublasltBlock, kCublasltFast,
-                                          kCublasltBf16};
+                                          kCublasltGradient, kCublasltBf16};
 
 // One row of the table: a step, or cuBLASLt.
 struct Entry {
@@ -34,6 +35,9 @@ struct Entry {
   std::optional<Contender> contender;
   // What a step is compared with. Without a contender, what the entry runs.
   Baseline baseline;
+
+  // `shape` in the layout that this entry runs. Throws InputError if it cannot have that one.
+  [[nodiscard]] Shape arrange(const Shape& shape) const;
 };
 
 // Entries that are timed in turn on one shape.

@@ -22,8 +22,6 @@ int64_t bytes_of(const std::vector<T>& values) {
   return std::ssize(values) * sizeof(T);
 }
 
-int64_t output_bytes(const Shape& shape) { return stored_rows(shape) * shape.n * sizeof(uint16_t); }
-
 // Copies `values` to `next`, and moves that past them.
 template <typename T>
 const T* place(std::byte*& next, const T* values, int64_t bytes) {
@@ -41,7 +39,7 @@ Workload::Workload(Device& gpu, const Operands& operands)
       fingerprint_(gpu.allocate(sizeof(uint64_t))),
       copies_{first_.gemm()},
       b_scales_(operands.b_scales) {
-  const int64_t d_bytes = round_up(output_bytes(operands.shape), kAlignment);
+  const int64_t d_bytes = round_up(output_bytes(operands.shape, operands.recipe), kAlignment);
   int64_t copy_bytes = d_bytes;
   for (const int64_t bytes : {bytes_of(operands.a), bytes_of(operands.b),
                               bytes_of(operands.a_scales), bytes_of(operands.b_scales)}) {
@@ -58,14 +56,15 @@ Workload::Workload(Device& gpu, const Operands& operands)
     copy.a_scales = place(next, copy.a_scales, bytes_of(operands.a_scales));
     copy.b_scales = place(next, copy.b_scales, bytes_of(operands.b_scales));
     copy.d = reinterpret_cast<uint16_t*>(std::exchange(next, next + d_bytes));
+    gpu.fill(copy.d, 0, d_bytes);  // a kernel that adds to D reads it
   }
   gpu.synchronize();
 }
 
-CheckResult Workload::check(Accumulation accumulation) {
-  const std::pair key(accumulation, fingerprint());
+CheckResult Workload::check(Accumulation accumulation, int launches) {
+  const std::tuple key(accumulation, adds_to_d(first_.recipe()) ? launches : 1, fingerprint());
   if (!checked_.contains(key)) {
-    checked_[key] = check_on_device(*gpu_, first_.gemm(), first_.recipe(), accumulation);
+    checked_[key] = check_on_device(*gpu_, first_.gemm(), first_.recipe(), accumulation, launches);
   }
   CheckResult result = checked_[key];
   result.guards = first_.guard_damage();
@@ -75,7 +74,7 @@ CheckResult Workload::check(Accumulation accumulation) {
 uint64_t Workload::fingerprint() {
   constexpr int kThreads = 1024;
   const Gemm& gemm = first_.gemm();
-  const int64_t words = output_bytes(gemm.shape) / int64_t{sizeof(uint64_t)};
+  const int64_t words = output_bytes(gemm.shape, first_.recipe()) / int64_t{sizeof(uint64_t)};
   uint64_t sum = 0;
   gpu_->fill(fingerprint_.get(), 0, sizeof(sum));
   gpu_->launch({.kernel = gpu_->compile(timing_kernel_source("fingerprint")),

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -21,7 +22,7 @@ class Workload {
   // These two concern the D of the first copy, which has guard bands. Most kernels give the same
   // bits, so the FP64 product is computed only for bits that have not been checked yet.
   void reset_output() { first_.reset_output(); }
-  CheckResult check(Accumulation accumulation);
+  CheckResult check(Accumulation accumulation, int launches = 1);
 
  private:
   uint64_t fingerprint();
@@ -32,7 +33,7 @@ class Workload {
   Buffer fingerprint_;
   std::vector<Gemm> copies_;
   std::vector<float> b_scales_;
-  std::map<std::pair<Accumulation, uint64_t>, CheckResult> checked_;
+  std::map<std::tuple<Accumulation, int, uint64_t>, CheckResult> checked_;
 };
 
 }  // namespace stepgemm

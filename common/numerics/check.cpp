@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <tuple>
 
@@ -71,19 +72,21 @@ Slice decode_slice(const Operands& operands, Side side, const Tile& tile, int64_
   if (operands.recipe == Recipe::kBf16) return decode_bf16_slice(operands, side, tile, first_k);
   const Shape& shape = operands.shape;
   const bool is_a = side == Side::kA;
-  const ScaleLayout layout(operands.recipe, side, is_a ? a_scale_stride(shape) : shape.n, shape.k);
+  const ScaleLayout layout(operands.recipe, side, is_a ? a_scale_stride(shape) : shape.n,
+                           stored_k(shape));
   const Segment& group = tile.group;
-  const uint8_t* bytes = is_a ? &operands.a[group.first_row * shape.k] : &operands.b[group.b];
+  const uint8_t* bytes = is_a ? &operands.a[group.a] : &operands.b[group.b];
   const float* scales =
       is_a ? &operands.a_scales[group.a_scales] : &operands.b_scales[group.b_scales];
-  const int64_t depth = std::min<int64_t>(kWgmmaK, shape.k - first_k);
+  const int64_t depth = std::min<int64_t>(kWgmmaK, group.k - first_k);
+  const int64_t stride = stored_k(shape);
 
   Slice slice;
   for (int64_t index = 0; index < (is_a ? tile.rows : tile.columns); ++index) {
     const int64_t row = (is_a ? tile.row - group.first_row : tile.column) + index;
     slice.scales[index] = scales[layout.index(row, first_k)];
     for (int64_t k = 0; k < depth; ++k) {
-      const float value = kE4m3Values[bytes[row * shape.k + first_k + k]];
+      const float value = kE4m3Values[bytes[row * stride + first_k + k]];
       slice.values[k][index] = value;
       slice.sizes[k][index] = tolerance::aligned_size(value);
     }
@@ -115,7 +118,7 @@ std::vector<tolerance::Reference> tile_references(const Operands& operands,
                                                   Accumulation accumulation, const Tile& tile) {
   std::vector references(tile.rows * tile.columns,
                          tolerance::Reference(tensor_core_k(accumulation, operands.shape)));
-  for (int64_t k = 0; k < operands.shape.k; k += kWgmmaK) {
+  for (int64_t k = 0; k < tile.group.k; k += kWgmmaK) {
     const Slice a = decode_slice(operands, Side::kA, tile, k);
     const Slice b = decode_slice(operands, Side::kB, tile, k);
     for (int64_t row = 0; row < tile.rows; ++row) {
@@ -125,19 +128,27 @@ std::vector<tolerance::Reference> tile_references(const Operands& operands,
   return references;
 }
 
+double element_of(std::span<const uint16_t> d, Recipe recipe, int64_t index) {
+  if (!adds_to_d(recipe)) return bf16_to_float(d[index]);
+  return std::bit_cast<float>(std::array{d[2 * index], d[2 * index + 1]});
+}
+
 TileResult check_tile(const Operands& operands, Accumulation accumulation,
-                      std::span<const uint16_t> d, const Tile& tile) {
+                      std::span<const uint16_t> d, int launches, const Tile& tile) {
   TileResult result;
   int64_t index = 0;
-  for (const tolerance::Reference& reference : tile_references(operands, accumulation, tile)) {
+  for (tolerance::Reference& reference : tile_references(operands, accumulation, tile)) {
     const int64_t row = tile.row + index / tile.columns;
     const int64_t column = tile.column + index % tile.columns;
     ++index;
-    const double actual = bf16_to_float(d[row * operands.shape.n + column]);
+    const int64_t element = row * operands.shape.n + column;
+    const double initial = adds_to_d(operands.recipe) ? tolerance::initial_sum(element) : 0;
+    if (adds_to_d(operands.recipe)) reference.add_to(initial, launches);
+    const double actual = element_of(d, operands.recipe, element);
     const double expected = reference.value();
     if (!std::isnan(expected)) {
       result.squared_error += (actual - expected) * (actual - expected);
-      result.squared_reference += expected * expected;
+      result.squared_reference += (expected - initial) * (expected - initial);
     }
     if (!reference.accepts(actual) && result.wrong_elements++ == 0) {
       result.first_wrong = {row, column, actual, expected, reference.bound()};
@@ -176,7 +187,7 @@ std::optional<int64_t> find_stray_row(const Shape& shape, std::span<const uint16
 }
 
 CheckResult check_on_cpu(const Operands& operands, Accumulation accumulation,
-                         std::span<const uint16_t> d) {
+                         std::span<const uint16_t> d, int launches) {
   const Shape& shape = operands.shape;
   std::vector<Tile> parts;
   for (const Segment& group : segments(shape)) {
@@ -190,7 +201,7 @@ CheckResult check_on_cpu(const Operands& operands, Accumulation accumulation,
   }
   std::vector<TileResult> tiles(parts.size());
   parallel_for(std::ssize(tiles), [&](int64_t index) {
-    tiles[index] = check_tile(operands, accumulation, d, parts[index]);
+    tiles[index] = check_tile(operands, accumulation, d, launches, parts[index]);
   });
 
   CheckResult result{.shape = shape, .stray_row = find_stray_row(shape, d)};

@@ -34,7 +34,7 @@ struct GuardDamage {
 struct CheckResult {
   Shape shape;
   // |D - reference| / |reference| in the Frobenius norm, over the elements whose reference is not
-  // NaN. It is NaN if one of those is NaN in D.
+  // NaN. It is NaN if one of those is NaN in D. What D held before is no part of the reference.
   double relative_error = 0;
   int64_t wrong_elements = 0;
   // In row-major order.
@@ -60,10 +60,10 @@ double relative_error(double squared_error, double squared_reference);
 // CheckResult::stray_row. Only the masked layout promises to leave its padding alone.
 std::optional<int64_t> find_stray_row(const Shape& shape, std::span<const uint16_t> d);
 
-// Checks the valid rows on the CPU, with all cores. `d` holds the BF16 bits. The guards are the
-// caller's to add.
+// Checks the valid rows on the CPU, with all cores. `d` holds the BF16 bits, or FP32 in two words
+// each. A recipe that adds to D has done so `launches` times. The guards are the caller's to add.
 CheckResult check_on_cpu(const Operands& operands, Accumulation accumulation,
-                         std::span<const uint16_t> d);
+                         std::span<const uint16_t> d, int launches = 1);
 
 // Lines that say what is wrong and where, with a map of the wrong tiles. Empty if nothing is.
 std::string describe_failure(const CheckResult& result);

@@ -31,8 +31,8 @@ void require_group_sizes(const Shape& shape) {
     const int32_t size = shape.groups[group];
     if (size >= 0 && size <= most) continue;
     throw InputError(fmt::format(
-        "bad groups: group {} has '{}' {}, but needs a whole number from 0 to {}, which is {}", group,
-        size, along_k ? "of K" : "rows", along_k ? "K" : "M", most));
+        "bad groups: group {} has '{}' {}, but needs a whole number from 0 to {}, which is {}",
+        group, size, along_k ? "of K" : "rows", along_k ? "K" : "M", most));
   }
 }
 
@@ -48,8 +48,9 @@ void require_total_size(const Shape& shape) {
 
 void require_size(std::string_view name, size_t given, int64_t matrices, int64_t each) {
   if (static_cast<int64_t>(given) == matrices * each) return;
-  throw InputError(fmt::format("{} must have {} elements for this shape and recipe, but came with {}",
-                               name, matrices * each, given));
+  throw InputError(
+      fmt::format("{} must have {} elements for this shape and recipe, but came with {}", name,
+                  matrices * each, given));
 }
 
 }  // namespace
@@ -117,8 +118,8 @@ ScaleGrid scale_grid_of(std::string_view matrix, int64_t rows, int64_t columns,
 
 void require_recipe(std::string_view kernel, Recipe expected, Recipe given) {
   if (expected == given) return;
-  throw InputError(fmt::format("{} takes operands of the recipe '{}', but these are of '{}'", kernel,
-                               recipe_name(expected), recipe_name(given)));
+  throw InputError(fmt::format("{} takes operands of the recipe '{}', but these are of '{}'",
+                               kernel, recipe_name(expected), recipe_name(given)));
 }
 
 void require_operands(const Operands& operands) {
@@ -127,10 +128,12 @@ void require_operands(const Operands& operands) {
   const int64_t k = stored_k(shape);
   const int64_t b_matrices = along_k ? 1 : group_count(shape);
   const auto scales = [&](Side side, int64_t rows) {
-    return ScaleLayout(operands.recipe, side, rows, k).size();
+    return operands.recipe == Recipe::kBf16 ? 0
+                                            : ScaleLayout(operands.recipe, side, rows, k).size();
   };
-  require_size("A", operands.a.size(), 1, (along_k ? shape.m : stored_rows(shape)) * k);
-  require_size("B", operands.b.size(), b_matrices, shape.n * k);
+  require_size("A", operands.a.size() / operand_bytes(operands.recipe), 1,
+               (along_k ? shape.m : stored_rows(shape)) * k);
+  require_size("B", operands.b.size() / operand_bytes(operands.recipe), b_matrices, shape.n * k);
   require_size("A's scales", operands.a_scales.size(),
                shape.layout == Layout::kMasked ? group_count(shape) : 1,
                scales(Side::kA, a_scale_stride(shape)));

@@ -1,5 +1,6 @@
-// Every rule about how operands lie in memory: majorness, strides, alignment, groups, and the shapes
-// and kinds of scales. Each function throws InputError that says what was expected and what came.
+// Every rule about how operands lie in memory: majorness, strides, alignment, groups, and the
+// shapes and kinds of scales. Each function throws InputError that says what was expected and what
+// came.
 #pragma once
 
 #include <cstdint>

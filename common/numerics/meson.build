@@ -4,6 +4,7 @@ numerics_lib = static_library(
     'check.cpp',
     'failure_report.cpp',
     'groups.cpp',
+    'layout_rules.cpp',
     'parallel.cpp',
     'quantize.cpp',
     'test_data.cpp',

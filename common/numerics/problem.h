@@ -23,20 +23,24 @@ enum class Layout : uint8_t {
   kDense,       // there are no groups
   kContiguous,  // one after the other, each padded to a multiple of the alignment
   kMasked,      // each padded to M
+  kAlongK,      // the groups divide K, not the rows: each has M rows, and a D of its own
 };
 
 constexpr const char* layout_name(Layout layout) {
   if (layout == Layout::kDense) return "dense";
+  if (layout == Layout::kAlongK) return "along_k";
   return layout == Layout::kContiguous ? "contiguous" : "masked";
 }
 
 constexpr int64_t kDefaultAlignment = 128;
+constexpr int64_t kScaleBlock = 128;
 
 struct Shape {
   int64_t m = 0;
   int64_t n = 0;
   int64_t k = 0;
   // Each group's rows, if there are groups. M is then the most that one may hold.
+  // Along K, these are each group's K instead, and K is the most.
   std::vector<int32_t> groups = {};
   int64_t alignment = kDefaultAlignment;
   // Unless the user asks for one, the step that runs the groups gives this: see Step::arrange.
@@ -57,15 +61,41 @@ constexpr int64_t stored_rows(const Shape& shape) {
   return std::max(rows, shape.alignment);
 }
 
+// The columns of A and of B. Groups along K lie side by side, each padded with zeros to whole scale
+// blocks. There is always one block, because TMA needs that.
+constexpr int64_t stored_k(const Shape& shape) {
+  if (shape.layout != Layout::kAlongK) return shape.k;
+  int64_t k = 0;
+  for (const int64_t length : shape.groups) k += round_up(length, kScaleBlock);
+  return std::max(k, kScaleBlock);
+}
+
 // Which elements share a scale.
 enum class Recipe : uint8_t {
   kPerTensor,  // one scale for A and one for B
   kBlock,      // one for each 1x128 of A and each 128x128 of B
+  kGradient,   // one for each 1x128 of both. D is FP32, and the product is added to it
   kBf16,       // none: A and B are BF16
 };
 
 // The size of one element of A or B.
 constexpr int operand_bytes(Recipe recipe) { return recipe == Recipe::kBf16 ? 2 : 1; }
+
+constexpr const char* recipe_name(Recipe recipe) {
+  if (recipe == Recipe::kBf16) return "bf16";
+  if (recipe == Recipe::kGradient) return "gradient";
+  return recipe == Recipe::kBlock ? "block" : "per_tensor";
+}
+
+constexpr bool adds_to_d(Recipe recipe) { return recipe == Recipe::kGradient; }
+
+constexpr int output_element_bytes(Recipe recipe) {
+  return adds_to_d(recipe) ? sizeof(float) : sizeof(uint16_t);
+}
+
+constexpr int64_t output_bytes(const Shape& shape, Recipe recipe) {
+  return stored_rows(shape) * shape.n * output_element_bytes(recipe);
+}
 
 // How a kernel adds up products. It decides how large an error the check allows.
 enum class Accumulation : uint8_t {
@@ -74,9 +104,7 @@ enum class Accumulation : uint8_t {
   kPromoted,    // 128 of K inside the tensor cores, then FP32
 };
 
-constexpr int64_t kScaleBlock = 128;
-
-constexpr int64_t k_blocks(const Shape& shape) { return ceil_div(shape.k, kScaleBlock); }
+constexpr int64_t k_blocks(const Shape& shape) { return ceil_div(stored_k(shape), kScaleBlock); }
 
 // Floats from one K block's scales of A to the next. TMA needs a multiple of 16 bytes.
 constexpr int64_t a_scale_stride(const Shape& shape) {
@@ -86,6 +114,8 @@ constexpr int64_t a_scale_stride(const Shape& shape) {
 // Quantized inputs on the host. Per tensor, each list of scales has one entry. By block, they are
 //   a_scales[k_block * a_scale_stride(shape) + row]
 //   b_scales[column / kScaleBlock * k_blocks(shape) + k_block]
+// and in the gradient recipe
+//   b_scales[k_block * shape.n + column]
 // Each group has a B and B scales of its own, and a masked group also A scales: see groups.h.
 // In BF16 there are no scales, and each element is two bytes, the low one first.
 struct Operands {

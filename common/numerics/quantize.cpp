@@ -78,7 +78,7 @@ ScaleLayout::ScaleLayout(Recipe recipe, Side side, int64_t rows, int64_t columns
   if (recipe == Recipe::kPerTensor) return;
   const Shape shape{.m = rows, .n = rows, .k = columns};
   block_columns_ = kScaleBlock;
-  if (side == Side::kA) {
+  if (side == Side::kA || recipe == Recipe::kGradient) {
     block_rows_ = 1;
     row_stride_ = 1;
     column_stride_ = a_scale_stride(shape);

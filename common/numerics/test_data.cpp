@@ -127,6 +127,35 @@ Operands grouped_bf16_operands(const Shape& shape, DataKind kind, uint64_t seed)
   return operands;
 }
 
+// Copies one operand of a group into the whole, whose rows have `stride` bytes.
+void place_rows(const std::vector<uint8_t>& part, int64_t k, uint8_t* first, int64_t stride) {
+  for (int64_t row = 0; row < std::ssize(part) / k; ++row) {
+    std::copy_n(&part[row * k], k, first + row * stride);
+  }
+}
+
+// The padding of A and B holds zeros, which add nothing.
+Operands operands_along_k(const Shape& shape, DataKind kind, uint64_t seed) {
+  const int64_t stride = stored_k(shape);
+  Operands operands = {.shape = shape,
+                       .recipe = Recipe::kGradient,
+                       .a = std::vector<uint8_t>(shape.m * stride),
+                       .b = std::vector<uint8_t>(shape.n * stride),
+                       .a_scales = std::vector<float>(k_blocks(shape) * a_scale_stride(shape)),
+                       .b_scales = std::vector<float>(k_blocks(shape) * shape.n)};
+  for (uint64_t group = 0; const Segment& segment : segments(shape)) {
+    const uint64_t group_seed = random_bits(seed, group++);
+    if (segment.k == 0) continue;
+    const Operands part =
+        test_operands({shape.m, shape.n, segment.k}, Recipe::kGradient, kind, group_seed);
+    place_rows(part.a, segment.k, &operands.a[segment.a], stride);
+    place_rows(part.b, segment.k, &operands.b[segment.b], stride);
+    std::ranges::copy(part.a_scales, operands.a_scales.begin() + segment.a_scales);
+    std::ranges::copy(part.b_scales, operands.b_scales.begin() + segment.b_scales);
+  }
+  return operands;
+}
+
 }  // namespace
 
 RealMatrix test_matrix(const Shape& shape, Side side, DataKind kind, uint64_t seed) {
@@ -156,6 +185,7 @@ Operands test_operands(const Shape& shape, Recipe recipe, DataKind kind, uint64_
   if (!shape.groups.empty() && recipe == Recipe::kBf16) {
     return grouped_bf16_operands(shape, kind, seed);
   }
+  if (shape.layout == Layout::kAlongK) return operands_along_k(shape, kind, seed);
   if (!shape.groups.empty()) return grouped_operands(shape, kind, seed);
   return quantize_operands(test_matrix(shape, Side::kA, kind, seed),
                            test_matrix(shape, Side::kB, kind, seed), recipe);

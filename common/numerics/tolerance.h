@@ -40,6 +40,15 @@ STEPGEMM_ANYWHERE inline float aligned_bf16_size(float value) {
   return size > 0 && size < kMinNormal ? kMinNormal : size;
 }
 
+// What element `index` of D holds before a kernel adds to it. The values are large enough to be
+// missed if they are overwritten, and small enough to hide no error of the product.
+constexpr int kInitialPeriod = 31;
+STEPGEMM_ANYWHERE inline float initial_sum(long index) {
+  constexpr int kMiddle = kInitialPeriod / 2;
+  constexpr float kStep = 4;
+  return static_cast<float>(index % kInitialPeriod - kMiddle) * kStep;
+}
+
 // The unscaled products of kWgmmaK consecutive values of K, or of the last few.
 struct Products {
   double sum = 0;      // exact
@@ -72,11 +81,21 @@ class Reference {
     }
   }
 
+  // After the last products, for an FP32 D: the kernel has added their sum to `initial`, `times`
+  // times. Each addition brings the sum's error again, and rounds once.
+  STEPGEMM_ANYWHERE void add_to(double initial, int times) {
+    const double errors = times * error_of_sum();
+    const double largest = absolute(initial) + times * absolute(value_) + errors;
+    error_in_fp32_d_ = errors + times * larger(kFp32HalfUlp * largest, kFp32MinNormal);
+    value_ = initial + times * value_;
+  }
+
   [[nodiscard]] STEPGEMM_ANYWHERE double value() const { return value_; }
 
-  // The largest distance from value() at which the BF16 result of a correct kernel can lie.
+  // The largest distance from value() at which the result of a correct kernel can lie.
   [[nodiscard]] STEPGEMM_ANYWHERE double bound() const {
-    const double before_rounding = truncation_ + fp32_roundings_ * kFp32HalfUlp * size_sum_;
+    if (error_in_fp32_d_ > 0) return error_in_fp32_d_;
+    const double before_rounding = error_of_sum();
     const double rounding = kBf16HalfUlp * leading_bit(absolute(value_) + before_rounding);
     return before_rounding + larger(rounding, kFp32MinNormal);
   }
@@ -98,6 +117,10 @@ class Reference {
   // Multiplying the scales and applying them, and the last sum's way out of the tensor cores.
   static constexpr int kClosingRoundings = 4;
 
+  [[nodiscard]] STEPGEMM_ANYWHERE double error_of_sum() const {
+    return truncation_ + fp32_roundings_ * kFp32HalfUlp * size_sum_;
+  }
+
   // A wgmma truncates 34 numbers: the accumulator and 32 products, 13 bits below the leading bit of
   // the largest of them, and then their sum, 13 bits below its own. Returns the most that is lost.
   STEPGEMM_ANYWHERE double add_in_tensor_core(const Products& products) {
@@ -118,6 +141,7 @@ class Reference {
   double value_ = 0;
   double size_sum_ = 0;
   double truncation_ = 0;
+  double error_in_fp32_d_ = 0;  // 0 if D is BF16
   // The sum that is still inside the tensor cores, and the bound on its error. Both are unscaled.
   double running_sum_ = 0;
   double running_error_ = 0;

@@ -10,8 +10,9 @@ struct GroupTile : Tile {
   int k_blocks;
 };
 
-// Numbers a group's tiles in bands, as TileScheduler does, and counts on from group to group. A tile
-// that overhangs D stays where it is: if it overlapped its neighbour, both would add their sums.
+// Numbers a group's tiles in bands, as TileScheduler does, and counts on from group to group. A
+// tile that overhangs D stays where it is: if it overlapped its neighbour, both would add their
+// sums.
 template <int kBlockM, int kBlockN, int kBandTiles, int kStack>
 class KGroupScheduler {
   static_assert(kBandTiles > 0 && kBandTiles % kStack == 0, "a band holds whole stacks of tiles");

@@ -29,7 +29,6 @@ constexpr int kConsumerRegisters = 232;
 static_assert(kBlockM <= 2 * kWgmmaM, "three consumers have too few registers for the scales");
 // A loop's own instructions delay the next wgmma, also those of the producer's loops.
 constexpr int kUnroll = 4;
-constexpr int kConsumerUnroll = 4;
 
 // Registers have no room for a second sum as wide as the tile, so it is multiplied in parts.
 constexpr int kParts = ceil_div(kBlockN, kScaleBlock);
@@ -72,8 +71,8 @@ __device__ inline void load(SharedStorage& shared, int stage, const ptx::TensorM
   ptx::tma_load(shared.a_scales[stage], a_scales_map, tile.row, k_block, full);
   ptx::tma_load(shared.b_scales[stage], b_scales_map, tile.column, k_block, full);
   // A barrier expects all the bytes that land in its block, whichever block asked for them.
-  ptx::mbarrier_arrive_expect_tx(
-      full, sizeof(shared.a[0]) + sizeof(shared.b[0]) + sizeof(shared.a_scales[0]) + sizeof(shared.b_scales[0]));
+  ptx::mbarrier_arrive_expect_tx(full, sizeof(shared.a[0]) + sizeof(shared.b[0]) +
+                                           sizeof(shared.a_scales[0]) + sizeof(shared.b_scales[0]));
 }
 
 // A warpgroup multiplies its 64 rows of A by all of B, for one K block. Between one wgmma's end and
@@ -98,7 +97,8 @@ __device__ inline void multiply(float (&sum)[kBlockN / 2], SharedStorage& shared
 
     if (part == 0) meanwhile();
 
-    // Every register has a scale of its own. They are formed now, so that only FFMAs follow the wait.
+    // Every register has a scale of its own. They are formed now, so that only FFMAs follow the
+    // wait.
     const RowScales a_scales(shared.a_scales[stage], thread);
     const FloatPair* b_scales = &shared.b_scales[stage][accumulator_column(thread, 0) / 2];
     float scales[kWgmmaN / 2];
@@ -133,7 +133,8 @@ __device__ inline void multiply(float (&sum)[kBlockN / 2], SharedStorage& shared
 // Without the second bound, one block for each SM, ptxas drops setmaxnreg.
 extern "C" __global__ void __launch_bounds__(kThreads, 1)
     gemm(const __grid_constant__ ptx::TensorMap a_map, const __grid_constant__ ptx::TensorMap b_map,
-         const __grid_constant__ ptx::TensorMap a_scales_map, const __grid_constant__ ptx::TensorMap b_scales_map,
+         const __grid_constant__ ptx::TensorMap a_scales_map,
+         const __grid_constant__ ptx::TensorMap b_scales_map,
          const __grid_constant__ ptx::TensorMap d_map, int m, const int* group_ks, int groups) {
   auto& shared = ptx::pin_address(ptx::shared_storage<SharedStorage>());
   const int thread = static_cast<int>(threadIdx.x);
@@ -167,7 +168,8 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
       for (int k_block = 0; k_block < tile.k_blocks; ++k_block) {
         // The wait is for the lap before this one. On the first lap it returns at once.
         ptx::mbarrier_wait(shared.empty[write.stage], write.parity ^ 1);
-        load(shared, write.stage, a_map, b_map, a_scales_map, b_scales_map, tile, tile.first_k_block + k_block);
+        load(shared, write.stage, a_map, b_map, a_scales_map, b_scales_map, tile,
+             tile.first_k_block + k_block);
         write.advance();
       }
     }
@@ -193,7 +195,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
       if (kSendInterval == 0) outbox.send_all();
       if (kPrefetchD != 0) outbox.prefetch(tile, warp, m);
     });
-#pragma unroll kConsumerUnroll
+#pragma unroll kUnroll
     for (int k_block = 1; k_block < tile.k_blocks; ++k_block) {
       // All SMs finish their tiles together. Sent at once, the boxes would hold up the loads.
       multiply<false>(sum, shared, read, warp, thread, k_block == tile.k_blocks - 1, [&] {

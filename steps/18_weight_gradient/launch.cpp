@@ -36,8 +36,11 @@ Shape as_one_group(const Shape& shape) {
 // Step 9's model, with D's traffic: four bytes are read and written for each element.
 double microseconds(const Shape& shape, int sm_count, const Tiling& tiling) {
   constexpr int kTimesBf16 = 2 * sizeof(float) / sizeof(uint16_t);
+  // In a tile of two parts, ptxas moves some of the scales' work out from under the wgmmas.
+  constexpr double kTwoParts = 1.1;
+  const double slowness = tiling.wgmma_n() < tiling.block_n ? kTwoParts : 1;
   const double d_traffic = kTimesBf16 * memory_microseconds({shape.m, shape.n, 0});
-  return overlapped({estimate(shape, sm_count, tiling).microseconds, d_traffic});
+  return overlapped({slowness * estimate(shape, sm_count, tiling).microseconds, d_traffic});
 }
 
 std::vector<Estimate> estimate_gradient(const Shape& given, int sm_count, const Constants& pinned) {

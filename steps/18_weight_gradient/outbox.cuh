@@ -1,4 +1,5 @@
-// The way out for a warp's FP32 sums: they wait in shared memory, and TMA adds them to D box by box.
+// The way out for a warp's FP32 sums: they wait in shared memory, and TMA adds them to D box by
+// box.
 #pragma once
 
 #include "steps/18_weight_gradient/k_groups.cuh"

@@ -54,7 +54,7 @@ Operands blocks_of_zeros(const Shape& shape, Recipe recipe) {
     return row == 1 || (row < kScaleBlock && k < kScaleBlock) ? 0.0F : 1.0F;
   };
   Operands operands = weighted_data(shape, recipe, factor, factor);
-  if (recipe == Recipe::kBlock) operands.b_scales.front() = 0;
+  if (recipe == Recipe::kBlock || recipe == Recipe::kGradient) operands.b_scales.front() = 0;
   return operands;
 }
 
@@ -130,6 +130,11 @@ HardCase contiguous(const std::string& name, const Shape& shape, const Constants
 HardCase masked(const std::string& name, const Shape& shape, const Constants& constants = {},
                 int sms = 4) {
   return grouped(Layout::kMasked, "masked_" + name, shape, constants, sms);
+}
+
+HardCase along_k(const std::string& name, const Shape& shape, const Constants& constants = {},
+                 int sms = 4) {
+  return grouped(Layout::kAlongK, "along_k_" + name, shape, constants, sms);
 }
 
 // 128 groups of 0 to `most` rows.
@@ -209,6 +214,15 @@ const std::vector<HardCase>& small_cases() {
       masked("counts_out_of_range", {32, 200, 400, {33, -1, INT_MAX, INT_MIN, 5, 1000}}),
       masked("three_consumers", {400, 200, 400, {400, 60, 130}}, kThreeConsumers),
       masked("many_groups", many_groups(20, 24, 144)),
+
+      along_k("ragged_m", {192, 200, 256, {128, 256}}, kTallPairs),
+      along_k("boxes_overhang_a_group", {131, 200, 256, {256, 0, 130, 1}}, kTallPairs),
+      along_k("empty_groups", {131, 200, 256, {0, 128, 0}}, kTallPairs),
+      along_k("all_empty", {131, 200, 256, {0, 0}}, kTallPairs),
+      along_k("two_parts", {131, 200, 256, {256, 128, 128, 256}},
+              {{"kBlockM", 128}, {"kBlockN", 192}}),
+      along_k("unequal_lengths", {72, 136, 2048, {1024, 2048, 512, 768}}, kTallPairs),
+      along_k("many_groups", many_groups(20, 24, 144)),
   };
   return cases;
 }
@@ -224,6 +238,8 @@ const std::vector<HardCase>& large_cases() {
       {"more_than_2_to_the_31_outputs", {524416, 4096, 128}, 0},
       contiguous("many_groups", many_groups(200, 768, 2048), {}, 0),
       masked("many_groups", many_groups(200, 768, 2048), {}, 0),
+      along_k("ragged_m", {192, 3072, 256, {128, 256}}, {}, 0),
+      along_k("unequal_lengths", {2048, 2048, 2048, {1024, 2048, 512, 768}}, {}, 0),
   };
   return cases;
 }

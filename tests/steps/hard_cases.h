@@ -31,7 +31,8 @@ struct HardCase {
 
   // A dense case is for every step, and a grouped one for those with its layout.
   [[nodiscard]] bool is_for(const Step& step) const {
-    return shape.layout == Layout::kDense || shape.layout == step.layout || step.any_layout;
+    return shape.layout == Layout::kDense || shape.layout == step.layout ||
+           (step.any_layout && shape.layout != Layout::kAlongK);
   }
   [[nodiscard]] Contender contender(const Step& step) const;
 };
