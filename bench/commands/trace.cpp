@@ -56,7 +56,7 @@ bool trace_command(const TraceOptions& options) {
   const std::unique_ptr<Device> device = open_device(options.device);
   const Shape shape = chosen.arrange(options.groups.apply(
       options.shape.value_or(device->kind() == DeviceKind::kGpu ? kGpuShape : kSmallShape)));
-  require_capacity(*device, shape, step.recipe);
+  require_capacity(*device, shape, chosen.step->recipe);
   const Contender contender = chosen.for_shape(shape, device->sm_count());
   const Step& step = *contender.step;
 

@@ -16,7 +16,7 @@ constexpr int kClusterBlocks = 2;
 constexpr int kStagingColumns = 128;
 constexpr int kLayout = 0;        // 0 dense, 1 contiguous, 2 masked
 constexpr int kLoadedRows = 128;  // of A's tile: fewer than kBlockM if A has no more
-constexpr int kLateStore = 1;     // 1: a tile's last columns leave under the next tile's wgmma
+constexpr int kLateStore = 1;     // 1: the last of several rounds is stored under the next wgmma
 
 // A stage and a wgmma take as many bytes of K as in FP8, and so half as many values.
 constexpr int kBlockK = kSwizzleBytes / sizeof(uint16_t);
@@ -33,7 +33,8 @@ constexpr int kUnroll = 4;
 
 // There is no second sum to make room for, so one wgmma is as wide as the tile.
 constexpr int kWgmmaN = kBlockN;
-constexpr int kEarlyColumns = kWgmmaN - (kLateStore ? kStagingColumns : 0);
+constexpr bool kHasLateRound = kLateStore != 0 && kStagingColumns < kWgmmaN;
+constexpr int kEarlyColumns = kWgmmaN - (kHasLateRound ? kStagingColumns : 0);
 static_assert(kStages >= 2, "a consumer waits for the next stage before it releases this one");
 static_assert(kWgmmaN % kStagingColumns == 0, "a tile is stored in whole rounds");
 static_assert(StagingTile<kStagingColumns>::kBoxColumns == StagingTile<kWgmmaN>::kBoxColumns,
@@ -217,7 +218,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
     }
     float sum[kWgmmaN / 2];  // the first wgmma overwrites it
     multiply(sum, shared, read, warp, true);
-    if (kLateStore && previous.rows > 0) store(late, shared, d, previous, warp, kEarlyColumns);
+    if (kHasLateRound && previous.rows > 0) store(late, shared, d, previous, warp, kEarlyColumns);
 #pragma unroll kUnroll
     for (int k_block = 1; k_block < kKBlocks; ++k_block) {
       // Nothing reads the sum, so this block's wgmmas queue up behind those of the block before.
@@ -240,6 +241,6 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
     for (int i = kEarlyColumns / 2; i < kWgmmaN / 2; ++i) late[i - kEarlyColumns / 2] = sum[i];
     previous = tile;
   }
-  if (kLateStore) store(late, shared, d, previous, warp, kEarlyColumns);
+  if (kHasLateRound) store(late, shared, d, previous, warp, kEarlyColumns);
   StagingTile<kStagingColumns>::wait_until_free();  // shared memory must outlive its stores
 }

@@ -47,7 +47,6 @@ std::vector<Estimate> estimate_bf16(const Shape& shape, int sm_count, const Cons
     const int columns = choices(pinned, "kStagingColumns", {staging_columns(tiling)})[0];
     constants["kStagingColumns"] = columns;
     constants["kStages"] = count_stages(tiling, columns);
-    constants["kLateStore"] = columns < tiling.block_n ? 1 : 0;
   }
   return estimates;
 }
