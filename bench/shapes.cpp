@@ -43,7 +43,7 @@ std::vector<int32_t> parse_groups(std::string_view text) {
     for (const std::string_view word : split(words, ' ')) {
       if (word.empty() && !words.empty()) continue;
       const std::optional<int32_t> rows = parse_number<int32_t>(word);
-      if (!rows || *rows < 0) {
+      if (!rows) {
         throw InputError(fmt::format(
             "bad groups: group {} has '{}', but needs a whole number from 0 to M, or along K to K",
             groups.size(), word));

@@ -14,26 +14,27 @@ REFERENCE_GROUP = "grouped-reference"
 REFERENCE_SHAPE = "4096x4096x4096"
 
 
-def slowness(project: Project, peer: Peer) -> float:
+def slowness(project: Project, peer: Peer, reference: str) -> float:
     """How many times as long cuBLASLt takes on our card as on the peer's."""
-    here = project.results.group(REFERENCE_GROUP).find("cublaslt_block", REFERENCE_SHAPE)
+    here = project.results.group(reference).find("cublaslt_block", REFERENCE_SHAPE)
     return here.microseconds / peer.time(REFERENCE_SHAPE, "cublaslt_us")
 
 
-def over_peer(project: Project, peer: Peer, group: Group, contender: str, shapes: list[str]) -> str:
+def over_peer(correction: float, peer: Peer, group: Group, contender: str, shapes: list[str]) -> str:
     ratios = (peer.time(shape) / group.find(contender, shape).microseconds for shape in shapes)
-    return times(slowness(project, peer) * geometric_mean(ratios))
+    return times(correction * geometric_mean(ratios))
 
 
-def grouped(project: Project, _page: Path, name: str, contender: str) -> str:
+def grouped(project: Project, _page: Path, name: str, contender: str, reference: str = REFERENCE_GROUP) -> str:
     group = project.results.group(name)
     peer = read_peer(project.root / FILE)
-    correction = slowness(project, peer)
+    correction = slowness(project, peer, reference)
+    baseline = group.baseline(group.find(contender, group.shapes[0])).contender
 
     def ratios(shapes: list[str]) -> Row:
         return {
-            "vs cuBLASLt": times(group.ratio(contender, "cublaslt_block", shapes)),
-            "vs DeepGEMM": over_peer(project, peer, group, contender, shapes),
+            "vs cuBLASLt": times(group.ratio(contender, baseline, shapes)),
+            "vs DeepGEMM": over_peer(correction, peer, group, contender, shapes),
         }
 
     rows = []
@@ -50,15 +51,19 @@ def grouped(project: Project, _page: Path, name: str, contender: str) -> str:
         }
         rows.append(cells | ratios([shape]))
     rows.append({"Shape": "**Geometric mean**"} | ratios(group.shapes))
+    has_groups = any(":" in shape for shape in group.shapes)
+    has_reads = any("read_us" in peer.times[shape] for shape in group.shapes)
+    counted = "TFLOPS and GB/s count valid rows only, and cuBLASLt is called for each group. "
+    timed = ", and a kernel that only reads B, were" if has_reads else " was"
     note = (
-        "TFLOPS and GB/s count valid rows only, and cuBLASLt is called for each group."
-        f" {peer.name}, and a kernel that only reads B, were timed apart on {peer.card}."
+        f"{counted if has_groups else ''}{peer.name}{timed} timed apart on {peer.card}."
         f" DeepGEMM's times are multiplied by {correction:.3f}: cuBLASLt's time for"
         f" {REFERENCE_SHAPE} in this run over that in theirs."
     )
     return f"{table(rows, text_columns=2)}\n\n{note}"
 
 
-def grouped_ratio(project: Project, _page: Path, name: str, contender: str) -> str:
+def grouped_ratio(project: Project, _page: Path, name: str, contender: str, reference: str = REFERENCE_GROUP) -> str:
     group = project.results.group(name)
-    return over_peer(project, read_peer(project.root / FILE), group, contender, group.shapes)
+    peer = read_peer(project.root / FILE)
+    return over_peer(slowness(project, peer, reference), peer, group, contender, group.shapes)

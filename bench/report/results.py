@@ -17,6 +17,7 @@ DECODE_LADDER = "ladder-decode"
 CUBLASLT_NAMES = {
     "cublaslt_tensor": "cuBLASLt, per-tensor scales",
     "cublaslt_block": "cuBLASLt, block scales",
+    "cublaslt_gradient": "cuBLASLt, 1x128 scales on both sides",
     "cublaslt_fast": "cuBLASLt, per-tensor scales, fast accumulation",
 }
 

@@ -15,8 +15,8 @@ constexpr int kStages = 5;
 constexpr int kBandTiles = 16;
 constexpr int kClusterBlocks = 2;
 constexpr int kStagingBoxes = 3;
-constexpr int kSendInterval = 4;  // K blocks from one box of the last tile to the next
-constexpr int kPrefetchD = 0;
+constexpr int kSendInterval = 8;  // K blocks from one box of the last tile to the next
+constexpr int kPrefetchD = 0;     // 1 asks L2 for a tile of D before the sums arrive
 
 constexpr int kBlockK = kSwizzleBytes;
 static_assert(kBlockM % kWgmmaM == 0, "each warpgroup multiplies 64 rows");
@@ -185,6 +185,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
   ptx::setmaxnreg_inc<kConsumerRegisters>();
   RingPosition<kStages> read;
   Outbox<kBoxes, kStagingBoxes> outbox(shared.staging[warp], d_map);
+  const int head_start = warp * kSendInterval / kConsumerWarps;  // so that the warps take turns
   float sum[kBlockN / 2] = {};
   GroupTile previous = {};
   previous.row = m;  // before the first tile there is none, and so no row to add
@@ -199,7 +200,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
     for (int k_block = 1; k_block < tile.k_blocks; ++k_block) {
       // All SMs finish their tiles together. Sent at once, the boxes would hold up the loads.
       multiply<false>(sum, shared, read, warp, thread, k_block == tile.k_blocks - 1, [&] {
-        if (outbox.sent() * kSendInterval <= k_block) outbox.send();
+        if (outbox.sent() * kSendInterval <= k_block + head_start) outbox.send();
       });
     }
     outbox.send_all();

@@ -45,14 +45,15 @@ double microseconds(const Shape& shape, int sm_count, const Tiling& tiling) {
 
 std::vector<Estimate> estimate_gradient(const Shape& given, int sm_count, const Constants& pinned) {
   constexpr int kStagingBoxes = 3;  // a fourth would cost the large tiles a stage
-  constexpr int64_t kLongK = 2048;
-  constexpr int kLongInterval = 4;
   const Shape shape = as_one_group(given);
   std::vector<Estimate> estimates;
   for (Tiling tiling : tilings(shape, pinned, {32, 64, 96, 128, 192})) {
     if (!fits_registers(tiling)) continue;
     const int boxes = choices(pinned, "kStagingBoxes",
                               {std::clamp(tiling.block_n / kBoxColumns, 1, kStagingBoxes)})[0];
+    // The boxes of one tile are spread over the whole of the next.
+    const int64_t interval =
+        std::max<int64_t>(k_blocks(shape) / ceil_div(tiling.block_n, kBoxColumns), 1);
     const bool can_pair = shape.m > tiling.block_m && sm_count > 1;
     for (const int blocks :
          choices(pinned, "kClusterBlocks", can_pair ? std::vector{1, 2} : std::vector{1})) {
@@ -63,7 +64,7 @@ std::vector<Estimate> estimate_gradient(const Shape& given, int sm_count, const 
                             {"kBandTiles", band_tiles(shape, tiling.block_m)},
                             {"kClusterBlocks", blocks},
                             {"kStagingBoxes", boxes},
-                            {"kSendInterval", shape.k >= kLongK ? kLongInterval : 1}},
+                            {"kSendInterval", interval}},
                            microseconds(shape, sm_count, tiling)});
     }
   }

@@ -42,7 +42,10 @@ def test_spellings_of_groups(stepgemm, tmp_path):
     [
         ("run 15 --shape 8x8x16 --groups 3,9", "group 1 has '9' rows"),
         ("run 14 --shape 8x8x16 --groups=-1", "from 0 to M, which is 8"),
-        ("run 14 --shape 8x8x16 --groups 3,,5", "group 1 has '' rows"),
+        ("run 14 --shape 8x8x16 --groups 3,,5", "group 1 has ''"),
+        ("run 18 --shape 8x8x16 --groups 16,17", "from 0 to K, which is 16"),
+        ("run 18 --shape 8x8x16 --groups 16 --alignment 64", "so it must be 128"),
+        ("run 18 --shape 8x8x2000000000:2000000000,2000000000", "too large"),
         ("run 14 --shape 8x8x16 --groups 3,x", "whole number"),
         ("run 14 --shape 8x8x16 --groups 3 --alignment 100", "multiple of 64"),
         ("run 14 --shape 8x8x16 --groups 3 --alignment 0", "multiple of 64"),
@@ -60,6 +63,13 @@ def test_spellings_of_groups(stepgemm, tmp_path):
 )
 def test_bad_groups_are_refused(stepgemm, arguments, cause):
     assert cause in stepgemm.refuses(*arguments.split())
+
+
+def test_groups_along_k_write_an_fp32_d_for_each(stepgemm, tmp_path):
+    stepgemm("run", 18, "--shape", "5x8x144", "--groups", "144,0,9", "--out", "d.safetensors")
+    written = (tmp_path / "d.safetensors").read_bytes()
+    assert b'"dtype":"F32"' in written
+    assert b'"shape":[15,8]' in written
 
 
 def test_a_grouped_step_can_be_traced(stepgemm, tmp_path):

@@ -80,7 +80,7 @@ def test_grouped_times_are_corrected_for_the_card(sample, region):
     assert region("grouped-ratio masked 07") == "2.00x"
 
 
-@pytest.mark.parametrize("suite", ["contiguous", "masked"])
+@pytest.mark.parametrize("suite", ["contiguous", "masked", "k_grouped"])
 def test_the_committed_times_cover_each_grouped_suite(suite):
     peer = read_peer(ROOT / FILE)
     for row in (ROOT / f"bench/shapes/{suite}.csv").read_text().splitlines()[1:]:

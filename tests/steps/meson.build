@@ -2,6 +2,7 @@ test(
   'steps',
   executable(
     'steps_test',
+    'gradient_test.cpp',
     'grouped_test.cpp',
     'guard_test.cpp',
     'hard_cases.cpp',
