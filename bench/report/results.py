@@ -17,6 +17,7 @@ DECODE_LADDER = "ladder-decode"
 CUBLASLT_NAMES = {
     "cublaslt_tensor": "cuBLASLt, per-tensor scales",
     "cublaslt_block": "cuBLASLt, block scales",
+    "cublaslt_bf16": "cuBLASLt, BF16",
     "cublaslt_fast": "cuBLASLt, per-tensor scales, fast accumulation",
 }
 

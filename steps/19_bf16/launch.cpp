@@ -8,6 +8,7 @@ namespace {
 
 constexpr int kValueBytes = element_bytes(Element::kBf16);
 constexpr int kStageRowBytes = 128;
+constexpr int64_t kWarpgroupRows = 64;
 
 // As in step 09, but a stage has no scales, and the narrowest tile may have 64 KiB of B under way.
 int count_stages(const Tiling& tiling, int staging_columns) {
@@ -36,6 +37,7 @@ int staging_columns(const Tiling& tiling) {
 std::vector<Estimate> estimate_bf16(const Shape& shape, int sm_count, const Constants& pinned) {
   Shape in_bytes = shape;
   in_bytes.k *= kValueBytes;
+  in_bytes.m = std::max(shape.m, kWarpgroupRows);  // or the model would charge for filling rows
   Constants of_tiling = pinned;
   of_tiling.erase("kStagingColumns");
   const Selector of_fp8 = shape.groups.empty() ? find_step("overlap").selector : estimate_grouped;

@@ -82,16 +82,16 @@ TEST_P(DeviceCheck, FailsAnUnwrittenTile) {
   }
 }
 
-auto both_recipes_on(DeviceKind kind) {
-  return testing::Combine(testing::Values(kind), testing::Values("naive", "promotion"));
+auto each_recipe_on(DeviceKind kind) {
+  return testing::Combine(testing::Values(kind), testing::Values("naive", "promotion", "bf16"));
 }
 
 std::string step_name(const testing::TestParamInfo<DeviceCheck::ParamType>& info) {
   return std::get<std::string>(info.param);
 }
 
-INSTANTIATE_TEST_SUITE_P(cpu, DeviceCheck, both_recipes_on(DeviceKind::kEmulator), step_name);
-INSTANTIATE_TEST_SUITE_P(gpu, DeviceCheck, both_recipes_on(DeviceKind::kGpu), step_name);
+INSTANTIATE_TEST_SUITE_P(cpu, DeviceCheck, each_recipe_on(DeviceKind::kEmulator), step_name);
+INSTANTIATE_TEST_SUITE_P(gpu, DeviceCheck, each_recipe_on(DeviceKind::kGpu), step_name);
 
 }  // namespace
 }  // namespace stepgemm

@@ -202,6 +202,7 @@ const std::vector<HardCase>& small_cases() {
       masked("capacity_16", {16, 200, 400, {16, 15, 1, 16}}),
       masked("capacity_32", {32, 200, 400, {17, 32, 16, 31}}),
       masked("odd_capacity", {131, 200, 400, {131, 129, 67}}, kTallPairs),
+      masked("batch", {72, 200, 400, {72, 72, 72}}),
       masked("some_empty", {8, 200, 400, {3, 0, 5, 2, 0, 1, 4, 0}}, kShortPairs),
       masked("all_empty", {8, 200, 400, {0, 0, 0, 0}}, kShortPairs),
       masked("mostly_empty", {256, 200, 400, {0, 0, 9, 0, 0, 0, 0, 256, 0, 0, 0, 0, 70, 0, 0, 0}},
