@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -75,13 +77,14 @@ TensorMap operand_map(Device& device, const uint8_t* matrix, int64_t rows, int64
 
 Launch plan_bf16(Device& device, const Gemm& gemm, KernelSource source) {
   const Shape& shape = gemm.shape;
-  for (const char* name : {"kLayout", "kLoadedRows"}) {
-    if (!source.constants.contains(name)) continue;
-    throw InputError(std::string(name) + " follows from the shape and --layout, and cannot be set");
-  }
   specialize(source, shape, device.sm_count(), estimate_bf16);
-  source.constants["kLayout"] = static_cast<int>(shape.layout);
-  source.constants["kLoadedRows"] = loaded_rows(shape, source.constants.at("kBlockM"));
+  const Constants of_shape = {{"kLayout", static_cast<int>(shape.layout)},
+                              {"kLoadedRows", loaded_rows(shape, source.constants.at("kBlockM"))}};
+  for (const auto& [name, value] : of_shape) {
+    if (source.constants.emplace(name, value).first->second == value) continue;
+    throw InputError(
+        fmt::format("{} follows from the shape and --layout, which make it {}", name, value));
+  }
   source.exports.insert(source.exports.end(), {"kClusterBlocks", "kLoadedRows"});
   export_store_box(source);
 

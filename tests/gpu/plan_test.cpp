@@ -66,8 +66,9 @@ TEST_F(Plan, GivesGroupsToTheGroupedStepsAlone) {
 TEST_F(Plan, TimesBf16BesideItsOwnBaseline) {
   EXPECT_THAT(names(from_options({"19"}, {{5, 8, 16, {3, 0}}})),
               ElementsAre("bench/5x8x16:3,0/19", "bench/5x8x16:3,0/cublaslt_bf16"));
-  EXPECT_THAT(names(ladder_trials(all_steps(), {129, 8, 16})),
-              testing::IsSupersetOf({"ladder-bf16/129x8x16/19", "ladder-bf16/129x8x16/cublaslt_bf16"}));
+  EXPECT_THAT(
+      names(ladder_trials(all_steps(), {129, 8, 16})),
+      testing::IsSupersetOf({"ladder-bf16/129x8x16/19", "ladder-bf16/129x8x16/cublaslt_bf16"}));
 }
 
 TEST_F(Plan, TimesARepeatedShapeOnce) {
