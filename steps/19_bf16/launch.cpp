@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -8,6 +10,7 @@ namespace {
 
 constexpr int kValueBytes = element_bytes(Element::kBf16);
 constexpr int kStageRowBytes = 128;
+constexpr int64_t kWarpgroupRows = 64;
 
 // As in step 09, but a stage has no scales, and the narrowest tile may have 64 KiB of B under way.
 int count_stages(const Tiling& tiling, int staging_columns) {
@@ -36,6 +39,7 @@ int staging_columns(const Tiling& tiling) {
 std::vector<Estimate> estimate_bf16(const Shape& shape, int sm_count, const Constants& pinned) {
   Shape in_bytes = shape;
   in_bytes.k *= kValueBytes;
+  in_bytes.m = std::max(shape.m, kWarpgroupRows);  // or the model would charge for filling rows
   Constants of_tiling = pinned;
   of_tiling.erase("kStagingColumns");
   const Selector of_fp8 = shape.groups.empty() ? find_step("overlap").selector : estimate_grouped;
@@ -73,13 +77,14 @@ TensorMap operand_map(Device& device, const uint8_t* matrix, int64_t rows, int64
 
 Launch plan_bf16(Device& device, const Gemm& gemm, KernelSource source) {
   const Shape& shape = gemm.shape;
-  for (const char* name : {"kLayout", "kLoadedRows"}) {
-    if (!source.constants.contains(name)) continue;
-    throw InputError(std::string(name) + " follows from the shape and --layout, and cannot be set");
-  }
   specialize(source, shape, device.sm_count(), estimate_bf16);
-  source.constants["kLayout"] = static_cast<int>(shape.layout);
-  source.constants["kLoadedRows"] = loaded_rows(shape, source.constants.at("kBlockM"));
+  const Constants of_shape = {{"kLayout", static_cast<int>(shape.layout)},
+                              {"kLoadedRows", loaded_rows(shape, source.constants.at("kBlockM"))}};
+  for (const auto& [name, value] : of_shape) {
+    if (source.constants.emplace(name, value).first->second == value) continue;
+    throw InputError(
+        fmt::format("{} follows from the shape and --layout, which make it {}", name, value));
+  }
   source.exports.insert(source.exports.end(), {"kClusterBlocks", "kLoadedRows"});
   export_store_box(source);
 
