@@ -28,13 +28,12 @@ class KGroupScheduler {
 
   // False when the block has had its last tile.
   __device__ bool next(GroupTile& tile) {
-    while (number_ >= group_tiles_) {
+    while (number_ >= group_tiles()) {
       if (++group_ >= groups_) return false;
-      number_ -= group_tiles_;
+      number_ -= group_tiles();
       first_k_block_ += k_blocks_;
       const int k = group_ks_ == nullptr ? k_ : min(max(group_ks_[group_], 0), k_);
       k_blocks_ = ceil_div(k, kScaleBlock);
-      group_tiles_ = k == 0 ? 0 : tiles_down_ * tiles_across_;
     }
     const uint32_t band = number_ / (kBandTiles * tiles_across_);
     const uint32_t in_band = number_ % (kBandTiles * tiles_across_);
@@ -47,6 +46,10 @@ class KGroupScheduler {
   }
 
  private:
+  [[nodiscard]] __device__ uint32_t group_tiles() const {
+    return k_blocks_ == 0 ? 0 : tiles_down_ * tiles_across_;
+  }
+
   const int* group_ks_;
   int groups_;
   int k_;
@@ -56,6 +59,5 @@ class KGroupScheduler {
   int group_ = -1;
   int first_k_block_ = 0;
   int k_blocks_ = 0;
-  uint32_t group_tiles_ = 0;
   uint32_t number_ = blockIdx.x;  // counted from the group's first tile
 };
