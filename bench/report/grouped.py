@@ -20,12 +20,16 @@ def slowness(project: Project, peer: Peer, reference: str) -> float:
     return here.microseconds / peer.time(REFERENCE_SHAPE, "cublaslt_us")
 
 
-def over_peer(correction: float, peer: Peer, group: Group, contender: str, shapes: list[str]) -> str:
+def over_peer(
+    correction: float, peer: Peer, group: Group, contender: str, shapes: list[str]
+) -> str:
     ratios = (peer.time(shape) / group.find(contender, shape).microseconds for shape in shapes)
     return times(correction * geometric_mean(ratios))
 
 
-def grouped(project: Project, _page: Path, name: str, contender: str, reference: str = REFERENCE_GROUP) -> str:
+def grouped(
+    project: Project, _page: Path, name: str, contender: str, reference: str = REFERENCE_GROUP
+) -> str:
     group = project.results.group(name)
     peer = read_peer(project.root / FILE)
     correction = slowness(project, peer, reference)
@@ -63,7 +67,9 @@ def grouped(project: Project, _page: Path, name: str, contender: str, reference:
     return f"{table(rows, text_columns=2)}\n\n{note}"
 
 
-def grouped_ratio(project: Project, _page: Path, name: str, contender: str, reference: str = REFERENCE_GROUP) -> str:
+def grouped_ratio(
+    project: Project, _page: Path, name: str, contender: str, reference: str = REFERENCE_GROUP
+) -> str:
     group = project.results.group(name)
     peer = read_peer(project.root / FILE)
     return over_peer(slowness(project, peer, reference), peer, group, contender, group.shapes)

@@ -110,9 +110,8 @@ void stmatrix(void* row, int matrices, bool transpose, unsigned r0, unsigned r1,
 }
 
 void st_async(void* address, void* barrier, int rank, float x, float y, float z, float w) {
-  execute("st.async", [&](Thread& thread) {
-    start_st_async(thread, address, barrier, rank, {x, y, z, w});
-  });
+  execute("st.async",
+          [&](Thread& thread) { start_st_async(thread, address, barrier, rank, {x, y, z, w}); });
 }
 
 void fence_proxy_async() {
@@ -162,9 +161,8 @@ void tma_load(void* tile, const void* map, int x, int y, void* barrier) {
 }
 
 void tma_load_multicast(void* tile, const void* map, int x, int y, void* barrier, unsigned ranks) {
-  execute("TMA multicast", [&](Thread& thread) {
-    start_tma_load(thread, {map, x, y}, tile, barrier, ranks);
-  });
+  execute("TMA multicast",
+          [&](Thread& thread) { start_tma_load(thread, {map, x, y}, tile, barrier, ranks); });
 }
 
 void tma_store(const void* map, int x, int y, const void* tile) {
@@ -172,9 +170,8 @@ void tma_store(const void* map, int x, int y, const void* tile) {
 }
 
 void tma_reduce_add(const void* map, int x, int y, const void* tile) {
-  execute("TMA reduce-add", [&](Thread& thread) {
-    start_tma_reduce_add(thread, {map, x, y}, tile);
-  });
+  execute("TMA reduce-add",
+          [&](Thread& thread) { start_tma_reduce_add(thread, {map, x, y}, tile); });
 }
 
 void tma_store_commit_group() { execute("cp.async.bulk.commit_group", commit_tma_stores); }

@@ -13,15 +13,15 @@ namespace ptx {
 // wgmma_bf16 is the same with 16 of K, which is 32 bytes again.
 #ifdef __CUDACC__
 #define WGMMA_NAME(operand) ", %" #operand
-#define WGMMA_BIND(operand) , "+f"(d[(operand)-3])
+#define WGMMA_BIND(operand) , "+f"(d[(operand) - 3])
 // The three inputs are bound as outputs to come first, and have the same numbers at every width.
-#define WGMMA(N, TYPE, K, TRANSPOSES)                                                         \
-  PTX_WRAPPER void wgmma_##TYPE(float(&d)[(N) / 2], uint64_t a, uint64_t b, int accumulate) { \
-    asm volatile(                                                                             \
-        "{ .reg .pred p; setp.ne.b32 p, %2, 0;\n"                                             \
-        "  wgmma.mma_async.sync.aligned.m64n" #N "k" #K ".f32." #TYPE "." #TYPE               \
-        " {%3" WGMMA_OPERANDS_##N(WGMMA_NAME) "}, %0, %1, p, 1, 1" TRANSPOSES "; }"           \
-        : "+l"(a), "+l"(b), "+r"(accumulate), "+f"(d[0])WGMMA_OPERANDS_##N(WGMMA_BIND));      \
+#define WGMMA(N, TYPE, K, TRANSPOSES)                                                          \
+  PTX_WRAPPER void wgmma_##TYPE(float (&d)[(N) / 2], uint64_t a, uint64_t b, int accumulate) { \
+    asm volatile(                                                                              \
+        "{ .reg .pred p; setp.ne.b32 p, %2, 0;\n"                                              \
+        "  wgmma.mma_async.sync.aligned.m64n" #N "k" #K ".f32." #TYPE "." #TYPE                \
+        " {%3" WGMMA_OPERANDS_##N(WGMMA_NAME) "}, %0, %1, p, 1, 1" TRANSPOSES "; }"            \
+        : "+l"(a), "+l"(b), "+r"(accumulate), "+f"(d[0])WGMMA_OPERANDS_##N(WGMMA_BIND));       \
   }
 #define WGMMA_E4M3(N) WGMMA(N, e4m3, 32, "")
 // Only 16-bit operands can be transposed on the way in. The zeros say that both are K-major.
