@@ -29,6 +29,13 @@ foreach folder : step_folders
   step_sources += files(folder / 'launch.cpp')
   step_names += 'X(kStep@0@)'.format(folder.split('_')[0])
 endforeach
+
+# The last step is no GEMM, so it is no Step either.
+step_sources += files('20_quantize/launch.cpp')
+foreach kernel : ['kernel', 'per_block', 'per_channel', 'scales']
+  kernel_files += files('20_quantize' / kernel + '.cu')
+endforeach
+
 configure_file(
   output: 'step_list.h',
   configuration: {'FOR_EACH_STEP(X)': ' '.join(step_names)},

@@ -1,6 +1,7 @@
 // Every instruction of a kernel arrives here, and passes through `execute`.
 #include "common/emulator/instructions.h"
 
+#include <climits>
 #include <cstdarg>
 #include <cstdio>
 
@@ -43,6 +44,11 @@ void syncthreads() {
 
 int warp_uniform(int value) {
   return execute("shfl.sync", [&](Thread& thread) { return broadcast_lane_0(thread, value); });
+}
+
+float shfl_xor(float value, int mask) {
+  return execute("shfl.sync.bfly",
+                 [&](Thread& thread) { return exchange_lanes(thread, value, mask); });
 }
 
 bool elect_one() {
@@ -191,6 +197,10 @@ void wgmma_wait_group(int pending) {
 unsigned cvt_bf16x2(float low, float high) {
   return stepgemm::float_to_bf16(low) | unsigned{stepgemm::float_to_bf16(high)}
                                             << stepgemm::kBf16DroppedBits;
+}
+
+unsigned short cvt_e4m3x2(float low, float high) {
+  return stepgemm::float_to_e4m3(low) | stepgemm::float_to_e4m3(high) << CHAR_BIT;
 }
 
 int print(const char* format, va_list arguments) { return std::vprintf(format, arguments); }

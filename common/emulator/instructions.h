@@ -14,6 +14,7 @@ struct Dim3 {
 void syncwarp(unsigned lanes);
 void syncthreads();
 int warp_uniform(int value);
+float shfl_xor(float value, int mask);
 bool elect_one();
 void bar_sync(int id, int threads);
 void bar_arrive(int id, int threads);
@@ -57,6 +58,7 @@ void wgmma_commit_group();
 void wgmma_wait_group(int pending);
 
 unsigned cvt_bf16x2(float low, float high);
+unsigned short cvt_e4m3x2(float low, float high);
 
 int print(const char* format, __builtin_va_list arguments);
 [[noreturn]] void trap();

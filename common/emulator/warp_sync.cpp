@@ -110,6 +110,26 @@ int broadcast_lane_0(Thread& thread, int value) {
   return value;
 }
 
+float exchange_lanes(Thread& thread, float value, int mask) {
+  struct Exchange {
+    float given;
+    int partner;
+    float* taken;
+  };
+  float taken = 0;
+  // The hardware reads only the mask's low five bits.
+  const Exchange own = {value, (thread.lane() ^ mask) & (kWarpLanes - 1), &taken};
+  as_warp(thread, &own, [&] {
+    require_full_warp(thread);
+    const std::vector<Thread*>& lanes = thread.warp->lanes;
+    for (const Thread* lane : lanes) {
+      const auto& exchange = operands_of<Exchange>(lane);
+      *exchange.taken = operands_of<Exchange>(lanes[exchange.partner]).given;
+    }
+  });
+  return taken;
+}
+
 void named_barrier(Thread& thread, int id, int threads, bool waits) {
   const int block_threads = thread.cluster->grid.threads;
   if (id < 0 || id >= kNamedBarriers || threads < 0 || threads % kWarpLanes != 0 ||

@@ -32,6 +32,8 @@ const Operands& operands_of(const Thread* lane) {
 void require_full_warp(const Thread& leader);
 
 int broadcast_lane_0(Thread& thread, int value);
+// The value of the lane whose number is this one's XOR `mask`.
+float exchange_lanes(Thread& thread, float value, int mask);
 
 // `threads` is 0 for all live threads of the block.
 void named_barrier(Thread& thread, int id, int threads, bool waits);

@@ -1,6 +1,7 @@
 numerics_lib = static_library(
   'numerics',
   files(
+    'cast.cpp',
     'check.cpp',
     'failure_report.cpp',
     'groups.cpp',

@@ -10,8 +10,6 @@
 namespace stepgemm {
 namespace {
 
-// Keeps the scale of a block of zeros above zero.
-constexpr float kMinAmax = 1e-4F;
 constexpr int64_t kRowsPerTask = 16;
 
 using SegmentVisitor = std::function<void(int64_t row, int64_t column, std::span<const float>)>;

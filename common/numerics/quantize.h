@@ -10,6 +10,9 @@
 
 namespace stepgemm {
 
+// Keeps the scale of a block of zeros above zero.
+constexpr float kMinAmax = 1e-4F;
+
 enum class Side : uint8_t { kA, kB };
 
 // A matrix that is produced a row at a time, so that it never has to fit in memory as FP32.

@@ -4,6 +4,7 @@
 #include "common/ptx/cluster.cuh"
 #include "common/ptx/convert.cuh"
 #include "common/ptx/dependent_launch.cuh"
+#include "common/ptx/global.cuh"
 #include "common/ptx/mbarrier.cuh"
 #include "common/ptx/shared.cuh"
 #include "common/ptx/target.cuh"

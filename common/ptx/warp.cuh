@@ -13,6 +13,12 @@ PTX_WRAPPER int warp_uniform(int value) {
   ON_EMULATOR(return emulator::warp_uniform(value));
 }
 
+// The value of the lane whose number is this one's XOR `mask`. All 32 lanes must call it.
+PTX_WRAPPER float shfl_xor(float value, int mask) {
+  ON_GPU(return __shfl_xor_sync(0xFFFFFFFF, value, mask));
+  ON_EMULATOR(return emulator::shfl_xor(value, mask));
+}
+
 // The same object in shared memory. Its address depends on the block's rank, and ptxas would rather
 // read that slow special register again in a loop than keep it. It cannot redo a shuffle.
 template <typename Storage>
