@@ -66,6 +66,13 @@ void require_emulator_limit(const Shape& shape) {
 
 }  // namespace
 
+void require_bytes(const Device& device, const Shape& shape, double bytes) {
+  if (device.kind() == DeviceKind::kGpu) {
+    require_memory(shape, "GPU", bytes, static_cast<double>(device.free_bytes()));
+  }
+  require_memory(shape, "host", bytes, available_host_bytes());
+}
+
 void require_capacity(const Device& device, const Shape& shape) {
   const double bytes = problem_bytes(shape);
   if (device.kind() == DeviceKind::kGpu) {

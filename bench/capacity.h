@@ -10,4 +10,7 @@ namespace stepgemm {
 // or if the device is the emulator and the shape is above its limit.
 void require_capacity(const Device& device, const Shape& shape);
 
+// The same for work that needs `bytes` of each memory, and has no limit on the emulator.
+void require_bytes(const Device& device, const Shape& shape, double bytes);
+
 }  // namespace stepgemm

@@ -7,11 +7,13 @@
 #include <map>
 #include <memory>
 #include <new>
+#include <set>
 
 #include "bench/commands/commands.h"
 #include "bench/commands/sass.h"
 #include "bench/gpu/gpu.h"
 #include "bench/output_file.h"
+#include "bench/quantize/commands.h"
 #include "bench/shapes.h"
 #include "bench/text.h"
 #include "common/errors.h"
@@ -125,6 +127,14 @@ void add_device_options(CLI::App& app, DeviceChoice& choice) {
            "Run on the emulator, with this seed for the order of warps and completions");
 }
 
+// The other options describe a multiplication, and step 20 has none.
+void allow_only(const CLI::App& app, const std::set<std::string>& names) {
+  for (const CLI::Option* option : app.parse_order()) {
+    if (names.contains(option->get_name())) continue;
+    throw InputError(fmt::format("{} does not take {}", QuantizeStep::kFolder, option->get_name()));
+  }
+}
+
 Action define_ladder(CLI::App& app) {
   const auto options = std::make_shared<LadderOptions>();
   add_shape(app, options->shape, "The shape to time on a GPU, or to check on the emulator");
@@ -176,7 +186,11 @@ Action define_run(CLI::App& app) {
   app.add_flag("--counters", options->counters,
                "Run on the emulator, and count bytes, bank conflicts, wgmmas and tiles");
   app.add_flag("--json", options->json, "Print one JSON object, and everything else on stderr");
-  return [=] { return exit_code(run_command(*options)); };
+  return [options, &app] {
+    if (!QuantizeStep::is_named(options->kernel.step)) return exit_code(run_command(*options));
+    allow_only(app, {"STEP", "--kernel", "--set", "--shape", "--seed", "--device", "--schedule"});
+    return exit_code(run_quantize(*options));
+  };
 }
 
 Action define_trace(CLI::App& app) {
@@ -224,7 +238,11 @@ Action define_bench(CLI::App& app) {
     if (!options.out.empty()) {
       require_writable(options.out, std::array{given->shapes.file, options.plan, options.kernel});
     }
-    return exit_code(run_bench(options));
+    if (std::ranges::none_of(options.contenders, QuantizeStep::is_named)) {
+      return exit_code(run_bench(options));
+    }
+    allow_only(app, {"STEP", "--kernel", "--shape", "--shapes", "--seed", "--out"});
+    return exit_code(bench_quantize(options));
   };
 }
 

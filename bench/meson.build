@@ -14,6 +14,9 @@ bench_sources = files(
   'device_gemm.cpp',
   'mapped_file.cpp',
   'output_file.cpp',
+  'quantize/check.cpp',
+  'quantize/commands.cpp',
+  'quantize/request.cpp',
   'safetensors.cpp',
   'shapes.cpp',
   'spreadsheet.cpp',
@@ -22,6 +25,7 @@ bench_sources = files(
   'timeline_output.cpp',
   'verify.cpp',
 )
+bench_sources += files(have_cuda ? 'quantize/timing.cpp' : 'quantize/no_cuda.cpp')
 bench_deps = [fmt_dep, json_dep, numerics_dep, runtime_dep, steps_dep, gpu_bench_deps]
 
 bench_dep = declare_dependency(

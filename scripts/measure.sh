@@ -3,7 +3,7 @@
 #   scripts/measure.sh FOLDER [PART...]
 set -euo pipefail
 
-readonly PARTS=(ladder suites grouped logs accuracy tuning traces counters patterns cuda-12.8)
+readonly PARTS=(ladder suites grouped logs accuracy quantize tuning traces counters patterns cuda-12.8)
 readonly OLD_CUBIN_SHAPES=4096x4096x4096,4096x7168x2048,4096x2112x7168,512x4096x7168,256x7168x7168
 
 if (($# == 0)) || [[ $1 == -* ]]; then
@@ -60,6 +60,7 @@ profile() {
 for part; do
   case $part in
     accuracy) "$program" accuracy --out "$out/accuracy.json" ;;
+    quantize) "$program" bench 20 --out "$out/quantize.json" ;;
     tuning) "$program" tune --shapes bench/shapes/unseen.csv --out "$out/tuning.json" ;;
     traces)
       for step in 04 05; do trace "$step" "$step" 4096x4096x1024 0 12000; done

@@ -32,7 +32,7 @@ endforeach
 
 # The last step is no GEMM, so it is no Step either.
 step_sources += files('20_quantize/launch.cpp')
-foreach kernel : ['kernel', 'per_block', 'per_channel', 'scales']
+foreach kernel : ['kernel', 'per_block', 'per_channel', 'scales', 'streams']
   kernel_files += files('20_quantize' / kernel + '.cu')
 endforeach
 

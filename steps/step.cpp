@@ -7,6 +7,7 @@
 
 #include "common/errors.h"
 #include "common/runtime/source.h"
+#include "steps/20_quantize/launch.h"
 #include "steps/step_list.h"
 
 namespace stepgemm {
@@ -61,6 +62,11 @@ const Step& find_step(std::string_view name) {
     }
     known += "\n  " + step->folder_name();
   }
+  if (QuantizeStep::is_named(name)) {
+    throw InputError(fmt::format("{} is no GEMM: only run, bench, sass and diff take it",
+                                 QuantizeStep::kFolder));
+  }
+  known += fmt::format("\n  {}", QuantizeStep::kFolder);
   throw InputError(
       fmt::format("unknown step '{}'. Give the number or the name of:{}", name, known));
 }

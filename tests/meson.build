@@ -9,6 +9,7 @@ subdir('numerics')
 subdir('emulator')
 subdir('runtime')
 subdir('steps')
+subdir('quantize')
 subdir('gpu')
 subdir('sass')
 
@@ -16,7 +17,7 @@ if have_cuda
   check_kernel = find_program('../scripts/check_kernel.sh')
   foreach kernel : kernel_files
     test(
-      'nvcc ' + fs.name(fs.parent(kernel)),
+      'nvcc ' + fs.name(fs.parent(kernel)) / fs.stem(kernel),
       check_kernel,
       args: kernel,
       env: {'STEPGEMM_NVCC': cuda_root / 'bin/nvcc', 'NVCC_CCBIN': host_cxx},

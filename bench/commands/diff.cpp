@@ -9,6 +9,7 @@
 #include "bench/mapped_file.h"
 #include "common/errors.h"
 #include "common/runtime/source.h"
+#include "steps/20_quantize/launch.h"
 #include "steps/step.h"
 
 namespace stepgemm {
@@ -47,8 +48,8 @@ void print_diff(const fs::path& before, const fs::path& after) {
 }
 
 // The files that hold a step's idea for later steps to reuse. Every step has a launch.
-std::set<fs::path> idea_files(const fs::path& folder) {
-  const std::set<fs::path> extensions = {".cuh", ".h", ".cpp"};
+std::set<fs::path> idea_files(const fs::path& folder,
+                              const std::set<fs::path>& extensions = {".cuh", ".h", ".cpp"}) {
   std::set<fs::path> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const fs::path& file = entry.path();
@@ -60,6 +61,12 @@ std::set<fs::path> idea_files(const fs::path& folder) {
 }  // namespace
 
 void diff_command(const std::string& step) {
+  if (QuantizeStep::is_named(step) && step.find(':') == std::string::npos) {
+    fmt::print(stderr, "{} builds on no GEMM, so all of it is new.\n", QuantizeStep::kFolder);
+    const fs::path folder = source_root() / "steps" / QuantizeStep::kFolder;
+    for (const fs::path& file : idea_files(folder, {".cu", ".cuh"})) print_diff(kNoFile, file);
+    return;
+  }
   const Step& chosen = find_step(step);
   const Step* const base = chosen.base();
   const fs::path folder = source_root() / "steps" / chosen.folder_name();

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "bench/device_choice.h"
+#include "steps/20_quantize/launch.h"
 
 namespace stepgemm {
 namespace {
@@ -89,6 +90,12 @@ std::string steps_json() {
                      {"recipe", step->recipe == Recipe::kBlock ? "block" : "per_tensor"},
                      {"layout", kLayoutNames.at(static_cast<size_t>(step->layout))}});
   }
+  steps.push_back({{"number", QuantizeStep::kNumber},
+                   {"name", QuantizeStep::kName},
+                   {"folder", QuantizeStep::kFolder},
+                   {"idea", QuantizeStep::kIdea},
+                   {"recipe", nullptr},
+                   {"layout", nullptr}});
   return to_text(steps);
 }
 

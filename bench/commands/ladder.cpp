@@ -7,6 +7,7 @@
 #include "bench/commands/commands.h"
 #include "bench/commands/outcome.h"
 #include "bench/gpu/gpu.h"
+#include "bench/quantize/commands.h"
 #include "bench/shapes.h"
 #include "bench/verify.h"
 #include "common/errors.h"
@@ -76,9 +77,9 @@ bool check_steps(Device& device, const Shape& shape) {
     print_check(*step, outcome);
     passed = passed && outcome.passed();
     // After a fault, a GPU runs nothing more for this process.
-    if (!outcome.check && device.kind() == DeviceKind::kGpu) break;
+    if (!outcome.check && device.kind() == DeviceKind::kGpu) return false;
   }
-  return passed;
+  return check_quantize_for_ladder(device, shape) && passed;
 }
 
 void print_time(const LadderTime& time, double fastest) {
@@ -135,7 +136,8 @@ bool ladder_command(const LadderOptions& options) {
   if (device->kind() == DeviceKind::kGpu) {
     const Shape timed_shape = options.shape.value_or(kTimedShape);
     require_capacity(*device, timed_shape);
-    return check_steps(*device, kSmallShape) && time_steps(*device, timed_shape);
+    return check_steps(*device, kSmallShape) && time_steps(*device, timed_shape) &&
+           time_quantize_for_ladder(*device, timed_shape);
   }
 
   const bool passed = check_steps(*device, options.shape.value_or(kSmallShape));

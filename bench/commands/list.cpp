@@ -2,6 +2,7 @@
 
 #include "bench/commands/commands.h"
 #include "bench/commands/json_output.h"
+#include "steps/20_quantize/launch.h"
 #include "steps/step.h"
 
 namespace stepgemm {
@@ -12,6 +13,7 @@ void list_command(bool json) {
     return;
   }
   for (const Step* step : all_steps()) fmt::print("{:<24} {}\n", step->folder_name(), step->idea);
+  fmt::print("{:<24} {}\n", QuantizeStep::kFolder, QuantizeStep::kIdea);
 }
 
 }  // namespace stepgemm

@@ -7,6 +7,7 @@
 #include "bench/contender.h"
 #include "bench/mapped_file.h"
 #include "bench/output_file.h"
+#include "bench/quantize/request.h"
 #include "bench/shapes.h"
 #include "bench/text.h"
 #include "common/emulator/subprocess.h"
@@ -46,7 +47,19 @@ Subject read_cubin(const fs::path& file, const SassOptions& options) {
   }
 }
 
+Subject compile_quantizer(const KernelChoice& choice, const SassOptions& options) {
+  const CastRequest request = cast_requests(choice, options.shape).front();
+  const std::unique_ptr<Device> device = open_planning_device(options.sms);
+  const Launch launch =
+      plan_cast(*device, request.cast, request.type, nullptr, nullptr, nullptr, request.source);
+  return {fmt::format("{} {}", QuantizeStep::kFolder, request.label()), planned_cubin(launch).bytes,
+          request.source.file};
+}
+
 Subject compile_step(const std::string& step, const SassOptions& options) {
+  if (QuantizeStep::is_named(step)) {
+    return compile_quantizer({step, options.constants, options.kernel}, options);
+  }
   const Contender contender = choose_contender({step, options.constants, options.kernel})
                                   .for_shape(options.shape, options.sms);
   const std::unique_ptr<Device> device = open_planning_device(options.sms);

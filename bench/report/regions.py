@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from report import grouped, peers, speed, timeline, tuning
+from report import grouped, peers, quantize, speed, timeline, tuning
 from report.accuracy import accuracy
 from report.errors import ReportError
 from report.excerpt import excerpt
@@ -31,6 +31,8 @@ KINDS: dict[str, Callable[..., str]] = {
     "sweep": tuning.sweep,
     "environment": speed.environment,
     "accuracy": accuracy,
+    "casts": quantize.casts,
+    "hot-table": quantize.hot_table,
     "excerpt": excerpt,
     "timeline": timeline.image,
     "time-shares": timeline.shares,

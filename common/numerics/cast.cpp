@@ -78,8 +78,9 @@ QuantizedMatrix cast_on_cpu(const Cast& cast, std::span<const float> input) {
   const int64_t row_step = transposes ? 1 : cast.value_stride();
   const int64_t column_step = transposes ? cast.value_stride() : 1;
   const int64_t stride = cast.scale_stride();
-  QuantizedMatrix result{.values = std::vector<uint8_t>(cast.value_count()),
-                         .scales = std::vector(cast.scale_count(), scale_for(0, cast.power_of_two))};
+  QuantizedMatrix result{
+      .values = std::vector<uint8_t>(cast.value_count()),
+      .scales = std::vector(cast.scale_count(), scale_for(0, cast.power_of_two))};
 
   parallel_for(ceil_div(cast.rows, height), [&](int64_t down) {
     const int64_t end_row = std::min(cast.rows, (down + 1) * height);

@@ -13,8 +13,8 @@ constexpr int kBypassL1 = 1;
 // L2::256B lets a miss in L2 fetch the 256 bytes around it.
 constexpr int kPrefetchL2 = 2;
 
-#define LD_GLOBAL(hints)                                                  \
-  asm volatile("ld.global" hints ".v4.u32 {%0, %1, %2, %3}, [%4];"        \
+#define LD_GLOBAL(hints)                                                \
+  asm volatile("ld.global" hints ".v4.u32 {%0, %1, %2, %3}, [%4];"      \
                : "=r"(data.x), "=r"(data.y), "=r"(data.z), "=r"(data.w) \
                : "l"(address))
 

@@ -73,6 +73,14 @@ class Divider {
     return fmaf(-excess, reciprocal_, estimate);
   }
 
+  // That of the lane whose number is this one's XOR `mask`.
+  __device__ Divider of_lane(int mask) const {
+    Divider other = *this;
+    other.reciprocal_ = ptx::shfl_xor(reciprocal_, mask);
+    other.scale_ = ptx::shfl_xor(scale_, mask);
+    return other;
+  }
+
   // Four E4M3 values, from values[first] on.
   template <typename Values>
   __device__ uint32_t encode(const Values& values, int first) const {

@@ -30,20 +30,25 @@ extern "C" __global__ void __launch_bounds__(kThreads)
   Input chunks[kLoads];
   load_rows<kHints>(chunks, input, rows, columns, row, column);
 
-  // Of the lanes that share scales, lane i keeps that of row i. One store then writes them all.
-  const int own = threadIdx.x % kScaleLanes;
-  float own_scale = 0;
+  // A scale and its reciprocal are two true divisions. So each lane works out only one row's.
+  const int own = threadIdx.x % kLoads;
+  float own_amax = 0;
 #pragma unroll
   for (int i = 0; i < kLoads; ++i) {
-    const float scale = scale_for(max_of_lanes<1, kScaleLanes>(chunks[i].amax()), kPowerOfTwo);
-    if (i == own) own_scale = scale;
-    if (row + i < rows && column < columns) {
-      store_chunk(&values[(row + i) * value_stride + column], chunks[i], Divider(scale));
-    }
+    const float amax = max_of_lanes<1, kScaleLanes>(chunks[i].amax());
+    if (i == own) own_amax = amax;
+  }
+  const float own_scale = scale_for(own_amax, kPowerOfTwo);
+  const Divider own_divider(own_scale);
+
+  uint8_t* to = &values[row * value_stride + column];
+#pragma unroll
+  for (int i = 0; i < kLoads; ++i, to += value_stride) {
+    const Divider divider = own_divider.of_lane(own ^ i);
+    if (row + i < rows && column < columns) store_chunk(to, chunks[i], divider);
   }
 
   const int k_block = column / kGranularity;
-  if (own < kLoads && row + own < scale_stride && k_block * kGranularity < columns) {
-    scales[k_block * scale_stride + row + own] = own_scale;
-  }
+  const bool writes = threadIdx.x % kScaleLanes < kLoads && k_block * kGranularity < columns;
+  if (writes && row + own < scale_stride) scales[k_block * scale_stride + row + own] = own_scale;
 }

@@ -14,8 +14,9 @@ std::filesystem::path step_file(std::string_view name) {
 void require_aligned(std::string_view name, const void* address) {
   constexpr uintptr_t kAlignment = 16;
   if (const uintptr_t excess = reinterpret_cast<uintptr_t>(address) % kAlignment) {
-    throw InputError(fmt::format("{}: expected an address that is a multiple of {}, got {} past one",
-                                 name, kAlignment, excess));
+    throw InputError(
+        fmt::format("{}: expected an address that is a multiple of {}, got {} past one", name,
+                    kAlignment, excess));
   }
 }
 
@@ -95,6 +96,18 @@ Launch plan_pack_scales(Device& device, const PackedLayout& layout, const void* 
 Launch plan_unpack_scales(Device& device, const PackedLayout& layout, const void* group_blocks,
                           const void* words, void* scales) {
   return thread_for_each_word(device, "unpack_scales", layout, group_blocks, words, scales);
+}
+
+Launch plan_stream(Device& device, const std::string& entry, int hints, int64_t chunks) {
+  const auto kernel = device.compile({.file = step_file("streams.cu"),
+                                      .constants = {{"kHints", hints}},
+                                      .exports = {"kThreads", "kLoads"},
+                                      .entry = entry});
+  const int threads = kernel->exported("kThreads");
+  return {.kernel = kernel,
+          .blocks = ceil_div(chunks, threads * kernel->exported("kLoads")),
+          .threads = threads,
+          .arguments = {}};
 }
 
 }  // namespace stepgemm

@@ -36,4 +36,7 @@ Launch plan_pack_scales(Device& device, const PackedLayout& layout, const void* 
 Launch plan_unpack_scales(Device& device, const PackedLayout& layout, const void* group_blocks,
                           const void* words, void* scales);
 
+// Compiles `entry` of streams.cu, with a grid for so many 16-byte chunks. It sets no arguments.
+Launch plan_stream(Device& device, const std::string& entry, int hints, int64_t chunks);
+
 }  // namespace stepgemm

@@ -33,6 +33,9 @@ class Program:
     def json(self, *arguments, code=0):
         return json.loads(self(*arguments, "--json", code=code).stdout)
 
+    def gemm_steps(self):
+        return [step for step in self.json("list") if step["recipe"]]
+
     def refuses(self, *arguments):
         """Expects exit code 2, no output and no touched file, and returns the message."""
         before = self.files()

@@ -48,7 +48,7 @@ def test_the_emulator_claims_no_time(stepgemm, tmp_path):
 
 
 def test_every_step_can_be_traced(stepgemm, tmp_path):
-    for step in stepgemm.json("list"):
+    for step in stepgemm.gemm_steps():
         stepgemm("trace", step["number"], "--shape", "8x16x256")
         slices = {name for track in read_tracks(tmp_path / "trace.json").values() for name in track}
         assert "store" in slices

@@ -1,0 +1,81 @@
+#include "bench/quantize/request.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "bench/mapped_file.h"
+
+namespace stepgemm {
+namespace {
+
+int64_t choice_of(const Constants& pinned, const std::string& name, int64_t usual, int64_t other) {
+  const int64_t value = pinned.contains(name) ? pinned.at(name) : usual;
+  if (value == usual || value == other) return value;
+  throw InputError(fmt::format("{}: expected {} or {}, got {}", name, usual, other, value));
+}
+
+}  // namespace
+
+std::string_view CastRequest::scaling() const {
+  constexpr std::array kNames = {"token", "block", "channel"};
+  return kNames.at(static_cast<size_t>(cast.scaling));
+}
+
+std::string CastRequest::matrix() const { return fmt::format("{}x{}", cast.rows, cast.columns); }
+
+std::string CastRequest::settings() const {
+  std::string text;
+  for (const auto& [name, value] : pinned) {
+    text += fmt::format("{}{}={}", text.empty() ? "" : ",", name, value);
+  }
+  return text;
+}
+
+std::string CastRequest::label() const {
+  return fmt::format("per {}{}{}", scaling(), pinned.empty() ? "" : ":", settings());
+}
+
+int64_t CastRequest::traffic() const {
+  return cast.rows * cast.columns * element_bytes(type) + cast.value_count() +
+         cast.scale_count() * element_bytes(Element::kFp32);
+}
+
+CastRequest cast_request(Scaling scaling, int64_t rows, int64_t columns, const Constants& pinned) {
+  const Cast cast = {
+      .scaling = scaling,
+      .rows = rows,
+      .columns = columns,
+      .granularity = pinned.contains("kGranularity") ? pinned.at("kGranularity") : kScaleBlock,
+      .power_of_two = choice_of(pinned, "kPowerOfTwo", 0, 1) == 1};
+  cast.validate();
+  const bool is_fp32 = choice_of(pinned, "kInputBytes", 2, 4) == 4;
+  KernelSource source = QuantizeStep::source(scaling);
+  source.constants = pinned;
+  return {cast, is_fp32 ? Element::kFp32 : Element::kBf16, source, pinned};
+}
+
+std::vector<CastRequest> cast_requests(const KernelChoice& choice, const Shape& shape) {
+  if (!shape.groups.empty()) {
+    throw InputError(fmt::format("{} takes a shape without groups", QuantizeStep::kFolder));
+  }
+  Constants pinned;
+  if (const size_t colon = choice.step.find(':'); colon != std::string::npos) {
+    pin_constants(choice.step.substr(colon + 1), pinned);
+  }
+  for (const std::string& text : choice.constants) pin_constants(text, pinned);
+  std::vector requests = {cast_request(Scaling::kToken, shape.m, shape.k, pinned),
+                          cast_request(Scaling::kBlock, shape.n, shape.k, pinned),
+                          cast_request(Scaling::kChannel, shape.m, shape.k, pinned)};
+  if (choice.file.empty()) return requests;
+
+  require_readable(choice.file);
+  CastRequest replaced = requests.front();
+  for (const CastRequest& request : requests) {
+    if (request.source.file.filename() == choice.file.filename()) replaced = request;
+  }
+  replaced.source.file = std::filesystem::absolute(choice.file);
+  return {replaced};
+}
+
+}  // namespace stepgemm

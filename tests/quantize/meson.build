@@ -1,0 +1,13 @@
+test(
+  'quantize',
+  executable(
+    'quantize_test',
+    'cast_test.cpp',
+    'kernels_test.cpp',
+    have_cuda ? ['cuda_fp8_test.cpp'] : [],
+    dependencies: [gtest_dep, bench_dep, cudart_dep],
+    override_options: ['optimization=0'],
+  ),
+  protocol: 'gtest',
+  timeout: 600,
+)
