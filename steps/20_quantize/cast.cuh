@@ -66,11 +66,12 @@ class Divider {
   __device__ explicit Divider(float scale)
       : reciprocal_(1 / scale), scale_(fminf(scale, kLargest)) {}
 
-  // The product alone can be off by its last bit, and cross a tie between two E4M3 values.
+  // The product alone can be off by its last bit, and cross a tie between two E4M3 values. With the
+  // signs placed like this, -0 stays -0.
   __device__ float operator()(float value) const {
     const float estimate = value * reciprocal_;
-    const float excess = fmaf(estimate, scale_, -value);  // this way round, -0 stays -0
-    return fmaf(-excess, reciprocal_, estimate);
+    const float excess = fmaf(estimate, scale_, -value);
+    return fmaf(excess, -reciprocal_, estimate);
   }
 
   // That of the lane whose number is this one's XOR `mask`.
