@@ -5,6 +5,7 @@
 #include <array>
 
 #include "bench/mapped_file.h"
+#include "common/numerics/layout_rules.h"
 
 namespace stepgemm {
 namespace {
@@ -48,7 +49,7 @@ CastRequest cast_request(Scaling scaling, int64_t rows, int64_t columns, const C
       .columns = columns,
       .granularity = pinned.contains("kGranularity") ? pinned.at("kGranularity") : kScaleBlock,
       .power_of_two = choice_of(pinned, "kPowerOfTwo", 0, 1) == 1};
-  cast.validate();
+  require_cast(cast);
   const bool is_fp32 = choice_of(pinned, "kInputBytes", 2, 4) == 4;
   KernelSource source = QuantizeStep::source(scaling);
   source.constants = pinned;

@@ -1,7 +1,5 @@
 #include "common/numerics/cast.h"
 
-#include <fmt/format.h>
-
 #include <climits>
 #include <cmath>
 
@@ -11,11 +9,7 @@
 namespace stepgemm {
 namespace {
 
-constexpr int64_t kFineGranularity = 32;
-constexpr int64_t kMultipleOfColumns = 8;  // 16 bytes of BF16
 constexpr int64_t kMultipleOfK = 16;
-// Kernels hold rows and columns in 32 bits, and round them up to whole tiles.
-constexpr int64_t kExtentLimit = (int64_t{1} << 31) - 2048;
 constexpr int64_t kWordCodes = 4;
 
 float scale_for(float amax, bool power_of_two) {
@@ -34,24 +28,6 @@ uint32_t to_ue8m0(float scale) {
 }
 
 }  // namespace
-
-void require_extent(std::string_view name, int64_t extent) {
-  if (extent >= 1 && extent <= kExtentLimit) return;
-  throw InputError(fmt::format("{}: expected 1 to {}, got {}", name, kExtentLimit, extent));
-}
-
-void Cast::validate() const {
-  require_extent("the input's rows", rows);
-  require_extent("the input's columns", columns);
-  if (columns % kMultipleOfColumns != 0) {
-    throw InputError(fmt::format("the input's columns: expected a multiple of {}, got {}",
-                                 kMultipleOfColumns, columns));
-  }
-  if (granularity != kScaleBlock && granularity != kFineGranularity) {
-    throw InputError(fmt::format("the granularity: expected {} or {}, got {}", kScaleBlock,
-                                 kFineGranularity, granularity));
-  }
-}
 
 int64_t Cast::value_stride() const {
   return scaling == Scaling::kChannel ? round_up(rows, kMultipleOfK) : columns;
@@ -102,13 +78,6 @@ QuantizedMatrix cast_on_cpu(const Cast& cast, std::span<const float> input) {
     }
   });
   return result;
-}
-
-void PackedLayout::validate() const {
-  require_extent("the scales' rows", rows);
-  for (const int32_t blocks : group_blocks) {
-    if (blocks != 0) require_extent("the K blocks of a group that is not empty", blocks);
-  }
 }
 
 int64_t PackedLayout::words() const {

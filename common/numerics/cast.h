@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "common/numerics/quantize.h"
@@ -20,9 +19,6 @@ enum class Scaling : uint8_t {
 // Floats from one K block's scales to the next.
 constexpr int64_t m_major_stride(int64_t rows) { return a_scale_stride({.m = rows}); }
 
-// Throws InputError unless a kernel can take `extent`.
-void require_extent(std::string_view name, int64_t extent);
-
 // From a matrix of `rows` x `columns` to E4M3 and scales.
 struct Cast {
   Scaling scaling = Scaling::kToken;
@@ -30,9 +26,6 @@ struct Cast {
   int64_t columns = 0;
   int64_t granularity = kScaleBlock;
   bool power_of_two = false;
-
-  // Throws InputError that says what was expected and what came.
-  void validate() const;
 
   // A row of the transpose is padded with zeros to a multiple of 16, as a GEMM's K must be.
   [[nodiscard]] int64_t value_stride() const;
@@ -50,7 +43,6 @@ struct PackedLayout {
   int64_t rows = 0;
   std::vector<int32_t> group_blocks;  // each group's K blocks; one entry if there are no groups
 
-  void validate() const;
   [[nodiscard]] int64_t words() const;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/errors.h"
+#include "common/numerics/cast.h"
 #include "common/numerics/quantize.h"
 
 namespace stepgemm {
@@ -138,6 +139,41 @@ void require_operands(const Operands& operands) {
                shape.layout == Layout::kMasked ? group_count(shape) : 1,
                scales(Side::kA, a_scale_stride(shape)));
   require_size("B's scales", operands.b_scales.size(), b_matrices, scales(Side::kB, shape.n));
+}
+
+void require_extent(std::string_view name, int64_t extent) {
+  if (extent >= 1 && extent < kSizeLimit) return;
+  throw InputError(fmt::format("{}: expected 1 to {}, got {}", name, kSizeLimit - 1, extent));
+}
+
+void require_cast(const Cast& cast) {
+  constexpr int64_t kMultipleOfColumns = 8;  // 16 bytes of BF16
+  constexpr int64_t kFineGranularity = 32;
+  require_extent("the input's rows", cast.rows);
+  require_extent("the input's columns", cast.columns);
+  if (cast.columns % kMultipleOfColumns != 0) {
+    throw InputError(fmt::format("the input's columns: expected a multiple of {}, got {}",
+                                 kMultipleOfColumns, cast.columns));
+  }
+  if (cast.granularity != kScaleBlock && cast.granularity != kFineGranularity) {
+    throw InputError(fmt::format("the granularity: expected {} or {}, got {}", kScaleBlock,
+                                 kFineGranularity, cast.granularity));
+  }
+}
+
+void require_packed(const PackedLayout& layout) {
+  require_extent("the scales' rows", layout.rows);
+  for (const int32_t blocks : layout.group_blocks) {
+    if (blocks != 0) require_extent("the K blocks of a group that is not empty", blocks);
+  }
+}
+
+void require_aligned(std::string_view name, const void* address) {
+  constexpr uintptr_t kAlignment = 16;
+  const uintptr_t excess = reinterpret_cast<uintptr_t>(address) % kAlignment;
+  if (excess == 0) return;
+  throw InputError(fmt::format("{}: expected an address that is a multiple of {}, got {} past one",
+                               name, kAlignment, excess));
 }
 
 }  // namespace stepgemm

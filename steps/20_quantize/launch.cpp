@@ -1,7 +1,6 @@
 #include "steps/20_quantize/launch.h"
 
-#include <fmt/format.h>
-
+#include "common/numerics/layout_rules.h"
 #include "common/runtime/source.h"
 
 namespace stepgemm {
@@ -9,15 +8,6 @@ namespace {
 
 std::filesystem::path step_file(std::string_view name) {
   return source_root() / "steps" / QuantizeStep::kFolder / name;
-}
-
-void require_aligned(std::string_view name, const void* address) {
-  constexpr uintptr_t kAlignment = 16;
-  if (const uintptr_t excess = reinterpret_cast<uintptr_t>(address) % kAlignment) {
-    throw InputError(
-        fmt::format("{}: expected an address that is a multiple of {}, got {} past one", name,
-                    kAlignment, excess));
-  }
 }
 
 Launch scales_launch(Device& device, const std::string& entry) {
@@ -29,7 +19,7 @@ Launch scales_launch(Device& device, const std::string& entry) {
 
 Launch thread_for_each_word(Device& device, const std::string& entry, const PackedLayout& layout,
                             const void* group_blocks, const void* from, void* to) {
-  layout.validate();
+  require_packed(layout);
   Launch launch = scales_launch(device, entry);
   // All groups may be empty, but a grid may not.
   launch.blocks = std::max<int64_t>(ceil_div(layout.words(), launch.threads), 1);
@@ -52,7 +42,7 @@ KernelSource QuantizeStep::source(Scaling scaling) {
 
 Launch plan_cast(Device& device, const Cast& cast, Element type, const void* input, void* values,
                  void* scales, KernelSource source) {
-  cast.validate();
+  require_cast(cast);
   if (type == Element::kE4m3) throw InputError("the input: expected BF16 or FP32, got E4M3");
   require_aligned("the input", input);
   require_aligned("the values", values);
