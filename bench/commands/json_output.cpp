@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "bench/device_choice.h"
+#include "steps/20_quantize/launch.h"
 
 namespace stepgemm {
 namespace {
@@ -86,6 +87,12 @@ std::string steps_json() {
                      {"recipe", recipe_name(step->recipe)},
                      {"layout", step->any_layout ? "any" : layout_name(step->layout)}});
   }
+  steps.push_back({{"number", QuantizeStep::kNumber},
+                   {"name", QuantizeStep::kName},
+                   {"folder", QuantizeStep::kFolder},
+                   {"idea", QuantizeStep::kIdea},
+                   {"recipe", nullptr},
+                   {"layout", nullptr}});
   return to_text(steps);
 }
 
