@@ -80,6 +80,25 @@ def test_grouped_times_are_corrected_for_the_card(sample, region):
     assert region("grouped-ratio masked 07") == "2.00x"
 
 
+def test_a_suite_may_have_its_own_reference_and_baseline(sample, region):
+    (sample.root / FILE).write_text(
+        TIMES.partition("suite,")[0].replace("times 1", "times 2")
+        + "suite,m,n,k,deepgemm_us,cublaslt_us,groups,read_us\n"
+        + "large,4096,4096,4096,90,100,,\n"
+        + "wgrad,5,8,16,60,,,\n"
+    )
+    rows = [
+        ("own-reference", "4096x4096x4096", "cublaslt_block", 40),
+        ("wgrad", "5x8x16", "07", 200, {"baseline": "cublaslt_gradient"}),
+        ("wgrad", "5x8x16", "cublaslt_gradient", 100),
+    ]
+    sample.add_results("h100-gradient", rows)
+    table, note = region("grouped wgrad 07 own-reference").split("\n\n")
+    assert table.splitlines()[2] == "| 5x8x16 | 40.0 | 200 | 120 | 2.00x | 3.00x |"
+    assert "each group" not in note
+    assert "reads B" not in note
+
+
 @pytest.mark.parametrize("suite", ["contiguous", "masked", "k_grouped"])
 def test_the_committed_times_cover_each_grouped_suite(suite):
     peer = read_peer(ROOT / FILE)
