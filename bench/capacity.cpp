@@ -35,12 +35,14 @@ double available_host_bytes() {
   return bytes;
 }
 
-double problem_bytes(const Shape& shape) {
-  constexpr double kOperandBytes = 1 + double{sizeof(float)} / kScaleBlock;
+double problem_bytes(const Shape& shape, Recipe recipe) {
+  const double element = operand_bytes(recipe) + double{sizeof(float)} / kScaleBlock;
   const auto m = static_cast<double>(stored_rows(shape));
   const auto n = static_cast<double>(shape.n);
   const auto groups = static_cast<double>(group_count(shape));
-  return (m + groups * n) * static_cast<double>(shape.k) * kOperandBytes + m * n * sizeof(uint16_t);
+  const double rows = shape.layout == Layout::kAlongK ? m / groups + n : m + groups * n;
+  return rows * static_cast<double>(stored_k(shape)) * element +
+         m * n * output_element_bytes(recipe);
 }
 
 void require_memory(const Shape& shape, std::string_view owner, double needed, double available) {
@@ -54,9 +56,10 @@ void require_emulator_limit(const Shape& shape) {
   const auto padded = [](int64_t size) {
     return static_cast<double>(round_up(size, kEmulatorTile));
   };
-  double rows = 0;
-  for (const Segment& group : segments(shape)) rows += padded(group.rows);
-  const double work = rows * padded(shape.n) * padded(shape.k);
+  double work = 0;
+  for (const Segment& group : segments(shape)) {
+    work += padded(group.rows) * padded(shape.n) * padded(group.k);
+  }
   if (work <= double{int64_t{1} << kEmulatorLimitLog2}) return;
   throw InputError(fmt::format(
       "{} is too large for the emulator: its size limit is M*N*K = 2^{} (2048x2048x2048), with "
@@ -66,8 +69,15 @@ void require_emulator_limit(const Shape& shape) {
 
 }  // namespace
 
-void require_capacity(const Device& device, const Shape& shape) {
-  const double bytes = problem_bytes(shape);
+void require_bytes(const Device& device, const Shape& shape, double bytes) {
+  if (device.kind() == DeviceKind::kGpu) {
+    require_memory(shape, "GPU", bytes, static_cast<double>(device.free_bytes()));
+  }
+  require_memory(shape, "host", bytes, available_host_bytes());
+}
+
+void require_capacity(const Device& device, const Shape& shape, Recipe recipe) {
+  const double bytes = problem_bytes(shape, recipe);
   if (device.kind() == DeviceKind::kGpu) {
     require_memory(shape, "GPU", bytes, static_cast<double>(device.free_bytes()));
     require_memory(shape, "host", bytes, available_host_bytes());

@@ -7,11 +7,13 @@
 #include <map>
 #include <memory>
 #include <new>
+#include <set>
 
 #include "bench/commands/commands.h"
 #include "bench/commands/sass.h"
 #include "bench/gpu/gpu.h"
 #include "bench/output_file.h"
+#include "bench/quantize/commands.h"
 #include "bench/shapes.h"
 #include "bench/text.h"
 #include "common/errors.h"
@@ -94,7 +96,9 @@ CLI::Option* add_groups(CLI::App& app, GroupOptions& groups) {
       add_text(app, "--groups", "ROWS,...", groups.rows,
                "Each group's rows, for a grouped step. M is then the most that one may hold");
   add_text(app, "--alignment", "ROWS", groups.alignment,
-           "Step 14's groups begin on multiples of this (default: 128)");
+           "Contiguous groups begin on multiples of this (default: 128)");
+  add_text(app, "--layout", "contiguous|masked", groups.layout,
+           "How step 19's groups lie (default: masked)");
   return rows;
 }
 
@@ -107,8 +111,8 @@ struct ShapeList {
   [[nodiscard]] std::vector<Shape> read() const {
     std::vector<Shape> shapes = file.empty() ? std::vector<Shape>() : read_shapes(file);
     for (const std::string& text : texts) shapes.push_back(parse_shape(text));
-    if (shapes.empty() && !(groups.rows + groups.alignment).empty()) {
-      throw InputError("--groups and --alignment need --shape or --shapes");
+    if (shapes.empty() && !(groups.rows + groups.alignment + groups.layout).empty()) {
+      throw InputError("--groups, --layout and --alignment need --shape or --shapes");
     }
     for (Shape& shape : shapes) shape = groups.apply(shape);
     return shapes;
@@ -123,6 +127,14 @@ void add_device_options(CLI::App& app, DeviceChoice& choice) {
   add_number(app, "--sms", choice.sms, 1, kMaxSms, "The SMs that a persistent kernel may use");
   add_seed(app, "--schedule", choice.schedule,
            "Run on the emulator, with this seed for the order of warps and completions");
+}
+
+// The other options describe a multiplication, and step 20 has none.
+void allow_only(const CLI::App& app, const std::set<std::string>& names) {
+  for (const CLI::Option* option : app.parse_order()) {
+    if (names.contains(option->get_name())) continue;
+    throw InputError(fmt::format("{} does not take {}", QuantizeStep::kFolder, option->get_name()));
+  }
 }
 
 Action define_ladder(CLI::App& app) {
@@ -155,7 +167,8 @@ void add_operand_options(CLI::App& app, RunOptions& options) {
   auto* a = add_text(app, "--a", "FILE:TENSOR", options.a, "A [M, K], from a safetensors file");
   auto* b = add_text(app, "--b", "FILE:TENSOR", options.b, "B [N, K], from a safetensors file");
   auto* out = add_text(app, "--out", "FILE", options.out, "Write the tensor d as safetensors");
-  a->needs(b)->excludes(shape, shapes, data, seed, groups, app.get_option("--alignment"));
+  a->needs(b)->excludes(shape, shapes, data, seed, groups, app.get_option("--alignment"),
+                        app.get_option("--layout"));
   b->needs(a);
   shapes->excludes(shape, out);
 }
@@ -176,7 +189,11 @@ Action define_run(CLI::App& app) {
   app.add_flag("--counters", options->counters,
                "Run on the emulator, and count bytes, bank conflicts, wgmmas and tiles");
   app.add_flag("--json", options->json, "Print one JSON object, and everything else on stderr");
-  return [=] { return exit_code(run_command(*options)); };
+  return [options, &app] {
+    if (!QuantizeStep::is_named(options->kernel.step)) return exit_code(run_command(*options));
+    allow_only(app, {"STEP", "--kernel", "--set", "--shape", "--seed", "--device", "--schedule"});
+    return exit_code(run_quantize(*options));
+  };
 }
 
 Action define_trace(CLI::App& app) {
@@ -224,7 +241,11 @@ Action define_bench(CLI::App& app) {
     if (!options.out.empty()) {
       require_writable(options.out, std::array{given->shapes.file, options.plan, options.kernel});
     }
-    return exit_code(run_bench(options));
+    if (std::ranges::none_of(options.contenders, QuantizeStep::is_named)) {
+      return exit_code(run_bench(options));
+    }
+    allow_only(app, {"STEP", "--kernel", "--shape", "--shapes", "--seed", "--out"});
+    return exit_code(bench_quantize(options));
   };
 }
 

@@ -6,7 +6,9 @@
 #include <array>
 
 #include "common/errors.h"
+#include "common/numerics/layout_rules.h"
 #include "common/runtime/source.h"
+#include "steps/20_quantize/launch.h"
 #include "steps/step_list.h"
 
 namespace stepgemm {
@@ -14,13 +16,14 @@ namespace stepgemm {
 #define DECLARE(step) extern const Step step;
 FOR_EACH_STEP(DECLARE)
 
-Gemm Gemm::part(const Segment& group) const {
-  return {.shape = {group.rows, shape.n, shape.k},
-          .a = a + group.first_row * shape.k,
-          .b = b + group.b,
-          .a_scales = a_scales + group.a_scales,
-          .b_scales = b_scales + group.b_scales,
-          .d = d + group.first_row * shape.n};
+Gemm Gemm::part(const Segment& group, Recipe recipe) const {
+  const bool has_scales = recipe != Recipe::kBf16;
+  return {.shape = {group.rows, shape.n, group.k},
+          .a = a + group.a * operand_bytes(recipe),
+          .b = b + group.b * operand_bytes(recipe),
+          .a_scales = has_scales ? a_scales + group.a_scales : nullptr,
+          .b_scales = has_scales ? b_scales + group.b_scales : nullptr,
+          .d = d + group.first_row * shape.n * output_element_bytes(recipe) / sizeof(*d)};
 }
 
 Shape Step::arrange(Shape shape) const {
@@ -30,8 +33,12 @@ Shape Step::arrange(Shape shape) const {
         fmt::format("--groups needs a grouped step, 14 or 15, and {} multiplies one dense pair",
                     folder_name()));
   }
-  shape.layout = layout;
-  return shape;
+  if (shape.layout == Layout::kDense) shape.layout = layout;
+  if (shape.layout != layout && !any_layout) {
+    throw InputError(fmt::format("{} takes groups in the {} layout, not the {} one", folder_name(),
+                                 layout_name(layout), layout_name(shape.layout)));
+  }
+  return in_layout(shape, shape.layout);
 }
 
 std::string Step::folder_name() const { return fmt::format("{:02}_{}", number, name); }
@@ -61,6 +68,11 @@ const Step& find_step(std::string_view name) {
     }
     known += "\n  " + step->folder_name();
   }
+  if (QuantizeStep::is_named(name)) {
+    throw InputError(fmt::format("{} is no GEMM: only run, bench, sass and diff take it",
+                                 QuantizeStep::kFolder));
+  }
+  known += fmt::format("\n  {}", QuantizeStep::kFolder);
   throw InputError(
       fmt::format("unknown step '{}'. Give the number or the name of:{}", name, known));
 }

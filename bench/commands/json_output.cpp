@@ -1,12 +1,12 @@
 #include "bench/commands/json_output.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
 
 #include "bench/device_choice.h"
+#include "steps/20_quantize/launch.h"
 
 namespace stepgemm {
 namespace {
@@ -15,8 +15,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int kRunFormatVersion = 1;
-// In the order of Layout.
-constexpr std::array kLayoutNames = {"dense", "contiguous", "masked"};
 
 double error_of(const Outcome& outcome) {
   return outcome.check ? outcome.check->relative_error : std::numeric_limits<double>::quiet_NaN();
@@ -86,9 +84,15 @@ std::string steps_json() {
                      {"name", step->name},
                      {"folder", step->folder_name()},
                      {"idea", step->idea},
-                     {"recipe", step->recipe == Recipe::kBlock ? "block" : "per_tensor"},
-                     {"layout", kLayoutNames.at(static_cast<size_t>(step->layout))}});
+                     {"recipe", recipe_name(step->recipe)},
+                     {"layout", step->any_layout ? "any" : layout_name(step->layout)}});
   }
+  steps.push_back({{"number", QuantizeStep::kNumber},
+                   {"name", QuantizeStep::kName},
+                   {"folder", QuantizeStep::kFolder},
+                   {"idea", QuantizeStep::kIdea},
+                   {"recipe", nullptr},
+                   {"layout", nullptr}});
   return to_text(steps);
 }
 

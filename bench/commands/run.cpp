@@ -92,7 +92,8 @@ Outcome run_problem(Device& device, const Contender& contender, const Problem& p
   }
   if (options.json) outcome.digest = digest<uint16_t>(d);
   if (outcome.passed() && !options.out.empty()) {
-    write_bf16_tensor(options.out, "d", stored_rows(problem.shape), problem.shape.n, d);
+    write_tensor(options.out, "d", adds_to_d(operands.recipe) ? "F32" : "BF16",
+                 stored_rows(problem.shape), problem.shape.n, d);
   }
   return outcome;
 }
@@ -140,7 +141,7 @@ bool run_command(RunOptions options) {
   if (!options.out.empty()) require_writable(options.out, inputs.files);
 
   const std::unique_ptr<Device> device = open_device(options.device);
-  for (const Problem& problem : inputs.problems) require_capacity(*device, problem.shape);
+  for (const Problem& problem : inputs.problems) require_capacity(*device, problem.shape, recipe);
 
   const std::vector<Outcome> outcomes = run_problems(*device, contender, inputs.problems, options);
   if (options.json) {

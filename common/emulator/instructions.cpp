@@ -1,6 +1,7 @@
 // Every instruction of a kernel arrives here, and passes through `execute`.
 #include "common/emulator/instructions.h"
 
+#include <climits>
 #include <cstdarg>
 #include <cstdio>
 
@@ -43,6 +44,11 @@ void syncthreads() {
 
 int warp_uniform(int value) {
   return execute("shfl.sync", [&](Thread& thread) { return broadcast_lane_0(thread, value); });
+}
+
+float shfl_xor(float value, int mask) {
+  return execute("shfl.sync.bfly",
+                 [&](Thread& thread) { return exchange_lanes(thread, value, mask); });
 }
 
 bool elect_one() {
@@ -169,6 +175,11 @@ void tma_store(const void* map, int x, int y, const void* tile) {
   execute("TMA store", [&](Thread& thread) { start_tma_store(thread, {map, x, y}, tile); });
 }
 
+void tma_reduce_add(const void* map, int x, int y, const void* tile) {
+  execute("TMA reduce-add",
+          [&](Thread& thread) { start_tma_reduce_add(thread, {map, x, y}, tile); });
+}
+
 void tma_store_commit_group() { execute("cp.async.bulk.commit_group", commit_tma_stores); }
 
 void tma_store_wait_group_read(int pending) {
@@ -182,6 +193,10 @@ void wgmma_e4m3(float* d, int n, unsigned long a, unsigned long b, bool accumula
   execute("wgmma", [&](Thread& thread) { start_wgmma(thread, {a, b, n, accumulate}, d); });
 }
 
+void wgmma_bf16(float* d, int n, unsigned long a, unsigned long b, bool accumulate) {
+  execute("wgmma", [&](Thread& thread) { start_wgmma(thread, {a, b, n, accumulate, true}, d); });
+}
+
 void wgmma_commit_group() { execute("wgmma.commit_group", commit_wgmmas); }
 
 void wgmma_wait_group(int pending) {
@@ -191,6 +206,10 @@ void wgmma_wait_group(int pending) {
 unsigned cvt_bf16x2(float low, float high) {
   return stepgemm::float_to_bf16(low) | unsigned{stepgemm::float_to_bf16(high)}
                                             << stepgemm::kBf16DroppedBits;
+}
+
+unsigned short cvt_e4m3x2(float low, float high) {
+  return stepgemm::float_to_e4m3(low) | stepgemm::float_to_e4m3(high) << CHAR_BIT;
 }
 
 int print(const char* format, va_list arguments) { return std::vprintf(format, arguments); }

@@ -14,6 +14,7 @@ struct Dim3 {
 void syncwarp(unsigned lanes);
 void syncthreads();
 int warp_uniform(int value);
+float shfl_xor(float value, int mask);
 bool elect_one();
 void bar_sync(int id, int threads);
 void bar_arrive(int id, int threads);
@@ -47,16 +48,19 @@ void tma_prefetch(const void* map, int x, int y);
 void tma_load(void* tile, const void* map, int x, int y, void* barrier);
 void tma_load_multicast(void* tile, const void* map, int x, int y, void* barrier, unsigned ranks);
 void tma_store(const void* map, int x, int y, const void* tile);
+void tma_reduce_add(const void* map, int x, int y, const void* tile);
 void tma_store_commit_group();
 void tma_store_wait_group_read(int pending);
 
 // Tensor cores.
 void wgmma_fence();
 void wgmma_e4m3(float* d, int n, unsigned long a, unsigned long b, bool accumulate);
+void wgmma_bf16(float* d, int n, unsigned long a, unsigned long b, bool accumulate);
 void wgmma_commit_group();
 void wgmma_wait_group(int pending);
 
 unsigned cvt_bf16x2(float low, float high);
+unsigned short cvt_e4m3x2(float low, float high);
 
 int print(const char* format, __builtin_va_list arguments);
 [[noreturn]] void trap();

@@ -1,9 +1,11 @@
 numerics_lib = static_library(
   'numerics',
   files(
+    'cast.cpp',
     'check.cpp',
     'failure_report.cpp',
     'groups.cpp',
+    'layout_rules.cpp',
     'parallel.cpp',
     'quantize.cpp',
     'test_data.cpp',

@@ -10,8 +10,6 @@
 namespace stepgemm {
 namespace {
 
-// Keeps the scale of a block of zeros above zero.
-constexpr float kMinAmax = 1e-4F;
 constexpr int64_t kRowsPerTask = 16;
 
 using SegmentVisitor = std::function<void(int64_t row, int64_t column, std::span<const float>)>;
@@ -61,6 +59,16 @@ std::vector<float> choose_scales(const RealMatrix& matrix, const ScaleLayout& la
   return scales;
 }
 
+QuantizedMatrix round_to_bf16(const RealMatrix& matrix) {
+  std::vector<uint8_t> bytes(matrix.rows * matrix.columns * sizeof(uint16_t));
+  const auto encode = [&](int64_t row, int64_t /*column*/, std::span<const float> values) {
+    int64_t index = row * matrix.columns;
+    for (const float value : values) store_bf16(bytes, index++, float_to_bf16(value));
+  };
+  for_each_segment(matrix, matrix.columns, encode);
+  return {.values = std::move(bytes), .scales = {}};
+}
+
 }  // namespace
 
 ScaleLayout::ScaleLayout(Recipe recipe, Side side, int64_t rows, int64_t columns)
@@ -68,7 +76,7 @@ ScaleLayout::ScaleLayout(Recipe recipe, Side side, int64_t rows, int64_t columns
   if (recipe == Recipe::kPerTensor) return;
   const Shape shape{.m = rows, .n = rows, .k = columns};
   block_columns_ = kScaleBlock;
-  if (side == Side::kA) {
+  if (side == Side::kA || recipe == Recipe::kGradient) {
     block_rows_ = 1;
     row_stride_ = 1;
     column_stride_ = a_scale_stride(shape);
@@ -82,6 +90,7 @@ ScaleLayout::ScaleLayout(Recipe recipe, Side side, int64_t rows, int64_t columns
 }
 
 QuantizedMatrix quantize(const RealMatrix& matrix, Recipe recipe, Side side) {
+  if (recipe == Recipe::kBf16) return round_to_bf16(matrix);
   const ScaleLayout layout(recipe, side, matrix.rows, matrix.columns);
   QuantizedMatrix result{.values = std::vector<uint8_t>(matrix.rows * matrix.columns),
                          .scales = choose_scales(matrix, layout)};

@@ -13,6 +13,10 @@ namespace {
 constexpr float kFarApart = 1000;
 constexpr uint8_t kE4m3MaxBits = float_to_e4m3(kE4m3Max);
 constexpr uint8_t kE4m3Fraction = (1 << kE4m3FractionBits) - 1;
+constexpr uint16_t kBf16Sign = 0x8000;
+constexpr uint16_t kBf16Fraction = 0x7F;
+// A few hundred of its squares still fit FP32.
+constexpr uint16_t kHugeBf16 = float_to_bf16(0x1p59F);
 
 using Factor = float (*)(int64_t row, int64_t k);
 
@@ -50,7 +54,7 @@ Operands blocks_of_zeros(const Shape& shape, Recipe recipe) {
     return row == 1 || (row < kScaleBlock && k < kScaleBlock) ? 0.0F : 1.0F;
   };
   Operands operands = weighted_data(shape, recipe, factor, factor);
-  if (recipe == Recipe::kBlock) operands.b_scales.front() = 0;
+  if (recipe == Recipe::kBlock || recipe == Recipe::kGradient) operands.b_scales.front() = 0;
   return operands;
 }
 
@@ -58,13 +62,30 @@ Operands blocks_of_zeros(const Shape& shape, Recipe recipe) {
 Operands saturated_rows(const Shape& shape, Recipe recipe) {
   Operands operands = scaled_data(shape, recipe);
   for (int64_t k = 0; k < shape.k; ++k) {
-    operands.a[k] = operands.b[k] = (operands.a[k] & kE4m3Sign) | kE4m3MaxBits;
+    if (recipe == Recipe::kBf16) {
+      const uint16_t bits = (load_bf16(operands.a, k) & kBf16Sign) | kHugeBf16;
+      store_bf16(operands.a, k, bits);
+      store_bf16(operands.b, k, bits);
+    } else {
+      operands.a[k] = operands.b[k] = (operands.a[k] & kE4m3Sign) | kE4m3MaxBits;
+    }
   }
   return operands;
 }
 
 Operands subnormals(const Shape& shape, Recipe recipe) {
   Operands operands = scaled_data(shape, recipe);
+  if (recipe == Recipe::kBf16) {
+    // The product of two subnormals is too small for D, so B is huge instead.
+    for (int64_t i = 0; i < shape.m * shape.k; ++i) {
+      store_bf16(operands.a, i, load_bf16(operands.a, i) & (kBf16Sign | kBf16Fraction));
+    }
+    for (int64_t i = 0; i < shape.n * shape.k; ++i) {
+      store_bf16(operands.b, i,
+                 (load_bf16(operands.b, i) & (kBf16Sign | kBf16Fraction)) | kHugeBf16);
+    }
+    return operands;
+  }
   for (uint8_t& bits : operands.a) bits &= kE4m3Sign | kE4m3Fraction;
   for (uint8_t& bits : operands.b) bits &= kE4m3Sign | kE4m3Fraction;
   return operands;
@@ -73,7 +94,12 @@ Operands subnormals(const Shape& shape, Recipe recipe) {
 // At the start of a row, where a load that runs past the end of the row above would meet it.
 Operands one_nan(const Shape& shape, Recipe recipe) {
   Operands operands = scaled_data(shape, recipe);
-  operands.a[shape.m / 2 * shape.k] = kE4m3Nan;
+  const int64_t index = shape.m / 2 * shape.k;
+  if (recipe == Recipe::kBf16) {
+    store_bf16(operands.a, index, kBf16Nan);
+  } else {
+    operands.a[index] = kE4m3Nan;
+  }
   return operands;
 }
 
@@ -104,6 +130,11 @@ HardCase contiguous(const std::string& name, const Shape& shape, const Constants
 HardCase masked(const std::string& name, const Shape& shape, const Constants& constants = {},
                 int sms = 4) {
   return grouped(Layout::kMasked, "masked_" + name, shape, constants, sms);
+}
+
+HardCase along_k(const std::string& name, const Shape& shape, const Constants& constants = {},
+                 int sms = 4) {
+  return grouped(Layout::kAlongK, "along_k_" + name, shape, constants, sms);
 }
 
 // 128 groups of 0 to `most` rows.
@@ -176,6 +207,7 @@ const std::vector<HardCase>& small_cases() {
       masked("capacity_16", {16, 200, 400, {16, 15, 1, 16}}),
       masked("capacity_32", {32, 200, 400, {17, 32, 16, 31}}),
       masked("odd_capacity", {131, 200, 400, {131, 129, 67}}, kTallPairs),
+      masked("batch", {72, 200, 400, {72, 72, 72}}),
       masked("some_empty", {8, 200, 400, {3, 0, 5, 2, 0, 1, 4, 0}}, kShortPairs),
       masked("all_empty", {8, 200, 400, {0, 0, 0, 0}}, kShortPairs),
       masked("mostly_empty", {256, 200, 400, {0, 0, 9, 0, 0, 0, 0, 256, 0, 0, 0, 0, 70, 0, 0, 0}},
@@ -183,6 +215,15 @@ const std::vector<HardCase>& small_cases() {
       masked("counts_out_of_range", {32, 200, 400, {33, -1, INT_MAX, INT_MIN, 5, 1000}}),
       masked("three_consumers", {400, 200, 400, {400, 60, 130}}, kThreeConsumers),
       masked("many_groups", many_groups(20, 24, 144)),
+
+      along_k("ragged_m", {192, 200, 256, {128, 256}}, kTallPairs),
+      along_k("boxes_overhang_a_group", {131, 200, 256, {256, 0, 130, 1}}, kTallPairs),
+      along_k("empty_groups", {131, 200, 256, {0, 128, 0}}, kTallPairs),
+      along_k("all_empty", {131, 200, 256, {0, 0}}, kTallPairs),
+      along_k("two_parts", {131, 200, 256, {256, 128, 128, 256}},
+              {{"kBlockM", 128}, {"kBlockN", 192}}),
+      along_k("unequal_lengths", {72, 136, 2048, {1024, 2048, 512, 768}}, kTallPairs),
+      along_k("many_groups", many_groups(20, 24, 144)),
   };
   return cases;
 }
@@ -198,6 +239,8 @@ const std::vector<HardCase>& large_cases() {
       {"more_than_2_to_the_31_outputs", {524416, 4096, 128}, 0},
       contiguous("many_groups", many_groups(200, 768, 2048), {}, 0),
       masked("many_groups", many_groups(200, 768, 2048), {}, 0),
+      along_k("ragged_m", {192, 3072, 256, {128, 256}}, {}, 0),
+      along_k("unequal_lengths", {2048, 2048, 2048, {1024, 2048, 512, 768}}, {}, 0),
   };
   return cases;
 }
