@@ -85,6 +85,11 @@ __device__ inline void multiply(float (&sum)[kBlockN / 2], SharedStorage& shared
   const int first_row = warp / kWarpgroupWarps * kWgmmaM;
 #pragma unroll
   for (int part = 0; part < kParts; ++part) {
+    const RowScales a_scales(shared.a_scales[stage], thread);
+    const FloatPair* b_scales = &shared.b_scales[stage][accumulator_column(thread, 0) / 2];
+    FloatPair pairs[kWgmmaN / 8];
+#pragma unroll
+    for (int i = 0; i < kWgmmaN / 8; ++i) pairs[i] = b_scales[part * kWgmmaN / 2 + i * 4];
     float partial[kWgmmaN / 2];  // the first wgmma overwrites it
     ptx::wgmma_fence(partial);
 #pragma unroll
@@ -95,20 +100,18 @@ __device__ inline void multiply(float (&sum)[kBlockN / 2], SharedStorage& shared
     }
     ptx::wgmma_commit_group();
 
-    if (part == 0) meanwhile();
 
     // Every register has a scale of its own. They are formed now, so that only FFMAs follow the
     // wait.
-    const RowScales a_scales(shared.a_scales[stage], thread);
-    const FloatPair* b_scales = &shared.b_scales[stage][accumulator_column(thread, 0) / 2];
     float scales[kWgmmaN / 2];
 #pragma unroll
     for (int i = 0; i < kWgmmaN / 2; i += 2) {
-      const FloatPair b_pair = b_scales[(part * kWgmmaN + accumulator_column(0, i)) / 2];
+      const FloatPair b_pair = pairs[i / 4];
       scales[i] = a_scales.of_register(i) * b_pair.left;
       scales[i + 1] = a_scales.of_register(i) * b_pair.right;
     }
     ptx::pin_registers(scales);
+    if (part == 0) meanwhile();
     if (part == kParts - 1) {
       read.advance();
       if (!is_last) ptx::mbarrier_wait(shared.full[read.stage], read.parity);
