@@ -28,7 +28,7 @@ constexpr int kProducerRegisters = 40;
 constexpr int kConsumerRegisters = 232;
 static_assert(kBlockM <= 2 * kWgmmaM, "three consumers have too few registers for the scales");
 // A loop's own instructions delay the next wgmma, also those of the producer's loops.
-constexpr int kUnroll = 4;
+constexpr int kUnroll = 8;
 
 // Registers have no room for a second sum as wide as the tile, so it is multiplied in parts.
 constexpr int kParts = ceil_div(kBlockN, kScaleBlock);
