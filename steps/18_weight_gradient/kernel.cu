@@ -36,6 +36,7 @@ constexpr int kWgmmaN = kBlockN / kParts;
 static_assert(kBlockK == kScaleBlock, "a stage has one scale for each row");
 static_assert(kStages >= 2, "a consumer waits for the next stage before it releases this one");
 static_assert(kBlockN % kBoxColumns == 0, "a tile is stored in whole boxes");
+constexpr int kColumnGroup = 8;  // the accumulator's layout repeats after so many columns
 constexpr int kBoxes = kBlockN / kBoxColumns;
 
 // The blocks of a cluster have tiles one above the other. Each loads a slice of B for all of them.
@@ -85,11 +86,15 @@ __device__ inline void multiply(float (&sum)[kBlockN / 2], SharedStorage& shared
   const int first_row = warp / kWarpgroupWarps * kWgmmaM;
 #pragma unroll
   for (int part = 0; part < kParts; ++part) {
+    // Of every 8 columns a thread has two. Their scales are asked for first: later, the loads would
+    // queue behind the wgmmas' own reads of shared memory.
     const RowScales a_scales(shared.a_scales[stage], thread);
     const FloatPair* b_scales = &shared.b_scales[stage][accumulator_column(thread, 0) / 2];
-    FloatPair pairs[kWgmmaN / 8];
+    FloatPair b_pairs[kWgmmaN / kColumnGroup];
 #pragma unroll
-    for (int i = 0; i < kWgmmaN / 8; ++i) pairs[i] = b_scales[part * kWgmmaN / 2 + i * 4];
+    for (int i = 0; i < kWgmmaN / kColumnGroup; ++i) {
+      b_pairs[i] = b_scales[part * kWgmmaN / 2 + i * (kColumnGroup / 2)];
+    }
     float partial[kWgmmaN / 2];  // the first wgmma overwrites it
     ptx::wgmma_fence(partial);
 #pragma unroll
@@ -100,13 +105,11 @@ __device__ inline void multiply(float (&sum)[kBlockN / 2], SharedStorage& shared
     }
     ptx::wgmma_commit_group();
 
-
-    // Every register has a scale of its own. They are formed now, so that only FFMAs follow the
-    // wait.
+    // Every register has its own scale. They are formed now, so that only FFMAs follow the wait.
     float scales[kWgmmaN / 2];
 #pragma unroll
     for (int i = 0; i < kWgmmaN / 2; i += 2) {
-      const FloatPair b_pair = pairs[i / 4];
+      const FloatPair b_pair = b_pairs[accumulator_column(0, i) / kColumnGroup];
       scales[i] = a_scales.of_register(i) * b_pair.left;
       scales[i + 1] = a_scales.of_register(i) * b_pair.right;
     }

@@ -5,7 +5,7 @@
 constexpr int kInputBytes = 2;     // 2 for BF16, 4 for FP32
 constexpr int kGranularity = 128;  // or 32
 constexpr int kPowerOfTwo = 0;
-constexpr int kHints = 0;  // plain loads: two warps share each line, so L1 is of use here
+constexpr int kHints = 0;  // plain loads: the hints cost this kernel the most
 constexpr int kThreads = 128;
 
 using Input = Chunk<kInputBytes>;
