@@ -99,7 +99,8 @@ def test_every_step_stores_d_once_under_any_schedule(stepgemm):
     m, n, k = 8, 16, 256
     for step in stepgemm.gemm_steps():
         counters = count(stepgemm, step["number"], m, n, k)
-        assert counters["stores"]["thread_bytes"] + counters["stores"]["tma_bytes"] == m * n * BF16
+        stored = counters["stores"]["thread_bytes"] + counters["stores"]["tma_bytes"]
+        assert stored == m * n * (FLOAT if step["recipe"] == "gradient" else BF16)
         assert count(stepgemm, step["number"], m, n, k, "--schedule", 7) == counters
 
 

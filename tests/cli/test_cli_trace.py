@@ -54,7 +54,7 @@ def test_every_step_can_be_traced(stepgemm, tmp_path):
         assert "store" in slices
         assert ("wgmma" in slices) == (step["number"] >= 3)
         assert ("load" in slices) == (step["number"] >= 4)
-        assert ("promote" in slices) == (step["recipe"] == "block")
+        assert ("promote" in slices) == (step["recipe"] in {"block", "gradient"})
 
 
 def test_block_chooses_whose_tiles_are_shown(stepgemm, tmp_path):
