@@ -18,12 +18,13 @@ FOR_EACH_STEP(DECLARE)
 
 Gemm Gemm::part(const Segment& group, Recipe recipe) const {
   const bool has_scales = recipe != Recipe::kBf16;
+  const int d_step = output_element_bytes(recipe) / element_bytes(Element::kBf16);  // 2 for FP32
   return {.shape = {group.rows, shape.n, group.k},
           .a = a + group.a * operand_bytes(recipe),
           .b = b + group.b * operand_bytes(recipe),
           .a_scales = has_scales ? a_scales + group.a_scales : nullptr,
           .b_scales = has_scales ? b_scales + group.b_scales : nullptr,
-          .d = d + group.first_row * shape.n * output_element_bytes(recipe) / sizeof(*d)};
+          .d = d + group.first_row * shape.n * d_step};
 }
 
 Shape Step::arrange(Shape shape) const {
