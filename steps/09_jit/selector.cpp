@@ -12,7 +12,6 @@ namespace stepgemm {
 namespace {
 
 constexpr int kBlockK = 128;
-constexpr int kWarpgroupRows = 64;
 constexpr int kMostConsumers = 3;
 
 // A thread holds half a row of sums, half a row of one wgmma, and a few addresses and scales.

@@ -9,6 +9,8 @@
 
 namespace stepgemm {
 
+constexpr int kWarpgroupRows = 64;
+
 struct Tiling {
   int block_m = 0;
   int block_n = 0;

@@ -4,13 +4,28 @@
 
 namespace stepgemm {
 
+std::vector<int> cluster_sizes(const Shape& shape, int sm_count, const Constants& pinned,
+                               const Tiling& tiling) {
+  const bool can_pair = shape.m > tiling.block_m && sm_count > 1;
+  return choices(pinned, "kClusterBlocks", can_pair ? std::vector{1, 2} : std::vector{1});
+}
+
+Tiling tiling_of(const Constants& constants) {
+  return {static_cast<int>(constants.at("kBlockM")), static_cast<int>(constants.at("kBlockN")),
+          static_cast<int>(constants.at("kClusterBlocks"))};
+}
+
+void make_persistent(Launch& launch, const Device& device, int cluster_blocks, int64_t stacks) {
+  const int64_t clusters = std::max(device.sm_count() / cluster_blocks, 1);
+  launch.cluster_blocks = cluster_blocks;
+  launch.blocks = std::min(stacks, clusters) * cluster_blocks;
+}
+
 std::vector<Estimate> estimate_multicast(const Shape& shape, int sm_count,
                                          const Constants& pinned) {
   std::vector<Estimate> estimates;
   for (Tiling tiling : tilings(shape, pinned, all_widths())) {
-    const bool can_pair = shape.m > tiling.block_m && sm_count > 1;
-    for (const int blocks :
-         choices(pinned, "kClusterBlocks", can_pair ? std::vector{1, 2} : std::vector{1})) {
+    for (const int blocks : cluster_sizes(shape, sm_count, pinned, tiling)) {
       tiling.cluster_blocks = blocks;
       estimates.push_back(estimate(shape, sm_count, tiling));
       estimates.back().constants.insert(
@@ -31,9 +46,7 @@ Launch plan_clusters(Device& device, const Gemm& gemm, KernelSource source, Sele
   const int cluster_blocks = kernel.exported("kClusterBlocks");
   const int64_t stacks = ceil_div(shape.m, int64_t{cluster_blocks} * kernel.exported("kBlockM")) *
                          ceil_div(shape.n, kernel.exported("kBlockN"));
-  const int64_t clusters = std::max(device.sm_count() / cluster_blocks, 1);
-  launch.cluster_blocks = cluster_blocks;
-  launch.blocks = std::min(stacks, clusters) * cluster_blocks;
+  make_persistent(launch, device, cluster_blocks, stacks);
   launch.arguments =
       arguments(a_map(device, gemm, kernel), b_map(device, gemm, kernel, cluster_blocks),
                 a_scales_map(device, gemm, kernel), gemm.b_scales, d_map(device, gemm, kernel),

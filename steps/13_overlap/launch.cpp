@@ -19,9 +19,7 @@ int staging_columns(const Shape& shape, const Tiling& tiling) {
 std::vector<Estimate> estimate_overlap(const Shape& shape, int sm_count, const Constants& pinned) {
   std::vector<Estimate> estimates;
   for (auto& [constants, time] : estimate_multicast(shape, sm_count, pinned)) {
-    const Tiling tiling = {static_cast<int>(constants.at("kBlockM")),
-                           static_cast<int>(constants.at("kBlockN")),
-                           static_cast<int>(constants.at("kClusterBlocks"))};
+    const Tiling tiling = tiling_of(constants);
     const int columns = choices(pinned, "kStagingColumns", {staging_columns(shape, tiling)})[0];
     if (tiling.wgmma_n() % columns != 0) continue;
     constants["kStagingColumns"] = columns;

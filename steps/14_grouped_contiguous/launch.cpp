@@ -10,8 +10,6 @@
 namespace stepgemm {
 namespace {
 
-constexpr int kWarpgroupRows = 64;
-
 // A tile has one B, so in the contiguous layout each group must begin where a tile does.
 bool suits_layout(const Shape& shape, int64_t block_m) {
   return shape.layout != Layout::kContiguous || shape.alignment % block_m == 0;
@@ -92,9 +90,7 @@ Launch plan_grouped(Device& device, const Gemm& gemm, KernelSource source) {
   const Kernel& kernel = *launch.kernel;
   const int cluster_blocks = kernel.exported("kClusterBlocks");
   const int64_t most_tiles = pieces * launch.blocks;
-  const int64_t clusters = std::max(device.sm_count() / cluster_blocks, 1);
-  launch.cluster_blocks = cluster_blocks;
-  launch.blocks = std::min(ceil_div(most_tiles, cluster_blocks), clusters) * cluster_blocks;
+  make_persistent(launch, device, cluster_blocks, ceil_div(most_tiles, cluster_blocks));
   launch.dependent = true;
   launch.arguments =
       arguments(a_map(device, whole, kernel), b_map(device, weights, kernel, cluster_blocks),

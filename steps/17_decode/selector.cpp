@@ -16,7 +16,7 @@ std::vector<int> heights(int64_t m) {
   std::vector<int> found;
   for (const int64_t tallest : {32, 64}) {
     const int64_t equal_share = ceil_div(m, ceil_div(m, tallest));
-    const auto height = static_cast<int>(ceil_div(equal_share, kWgmmaStep) * kWgmmaStep);
+    const auto height = static_cast<int>(round_up(equal_share, kWgmmaStep));
     if (found.empty() || found.back() != height) found.push_back(height);
   }
   return found;
@@ -37,8 +37,8 @@ int stages(int block_m, int split, int64_t blocks) {
   constexpr int64_t kFewest = 3;
   constexpr int64_t kEnough = 8;
   const int warp_sums = block_m * kBlockN / kWarps * int{sizeof(float)};
-  const int64_t inbox = split == 1 ? 0 : ceil_div(kWarps, split) * split * warp_sums;
-  const int64_t scales = ceil_div(block_m * int64_t{sizeof(float)}, kBlockK) * kBlockK;
+  const int64_t inbox = split == 1 ? 0 : round_up(kWarps, split) * warp_sums;
+  const int64_t scales = round_up(block_m * int64_t{sizeof(float)}, kBlockK);
   const auto fitting = [&](int64_t residents) {
     return (kSmBytes / residents - kOverheadBytes - inbox) /
            ((block_m + kBlockN) * kBlockK + scales);

@@ -54,9 +54,7 @@ std::vector<Estimate> estimate_gradient(const Shape& given, int sm_count, const 
     // The boxes of one tile are spread over the whole of the next.
     const int64_t interval =
         std::max<int64_t>(k_blocks(shape) / ceil_div(tiling.block_n, kBoxColumns), 1);
-    const bool can_pair = shape.m > tiling.block_m && sm_count > 1;
-    for (const int blocks :
-         choices(pinned, "kClusterBlocks", can_pair ? std::vector{1, 2} : std::vector{1})) {
+    for (const int blocks : cluster_sizes(shape, sm_count, pinned, tiling)) {
       tiling.cluster_blocks = blocks;
       estimates.push_back({{{"kBlockM", tiling.block_m},
                             {"kBlockN", tiling.block_n},
@@ -106,9 +104,7 @@ Launch plan_gradient(Device& device, const Gemm& gemm, KernelSource source) {
   const int64_t stacks = group_count(shape) *
                          ceil_div(shape.m, int64_t{cluster_blocks} * kernel.exported("kBlockM")) *
                          ceil_div(shape.n, kernel.exported("kBlockN"));
-  const int64_t clusters = std::max(device.sm_count() / cluster_blocks, 1);
-  launch.cluster_blocks = cluster_blocks;
-  launch.blocks = std::min(stacks, clusters) * cluster_blocks;
+  make_persistent(launch, device, cluster_blocks, stacks);
   launch.dependent = true;
 
   // To TMA, the groups are one long A and B.

@@ -10,7 +10,6 @@ namespace {
 
 constexpr int kValueBytes = element_bytes(Element::kBf16);
 constexpr int kStageRowBytes = 128;
-constexpr int64_t kWarpgroupRows = 64;
 
 // As in step 09, but a stage has no scales, and the narrowest tile may have 64 KiB of B under way.
 int count_stages(const Tiling& tiling, int staging_columns) {
@@ -39,15 +38,14 @@ int staging_columns(const Tiling& tiling) {
 std::vector<Estimate> estimate_bf16(const Shape& shape, int sm_count, const Constants& pinned) {
   Shape in_bytes = shape;
   in_bytes.k *= kValueBytes;
-  in_bytes.m = std::max(shape.m, kWarpgroupRows);  // or the model would charge for filling rows
+  in_bytes.m =
+      std::max<int64_t>(shape.m, kWarpgroupRows);  // or the model would charge for filling rows
   Constants of_tiling = pinned;
   of_tiling.erase("kStagingColumns");
   const Selector of_fp8 = shape.groups.empty() ? find_step("overlap").selector : estimate_grouped;
   std::vector<Estimate> estimates = of_fp8(in_bytes, sm_count, of_tiling);
   for (auto& [constants, time] : estimates) {
-    const Tiling tiling = {static_cast<int>(constants.at("kBlockM")),
-                           static_cast<int>(constants.at("kBlockN")),
-                           static_cast<int>(constants.at("kClusterBlocks"))};
+    const Tiling tiling = tiling_of(constants);
     const int columns = choices(pinned, "kStagingColumns", {staging_columns(tiling)})[0];
     constants["kStagingColumns"] = columns;
     constants["kStages"] = count_stages(tiling, columns);
@@ -98,9 +96,7 @@ Launch plan_bf16(Device& device, const Gemm& gemm, KernelSource source) {
   const Kernel& kernel = *launch.kernel;
   const int cluster_blocks = kernel.exported("kClusterBlocks");
   const int64_t most_tiles = pieces * launch.blocks;
-  const int64_t clusters = std::max(device.sm_count() / cluster_blocks, 1);
-  launch.cluster_blocks = cluster_blocks;
-  launch.blocks = std::min(ceil_div(most_tiles, cluster_blocks), clusters) * cluster_blocks;
+  make_persistent(launch, device, cluster_blocks, ceil_div(most_tiles, cluster_blocks));
   launch.dependent = true;
   launch.arguments =
       arguments(operand_map(device, gemm.a, whole.shape.m, shape.k, kernel.exported("kLoadedRows")),
