@@ -84,17 +84,19 @@ TensorMap b_scales_map(Device& device, const Gemm& gemm, const Kernel& kernel) {
                             .box_columns = kernel.exported("kBlockN")});
 }
 
-// The map's type of element is also the type in which TMA adds.
+// The map's type of element is also the type in which TMA adds. A box has no more rows than a
+// group.
 TensorMap sums_map(Device& device, const Gemm& gemm, const Kernel& kernel) {
   const int box_columns = kernel.exported("kBoxColumns");
-  return device.tensor_map({.data = gemm.d,
-                            .element = Element::kFp32,
-                            .rows = stored_rows(gemm.shape),
-                            .columns = gemm.shape.n,
-                            .row_stride = gemm.d_stride(),
-                            .box_rows = kernel.exported("kWarpRows"),
-                            .box_columns = box_columns,
-                            .swizzle_bytes = box_columns * element_bytes(Element::kFp32)});
+  return device.tensor_map(
+      {.data = gemm.d,
+       .element = Element::kFp32,
+       .rows = stored_rows(gemm.shape),
+       .columns = gemm.shape.n,
+       .row_stride = gemm.d_stride(),
+       .box_rows = std::min(kernel.exported("kWarpRows"), int_extents(gemm.shape)[0]),
+       .box_columns = box_columns,
+       .swizzle_bytes = box_columns * element_bytes(Element::kFp32)});
 }
 
 Launch plan_gradient(Device& device, const Gemm& gemm, KernelSource source) {

@@ -37,12 +37,14 @@ class Outbox {
   __device__ void take(const float* sum, const GroupTile& tile, int warp, int m) {
     const int first_row = tile.row + warp * kWarpRows;
     if (first_row >= m) return;
-    corner_ = {tile.group * m + first_row, tile.column};
+    // TMA drops only what lies past the last group, so a box that would overhang its own moves up.
+    const int shift = first_row - max(min(first_row, m - kWarpRows), 0);
+    corner_ = {tile.group * m + first_row - shift, tile.column};
     sent_ = 0;
 #pragma unroll
     for (int box = 0; box < kBoxes; ++box) {
       if (box == 0 || box >= kSlots) wait_until_free();
-      fill(slots_[box % kSlots], &sum[box * kBoxColumns / 2], m - first_row);
+      fill(slots_[box % kSlots], &sum[box * kBoxColumns / 2], shift);
       if (box + kSlots < kBoxes || box == kBoxes - 1) {
         ptx::fence_proxy_async();
         __syncwarp();
@@ -85,16 +87,15 @@ class Outbox {
   }
 
  private:
-  // TMA drops only what lies past the last group. A box that overhangs another group adds -0 to the
-  // next one's rows: the one number that changes no other, not even -0.
-  static __device__ void fill(SumBox& box, const float* sum, int valid_rows) {
+  // The first `shift` rows of the box are another warp's. They get -0, which changes no sum.
+  static __device__ void fill(SumBox& box, const float* sum, int shift) {
     const int lane = static_cast<int>(threadIdx.x) % kWarpThreads;
 #pragma unroll
     for (int i = 0; i < kBoxColumns / 2; i += 2) {
-      const int row = accumulator_row(lane, i);
-      const bool valid = row < valid_rows;
-      box.at(row, accumulator_column(lane, i)) = {valid ? sum[i] : -0.0F,
-                                                  valid ? sum[i + 1] : -0.0F};
+      const int row = accumulator_row(lane, i) + shift;
+      const bool valid = row < kWarpRows;
+      box.at(row & (kWarpRows - 1), accumulator_column(lane, i)) = {valid ? sum[i] : -0.0F,
+                                                                    valid ? sum[i + 1] : -0.0F};
     }
   }
 

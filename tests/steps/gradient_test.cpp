@@ -72,7 +72,7 @@ TEST(Gradient, TheCheckSeesADThatWasOverwritten) {
             kElements - kElements / tolerance::kInitialPeriod);
 }
 
-// The first group's last boxes overhang it, and the rows past its end hold 0 x NaN.
+// The first group's last tiles overhang it, and the rows past its end hold 0 x NaN.
 TEST(Gradient, AnEmptyGroupKeepsItsBitsBesideANan) {
   const auto device = open_emulator({.sm_count = 2});
   Operands operands = operands_of("131x200x256:128,0");
@@ -84,6 +84,22 @@ TEST(Gradient, AnEmptyGroupKeepsItsBitsBesideANan) {
   EXPECT_TRUE(check_output(*device, operands, buffers, kPromoted).passed());
   const size_t half = before.size() / 2;
   EXPECT_TRUE(std::ranges::equal(std::span(before).last(half), std::span(after).last(half)));
+}
+
+// L2's adder would flush these to zero, even if it added only -0 to them.
+TEST(Gradient, AnEmptyGroupKeepsItsSubnormals) {
+  constexpr int kLowerHalf = 0x0101;
+  const auto device = open_emulator({.sm_count = 2});
+  for (const char* shape : {"131x200x256:128,0", "3x200x256:128,0"}) {
+    const DeviceGemm buffers(*device, operands_of(shape));
+    const size_t halves = buffers.download_output().size() / 2;
+    std::vector<uint16_t> subnormals(halves);
+    for (size_t i = 0; i < halves; i += 2) subnormals[i] = kLowerHalf;
+    device->upload(buffers.gemm().d + halves, subnormals.data(), halves * sizeof(uint16_t));
+    launch(*device, buffers, kPairs, 1);
+    const std::vector<uint16_t> after = buffers.download_output();
+    EXPECT_TRUE(std::ranges::equal(std::span(after).last(halves), subnormals)) << shape;
+  }
 }
 
 TEST(Gradient, RandomGroupsPassInAnyOrderOfWarps) {
