@@ -58,4 +58,18 @@ PTX_WRAPPER void mbarrier_wait(Mbarrier& barrier, int parity) {
   TRACE(kOther);
 }
 
+// The same, for what another block's threads have stored with st_async: a wait sees only the stores
+// of its own block's threads, unless it names the cluster. A multicast and the release of a stage
+// hand over no thread's store, so they keep the cheaper wait, as they do in CUTLASS.
+PTX_WRAPPER void mbarrier_wait_cluster(Mbarrier& barrier, int parity) {
+  TRACE(kWaitMbarrier);
+  ON_GPU(asm volatile("{ .reg .pred done;\n"
+                      "retry:\n"
+                      "  mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 done, [%0], %1;\n"
+                      "  @!done bra retry; }"
+                      :: "r"(shared_address(&barrier)), "r"(parity) : "memory"));
+  ON_EMULATOR(emulator::mbarrier_wait(&barrier, parity));
+  TRACE(kOther);
+}
+
 }  // namespace ptx

@@ -36,7 +36,7 @@ struct SplitKInbox {
 
     // Bytes may land before they are expected: the phase cannot end without this arrival.
     if (lane == 0) ptx::mbarrier_arrive_expect_tx(barrier, sizeof(from));
-    ptx::mbarrier_wait(barrier, 0);
+    ptx::mbarrier_wait_cluster(barrier, 0);
 #pragma unroll
     for (int i = 0; i < kRegisters; ++i) {
       sum[i] = 0;

@@ -31,7 +31,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) gemm(const float* input, 
                   own[2], own[3]);
   }
   if (thread == 0) ptx::mbarrier_arrive_expect_tx(shared.full, sizeof(shared.parts) + kExtraBytes);
-  if (kWaits != 0) ptx::mbarrier_wait(shared.full, 0);
+  if (kWaits != 0) ptx::mbarrier_wait_cluster(shared.full, 0);
   for (int i = 0; i < kValues; ++i) {
     float sum = 0;
     for (int rank = 0; rank < kClusterBlocks; ++rank) sum += shared.parts[rank][thread][i];
