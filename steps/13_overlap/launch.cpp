@@ -1,5 +1,7 @@
 #include "steps/options/launch.h"
 
+#include <fmt/format.h>
+
 namespace stepgemm {
 namespace {
 
@@ -23,6 +25,11 @@ std::vector<Estimate> estimate_overlap(const Shape& shape, int sm_count, const C
     const int columns = choices(pinned, "kStagingColumns", {staging_columns(shape, tiling)})[0];
     const std::optional<Constants> concessions = room_for_options(tiling, pinned);
     if (tiling.wgmma_n() % columns != 0 || !concessions) continue;
+    if (columns % tiling.box_columns() != 0) {
+      if (!pinned.contains("kBlockN")) continue;
+      throw InputError(fmt::format("kStagingColumns is {}, but must hold whole boxes of {} columns",
+                                   columns, tiling.box_columns()));
+    }
     constants.insert(concessions->begin(), concessions->end());
     constants["kStagingColumns"] = columns;
     constants["kStages"] = most_stages(tiling, columns);
