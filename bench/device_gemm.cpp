@@ -19,6 +19,7 @@ Buffer upload(Device& device, const std::vector<T>& values) {
   if (values.empty()) return {};
   Buffer buffer = device.allocate(values.size() * sizeof(T));
   device.upload(buffer.get(), values.data(), values.size() * sizeof(T));
+  device.confine(buffer.get(), values.size() * sizeof(T), Permission::kRead);
   return buffer;
 }
 
@@ -53,7 +54,7 @@ DeviceGemm::DeviceGemm(Device& device, const Operands& operands)
             .row_groups = reinterpret_cast<const int32_t*>(row_groups_.get()),
             .counts = reinterpret_cast<const int32_t*>(counts_.get())} {
   require_operands(operands);
-  device.confine(gemm_.d, output_bytes(gemm_.shape, recipe_));
+  device.confine(gemm_.d, output_bytes(gemm_.shape, recipe_), Permission::kReadAndWrite);
   reset_output();
 }
 

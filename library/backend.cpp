@@ -40,7 +40,10 @@ class EmulatorBackend final : public Backend {
       if (!is_readable(addresses[slot])) {
         refuse(call.name(slot), "host memory, for the emulator", "an address that is not readable");
       }
-      borrowed.push_back(emulator_->borrow(addresses[slot], span_bytes(*call.tensors[slot])));
+      const bool is_output = slot == kD || slot == kDScales;
+      borrowed.push_back(
+          emulator_->borrow(addresses[slot], span_bytes(*call.tensors[slot]),
+                            is_output ? Permission::kReadAndWrite : Permission::kRead));
     }
     for (const Recording& recording : launches) {
       Recording::Arguments filled;

@@ -7,6 +7,7 @@
 
 #include "common/emulator/fault.h"
 #include "common/emulator/shared_memory.h"
+#include "common/emulator/warp_sync.h"
 
 namespace emulator {
 namespace {
@@ -147,6 +148,7 @@ void fail_deadlock(const Cluster& cluster) {
   Threads at_mbarriers;
   for (const Thread* thread : stuck) {
     if (thread->state == State::kAtSetmaxnreg) {
+      check_setmaxnreg_at_exit(cluster);
       blame(*thread, rules::kRegisters, register_totals(*thread));
     }
     if (thread->state == State::kAtMbarrier) at_mbarriers.push_back(thread);

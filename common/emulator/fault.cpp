@@ -2,7 +2,6 @@
 
 #include <sstream>
 
-#include "common/emulator/storage_names.h"
 #include "common/errors.h"
 
 namespace emulator {
@@ -33,23 +32,51 @@ std::string lay_out(const std::string& text) {
 }
 
 // A lane is named only where it acts alone.
-std::string name_of(const Thread& thread, bool as_warp) {
-  return fmt::format("block {}, warp {}{}", thread.cluster->block_index(*thread.block),
-                     thread.index / kWarpLanes,
-                     as_warp ? "" : fmt::format(", lane {}", thread.lane()));
+std::string name_of(const Grid& grid, int64_t cluster, int thread, bool as_warp) {
+  const int index = thread % grid.threads;
+  return fmt::format("block {}, warp {}{}", cluster * grid.cluster_blocks + thread / grid.threads,
+                     index / kWarpLanes,
+                     as_warp ? "" : fmt::format(", lane {}", index % kWarpLanes));
+}
+
+std::string headline(const Thread& thread, bool as_warp, const Rule& rule) {
+  const Cluster& cluster = *thread.cluster;
+  return fmt::format("{}, in {}", rule.name,
+                     name_of(cluster.grid, cluster.index, thread.id, as_warp));
+}
+
+std::string diagnosis(const std::string& headline, const Rule& rule, std::string_view what) {
+  return headline + lay_out(fmt::format("{}\nRule: {}\nLikely fix: {}", what, rule.rule, rule.fix));
+}
+
+std::string quote(const Program& program, Site site) {
+  std::string text;
+  for (const std::string& line : program.source_lines(site)) {
+    text += fmt::format("\n{}{}{}", kQuoteIndent, text.empty() ? "" : "  from ", line);
+  }
+  return text + '\n';
 }
 
 [[noreturn]] void fail_at(const Thread& thread, Site site, bool as_warp, const Rule& rule,
                           std::string_view what) {
-  report_fault(fmt::format("{}, in {}", rule.name, name_of(thread, as_warp)), rule,
+  report_fault(headline(thread, as_warp, rule), rule,
                quote(*thread.cluster, site) + std::string(what));
 }
 
 }  // namespace
 
 void report_fault(const std::string& headline, const Rule& rule, std::string_view what) {
-  throw stepgemm::KernelFault(
-      headline + lay_out(fmt::format("{}\nRule: {}\nLikely fix: {}", what, rule.rule, rule.fix)));
+  throw stepgemm::KernelFault(diagnosis(headline, rule, what));
+}
+
+void warn(const Thread& thread, const Rule& rule, const std::function<std::string()>& what) {
+  Grid& grid = thread.cluster->grid;
+  if (grid.program->warned_sites.contains(thread.site)) return;
+  require_order(grid);
+  grid.program->warned_sites.insert(thread.site);
+  const std::string text = diagnosis(headline(thread, thread.site == thread.warp_site, rule), rule,
+                                     quote(*thread.cluster, thread.site) + what());
+  std::fputs(fmt::format("Kernel warning: {}\n", text).c_str(), stderr);
 }
 
 void fail(const Rule& rule, std::string_view what) {
@@ -73,8 +100,12 @@ std::string counted(int64_t count, std::string_view noun) {
 }
 
 std::string name_at(const Cluster& cluster, uint32_t offset) {
-  const auto member = member_at(cluster.grid.program->file(), offset);
-  return member ? "shared" + *member : fmt::format("shared offset {}", offset);
+  for (const auto& [name, first, bytes] : cluster.variables) {
+    if (offset - first >= bytes) continue;
+    return offset == first ? name : fmt::format("byte {} of {}", offset - first, name);
+  }
+  return cluster.grid.program->shared_name(offset).value_or(
+      fmt::format("shared offset {}", offset));
 }
 
 std::string name_of_swizzle(int bytes) {
@@ -87,18 +118,17 @@ std::string_view name_of(Access::Kind kind) {
   return kNames.at(kind);
 }
 
-std::string quote(const Cluster& cluster, Site site) {
-  std::string text;
-  for (const std::string& line : cluster.grid.program->source_lines(site)) {
-    text += fmt::format("\n{}{}{}", kQuoteIndent, text.empty() ? "" : "  from ", line);
-  }
-  return text + '\n';
-}
+std::string quote(const Cluster& cluster, Site site) { return quote(*cluster.grid.program, site); }
 
 std::string quote(const Cluster& cluster, const Access& access) {
-  return fmt::format("{} by {}:{}", name_of(access.kind),
-                     name_of(cluster.threads[access.thread], access.kind == Access::kWgmma),
-                     quote(cluster, access.site));
+  return quote(cluster.grid, cluster.index, access);
+}
+
+std::string quote(const Grid& grid, int64_t cluster, const Access& access) {
+  const bool is_atomic = access.strength == Strength::kAtomic && access.kind <= Access::kStore;
+  return fmt::format("{} by {}:{}", is_atomic ? "an atomic access" : name_of(access.kind),
+                     name_of(grid, cluster, access.thread, access.kind == Access::kWgmma),
+                     quote(*grid.program, access.site));
 }
 
 }  // namespace emulator

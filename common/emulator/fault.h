@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -25,6 +26,9 @@ namespace emulator {
 [[noreturn]] void fail(const Cluster& cluster, const Access& access, const Rule& rule,
                        std::string_view what);
 
+// For what works on a card, but is not promised to. The launch goes on.
+void warn(const Thread& thread, const Rule& rule, const std::function<std::string()>& what);
+
 // Pieces of `what`. Those that quote the kernel's source begin and end with a line break.
 
 // "1 byte", "2 bytes"
@@ -36,5 +40,6 @@ std::string_view name_of(Access::Kind kind);
 std::string quote(const Cluster& cluster, Site site);
 // "a TMA load by block 0, warp 8, lane 0:" and its source line.
 std::string quote(const Cluster& cluster, const Access& access);
+std::string quote(const Grid& grid, int64_t cluster, const Access& access);
 
 }  // namespace emulator

@@ -42,10 +42,10 @@ struct Fibers::State {
   context::fiber scheduler;
 };
 
-Fibers::Fibers(int count, std::function<void()> body)
+Fibers::Fibers(int count, std::function<void()> body, bool is_guarded)
     : state_(std::make_unique<State>(count, std::move(body))) {
   for (int index = 0; index < count; ++index) {
-    mprotect(state_->slot(index), kSlotBytes - kStackBytes, PROT_NONE);
+    if (is_guarded) mprotect(state_->slot(index), kSlotBytes - kStackBytes, PROT_NONE);
     GivenStack given;
     given.stack.sp = stack_top(index);
     given.stack.size = kStackBytes;

@@ -10,11 +10,15 @@ namespace emulator {
 
 class Fibers {
  public:
-  static constexpr size_t kStackBytes = size_t{256} << 10;
+  // Of a fiber's stack, the kernel may use the first part. The emulator needs the second.
+  static constexpr size_t kKernelBytes = size_t{256} << 10;
+  static constexpr size_t kStackBytes = kKernelBytes + (size_t{128} << 10);
+  // A guard makes an overflow trap, but takes two of the 65530 mappings that Linux allows.
+  static constexpr int kMostGuarded = 24'000;
 
   // Each fiber runs `body`, suspends, and runs it again when it is next resumed. A fiber is never
   // unwound, so what it holds on its stack while it is suspended must own nothing.
-  Fibers(int count, std::function<void()> body);
+  Fibers(int count, std::function<void()> body, bool is_guarded);
   Fibers(const Fibers&) = delete;
   Fibers& operator=(const Fibers&) = delete;
   ~Fibers();
@@ -36,8 +40,8 @@ class Fibers {
   }
 
  private:
-  // The lower half of a slot is a guard, so that an overflow traps.
-  static constexpr size_t kSlotBytes = 2 * kStackBytes;
+  // What the stack leaves of a slot is the guard.
+  static constexpr size_t kSlotBytes = 2 * kKernelBytes;
   static constexpr size_t kLocalBytes = alignof(std::max_align_t);
 
   struct State;

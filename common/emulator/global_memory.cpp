@@ -19,9 +19,10 @@ std::shared_ptr<std::byte> GlobalMemory::allocate(size_t bytes) {
           }};
 }
 
-std::shared_ptr<std::byte> GlobalMemory::borrow(const void* begin, size_t bytes) {
+std::shared_ptr<std::byte> GlobalMemory::borrow(const void* begin, size_t bytes, bool is_writable) {
   std::unique_lock lock(mutex_);
-  const auto range = borrowed_.insert(borrowed_.end(), {reinterpret_cast<uintptr_t>(begin), bytes});
+  const auto range =
+      borrowed_.insert(borrowed_.end(), {{reinterpret_cast<uintptr_t>(begin), bytes}, is_writable});
   lock.unlock();
   return {static_cast<std::byte*>(const_cast<void*>(begin)), [this, range](std::byte* /*data*/) {
             const std::scoped_lock returning(mutex_);
@@ -29,23 +30,36 @@ std::shared_ptr<std::byte> GlobalMemory::borrow(const void* begin, size_t bytes)
           }};
 }
 
-void GlobalMemory::confine(const void* begin, size_t bytes) {
+void GlobalMemory::confine(const void* begin, size_t bytes, bool is_writable) {
   const std::scoped_lock lock(mutex_);
   for (Allocation& allocation : allocations_) {
     if (allocation.bounds.holds(begin, bytes)) {
-      allocation.bounds = {reinterpret_cast<uintptr_t>(begin), bytes};
+      allocation.bounds = {{reinterpret_cast<uintptr_t>(begin), bytes}, is_writable};
     }
   }
 }
 
-std::vector<AddressRange> GlobalMemory::buffers() const {
+std::vector<GlobalBuffer> GlobalMemory::buffers() const {
   const std::scoped_lock lock(mutex_);
-  std::vector<AddressRange> ranges(borrowed_.begin(), borrowed_.end());
-  for (const Allocation& allocation : allocations_) ranges.push_back(allocation.bounds);
-  return ranges;
+  std::vector<GlobalBuffer> all(borrowed_.begin(), borrowed_.end());
+  for (const Allocation& allocation : allocations_) all.push_back(allocation.bounds);
+  std::ranges::stable_partition(all, &GlobalBuffer::is_writable);
+  return all;
 }
 
-std::string describe_stray(const std::vector<AddressRange>& buffers, const void* address) {
+std::vector<AddressRange> inputs_of(const std::vector<GlobalBuffer>& buffers) {
+  std::vector<AddressRange> inputs;
+  for (const GlobalBuffer& buffer : buffers) {
+    const auto writes_it = [&](const GlobalBuffer& other) {
+      return other.is_writable && other.begin < buffer.begin + buffer.size &&
+             buffer.begin < other.begin + other.size;
+    };
+    if (std::ranges::none_of(buffers, writes_it)) inputs.push_back({buffer.begin, buffer.size});
+  }
+  return inputs;
+}
+
+std::string describe_place(const std::vector<GlobalBuffer>& buffers, const void* address) {
   const auto at = reinterpret_cast<uintptr_t>(address);
   const auto distance = [&](const AddressRange& buffer) {
     return at < buffer.begin ? buffer.begin - at : at - std::min(at, buffer.begin + buffer.size);

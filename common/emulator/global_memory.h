@@ -23,35 +23,42 @@ struct AddressRange {
   }
 };
 
+struct GlobalBuffer : AddressRange {
+  bool is_writable = true;
+};
+
 class GlobalMemory {
  public:
   // Freed with its last owner. Throws std::bad_alloc.
   std::shared_ptr<std::byte> allocate(size_t bytes);
 
   // Makes memory that the caller owns a buffer, while the result has an owner.
-  std::shared_ptr<std::byte> borrow(const void* begin, size_t bytes);
+  std::shared_ptr<std::byte> borrow(const void* begin, size_t bytes, bool is_writable);
 
   // Makes the rest of the buffer that holds these bytes out of bounds.
-  void confine(const void* begin, size_t bytes);
+  void confine(const void* begin, size_t bytes, bool is_writable);
 
-  // The buffers that exist now.
-  [[nodiscard]] std::vector<AddressRange> buffers() const;
+  // The buffers that exist now. Borrowed ones may overlap, so those that are writable come first.
+  [[nodiscard]] std::vector<GlobalBuffer> buffers() const;
 
  private:
   struct Allocation {
     explicit Allocation(size_t bytes)
-        : mapping(bytes), bounds{reinterpret_cast<uintptr_t>(mapping.data()), bytes} {}
+        : mapping(bytes), bounds{{reinterpret_cast<uintptr_t>(mapping.data()), bytes}} {}
 
     Mapping mapping;
-    AddressRange bounds;
+    GlobalBuffer bounds;
   };
 
   mutable std::mutex mutex_;
   std::list<Allocation> allocations_;
-  std::list<AddressRange> borrowed_;
+  std::list<GlobalBuffer> borrowed_;
 };
 
-// Where an address that is in none of the buffers lies: "offset -4 of a buffer of 64 bytes".
-std::string describe_stray(const std::vector<AddressRange>& buffers, const void* address);
+// The buffers of which no byte is writable.
+std::vector<AddressRange> inputs_of(const std::vector<GlobalBuffer>& buffers);
+
+// Where an address lies, in or near one of the buffers: "offset -4 of a buffer of 64 bytes".
+std::string describe_place(const std::vector<GlobalBuffer>& buffers, const void* address);
 
 }  // namespace emulator

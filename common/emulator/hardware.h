@@ -6,14 +6,19 @@
 namespace emulator {
 
 constexpr int kWarpLanes = 32;
+constexpr uint32_t kAllLanes = ~0U;
 constexpr int kGroupWarps = 4;
 constexpr int kGroupThreads = kGroupWarps * kWarpLanes;
 constexpr int kMaxBlockThreads = 1024;
 constexpr int kMaxClusterBlocks = 8;
 constexpr int kNamedBarriers = 16;
 constexpr int kSmRegisters = 65536;
+constexpr int kSmThreads = 2048;
+constexpr int kSmBlocks = 32;
 
-constexpr int kMaxSharedBytes = 232448;
+constexpr int kSmSharedBytes = 228 << 10;
+constexpr int kMaxSharedBytes = 227 << 10;
+constexpr int kMaxStaticSharedBytes = 48 << 10;
 // The card keeps the first KiB of shared memory, so a block's buffer starts at this address.
 constexpr uint32_t kSharedStart = 1024;
 // A shared address has its block's rank in the cluster from this bit up.

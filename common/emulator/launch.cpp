@@ -1,3 +1,6 @@
+// Clusters run side by side on the host's cores, as long as none can tell. When one meets another
+// in global memory, or prints, the launch is undone and runs again on one core. So every run of it
+// gives the same bits, the same text and the same fault.
 #include "common/emulator/launch.h"
 
 #include <fmt/ranges.h>
@@ -7,11 +10,13 @@
 #include <cfenv>
 #include <cmath>
 #include <cstring>
+#include <future>
 #include <limits>
 #include <mutex>
 #include <thread>
 
 #include "common/emulator/fault.h"
+#include "common/emulator/printing.h"
 #include "common/emulator/scheduler.h"
 #include "common/emulator/signals.h"
 #include "common/emulator/subprocess.h"
@@ -63,14 +68,37 @@ int entry_registers(const Program& program, const Launch& launch) {
   return kSmRegisters / (warps * kWarpLanes * std::max(bounds.blocks, 1)) / kStep * kStep;
 }
 
-// A generous guess at the processor time of a whole launch. A GEMM whose three matrices have B
-// bytes in all takes at most (B / 3)^1.5 multiplications.
-double seconds_for_work(const std::vector<AddressRange>& buffers) {
-  constexpr double kSecondsForEachProduct = 50e-9;
-  double bytes = 0;
-  for (const AddressRange& buffer : buffers) bytes += static_cast<double>(buffer.size);
-  return std::pow(bytes / 3, 1.5) * kSecondsForEachProduct;
+// How many clusters the card could hold at once, if registers were no limit.
+int64_t resident_clusters(const Launch& launch, int sm_count) {
+  const int by_memory = kSmSharedBytes / (launch.shared_bytes + static_cast<int>(kSharedStart));
+  const int by_threads = kSmThreads / std::max(launch.threads, kSmThreads / kSmBlocks);
+  return std::max(sm_count * std::min(by_memory, by_threads) / launch.cluster_blocks, 1);
 }
+
+// The arguments, each with the strictest alignment that a parameter has.
+class Parameters {
+ public:
+  explicit Parameters(const std::vector<stepgemm::Argument>& arguments) {
+    const auto slots = [](const auto& argument) { return argument.size() / sizeof(Slot) + 1; };
+    for (const auto& argument : arguments) slots_.resize(slots_.size() + slots(argument));
+    Slot* next = slots_.data();
+    for (const auto& argument : arguments) {
+      addresses.push_back(std::memcpy(static_cast<void*>(next), argument.data(), argument.size()));
+      next += slots(argument);
+    }
+  }
+
+  [[nodiscard]] AddressRange range() const {
+    return {reinterpret_cast<uintptr_t>(slots_.data()), slots_.size() * sizeof(Slot)};
+  }
+
+  std::vector<const void*> addresses;
+
+ private:
+  using Slot = stepgemm::TensorMap;
+
+  std::vector<Slot> slots_;
+};
 
 // A host may round in another way, or flush subnormals to zero as PyTorch can. The card does not.
 class DefaultRounding {
@@ -87,65 +115,106 @@ class DefaultRounding {
   std::fenv_t previous_ = {};
 };
 
-int64_t worker_count(const Grid& grid, int64_t clusters) {
-  // Printed lines and breakpoints come in the same order on every run.
-  if (grid.program->prints() || grid.is_debugged) return 1;
-  // Each fiber takes two of the 65530 mappings that Linux allows a process.
-  constexpr int kMaxFibers = 24'000;
-  return std::min<int64_t>({clusters, std::max(std::thread::hardware_concurrency(), 1U),
-                            kMaxFibers / (grid.cluster_blocks * grid.threads)});
+// A seeded schedule turns each wave of clusters round by a random amount.
+int64_t cluster_of_turn(const Grid& grid, int64_t turn) {
+  if (grid.schedule == 0) return turn;
+  const int64_t first = turn / grid.resident_clusters * grid.resident_clusters;
+  const int64_t wave = std::min(grid.resident_clusters, grid.clusters() - first);
+  return first + (turn + static_cast<int64_t>(Random(grid.schedule, first).below(wave))) % wave;
+}
+
+// Of several faults it throws that of the earliest turn, which one core would have found too.
+void run_clusters(Grid& grid, int64_t workers) {
+  grid.is_in_order = workers == 1;
+  if (grid.counters != nullptr) grid.counters->assign(grid.blocks, {});
+  std::atomic<int64_t> next = 0;
+  std::mutex mutex;
+  int64_t first_faulty = std::numeric_limits<int64_t>::max();
+  std::exception_ptr fault;
+  stepgemm::parallel_for(workers, [&](int64_t /*worker*/) {
+    const DefaultRounding rounding;
+    Scheduler scheduler(grid);
+    int64_t turn = 0;
+    try {
+      while ((turn = next++) < grid.clusters() && !grid.is_stopped) {
+        scheduler.start(cluster_of_turn(grid, turn));
+      }
+      scheduler.finish();
+    } catch (...) {
+      next = grid.clusters();
+      const std::scoped_lock lock(mutex);
+      if (turn < first_faulty) fault = std::current_exception();
+      first_faulty = std::min(first_faulty, turn);
+    }
+  });
+  if (grid.is_stopped) {
+    grid.history.undo();
+  } else if (fault) {
+    std::rethrow_exception(fault);
+  }
+}
+
+// Does that on other threads, so that this one can look up. False if the launch was undone.
+bool try_to_run(Grid& grid, int64_t workers, const std::function<void()>& while_waiting) {
+  constexpr std::chrono::milliseconds kInterval(50);
+  grid.is_stopped = grid.is_endless = false;
+  auto done = std::async(std::launch::async, run_clusters, std::ref(grid), workers);
+  try {
+    while (done.wait_for(kInterval) == std::future_status::timeout) {
+      if (while_waiting) while_waiting();
+    }
+  } catch (...) {
+    grid.is_stopped = true;
+    done.wait();
+    grid.history.undo();
+    throw;
+  }
+  done.get();
+  return !grid.is_stopped;
+}
+
+int64_t worker_count(const Grid& grid) {
+  if (grid.is_debugged) return 1;  // breakpoints come in the same order on every run
+  return std::min<int64_t>({grid.clusters(), std::max(std::thread::hardware_concurrency(), 1U),
+                            Fibers::kMostGuarded / (grid.cluster_blocks * grid.threads)});
 }
 
 }  // namespace
 
 void run_launch(const Program& program, const Launch& launch, const GlobalMemory& memory,
-                uint64_t schedule, double patience_seconds, Counters* counters) {
+                const Options& options) {
   check_limits(program, launch);
-  Grid grid = {.program = &program,
-               .arguments = {},
-               .buffers = memory.buffers(),
-               .blocks = launch.blocks,
-               .cluster_blocks = launch.cluster_blocks,
-               .threads = launch.threads,
-               .shared_bytes = launch.shared_bytes,
-               .entry_registers = entry_registers(program, launch),
-               .dependent = launch.dependent,
-               .constant_inputs = launch.constant_inputs,
-               .schedule = schedule,
-               .is_debugged = is_debugged(),
-               .counters = counters};
-  if (counters != nullptr) counters->assign(launch.blocks, {});
-  // Copies with the strictest alignment that a parameter has.
-  std::vector<std::vector<stepgemm::TensorMap>> aligned;
-  for (const stepgemm::Argument& argument : launch.arguments) {
-    void* copy = aligned.emplace_back(argument.size() / sizeof(stepgemm::TensorMap) + 1).data();
-    grid.arguments.push_back(std::memcpy(copy, argument.data(), argument.size()));
-  }
+  const Parameters parameters(launch.arguments);
+  Grid grid;
+  grid.program = &program;
+  grid.image = program.image();
+  grid.arguments = parameters.addresses;
+  grid.parameters = parameters.range();
+  grid.buffers = memory.buffers();
+  grid.blocks = launch.blocks;
+  grid.cluster_blocks = launch.cluster_blocks;
+  grid.threads = launch.threads;
+  grid.shared_bytes = launch.shared_bytes;
+  grid.entry_registers = entry_registers(program, launch);
+  grid.resident_clusters = resident_clusters(launch, options.sm_count);
+  grid.dependent = launch.dependent;
+  grid.constant_inputs = launch.constant_inputs;
+  grid.schedule = options.schedule;
+  grid.is_debugged = is_debugged();
+  grid.patience_seconds = grid.is_debugged ? HUGE_VAL : options.patience_seconds;
+  grid.counters = options.counters;
+  if (!grid.dependent && grid.counters == nullptr) grid.freely_readable = inputs_of(grid.buffers);
 
-  const int64_t clusters = launch.blocks / launch.cluster_blocks;
-  const double seconds =
-      patience_seconds + seconds_for_work(grid.buffers) / static_cast<double>(clusters);
-  // Clusters start in order, and the fault of the first is kept, so every run reports the same one.
-  std::atomic<int64_t> next = 0;
-  std::mutex mutex;
-  int64_t first_faulty = clusters;
-  std::exception_ptr fault;
   const Signals signals(Watchdog::on_signal);
-  stepgemm::parallel_for(worker_count(grid, clusters), [&](int64_t /*worker*/) {
-    const DefaultRounding rounding;
-    Scheduler scheduler(grid);
-    for (int64_t cluster = next++; cluster < clusters; cluster = next++) {
-      try {
-        scheduler.run(cluster, seconds);
-      } catch (...) {
-        next = clusters;
-        const std::scoped_lock lock(mutex);
-        if (cluster < first_faulty) fault = std::current_exception();
-        first_faulty = std::min(first_faulty, cluster);
-      }
+  try {
+    if (!try_to_run(grid, worker_count(grid), options.while_waiting)) {
+      try_to_run(grid, 1, options.while_waiting);
     }
-  });
-  if (fault) std::rethrow_exception(fault);
+  } catch (...) {
+    show_printed(grid);
+    throw;
+  }
+  show_printed(grid);
 }
 
 }  // namespace emulator

@@ -1,7 +1,8 @@
-// Runs one launch to its end, with its clusters spread over the host's cores.
+// Runs one launch to its end.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "common/emulator/counters.h"
 #include "common/emulator/global_memory.h"
@@ -10,8 +11,24 @@
 
 namespace emulator {
 
-// Throws KernelFault. The last three parameters are those of EmulatorOptions.
+struct Options {
+  // An H100 SXM has 132. With fewer, a persistent block loops even on a small shape.
+  int sm_count = 132;
+  // 0 completes asynchronous work as late as the program allows. Any other value seeds another
+  // order of clusters, warps and completions.
+  uint64_t schedule = 0;
+  // A cluster counts as endless if it gets no further into any buffer in about this much time's
+  // worth of work, plus a share that grows with the size of the buffers.
+  double patience_seconds = 3;
+  // If given, each launch leaves its counters here.
+  Counters* counters = nullptr;
+  // The launching thread calls this several times a second. If it throws, so does the launch, and
+  // memory is as it was before.
+  std::function<void()> while_waiting = {};
+};
+
+// Throws KernelFault.
 void run_launch(const Program& program, const stepgemm::Launch& launch, const GlobalMemory& memory,
-                uint64_t schedule, double patience_seconds, Counters* counters);
+                const Options& options);
 
 }  // namespace emulator

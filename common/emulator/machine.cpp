@@ -39,6 +39,30 @@ void Thread::learn(Agent agent, Time when) {
   known = std::make_shared<const Clock>(std::move(more));
 }
 
+void Thread::finish_overtaken_loads() {
+  for (const UnfinishedLoad& load : unfinished_loads) {
+    const auto overtaken = block->overtaken_loads.find(load.offset / kChunkBytes);
+    if (overtaken == block->overtaken_loads.end() || overtaken->second.thread != id) continue;
+    overtaken->second.time = std::min(overtaken->second.time, time);
+  }
+  has_overtaken_loads = false;
+}
+
+void Thread::allow_if_unchanged(uintptr_t chunk, uint16_t bytes, std::function<void()> report) {
+  DoubtfulStore& store = doubtful_stores.emplace_back(
+      DoubtfulStore{reinterpret_cast<const std::byte*>(chunk), bytes, {}, std::move(report)});
+  for_each_bit(bytes, [&](int i) { store.before[i] = store.chunk[i]; });
+}
+
+void Thread::settle_doubtful_stores() {
+  for (const DoubtfulStore& store : doubtful_stores) {
+    for_each_bit(store.bytes, [&](int i) {
+      if (store.chunk[i] != store.before[i]) store.report();
+    });
+  }
+  doubtful_stores.clear();
+}
+
 void Thread::sleep(State reason) {
   state = reason;
   warp->runnable &= ~(1U << lane());
@@ -51,11 +75,17 @@ void Thread::wake() {
 }
 
 void Thread::maybe_yield() {
-  if (cluster->is_seeded() && cluster->random(2) == 0) cluster->fibers.suspend();
+  if (cluster->is_seeded() && cluster->random.below(2) == 0) cluster->fibers.suspend();
 }
 
-Cluster::Cluster(const Grid& launch, int64_t cluster_index, Fibers& thread_fibers)
-    : grid(launch), index(cluster_index), fibers(thread_fibers) {
+Cluster::Cluster(Grid& launch, int64_t cluster_index, Fibers& thread_fibers,
+                 Patience& host_patience)
+    : grid(launch),
+      index(cluster_index),
+      fibers(thread_fibers),
+      patience(host_patience),
+      random(launch.schedule, cluster_index),
+      shared_bytes(launch.shared_bytes) {
   const int block_warps = (grid.threads + kWarpLanes - 1) / kWarpLanes;
   const int block_groups = (block_warps + kGroupWarps - 1) / kGroupWarps;
   threads.resize(grid.cluster_blocks * grid.threads);
@@ -68,13 +98,12 @@ Cluster::Cluster(const Grid& launch, int64_t cluster_index, Fibers& thread_fiber
   Clock finished;
   finished.set(earlier_kernels, 1);
   after_earlier_kernels = std::make_shared<const Clock>(std::move(finished));
-  for (const AddressRange& buffer : grid.buffers) buffers.push_back({buffer});
-  random_state = grid.schedule;
-  random_state = random(SIZE_MAX) + index;
+  for (const GlobalBuffer& buffer : grid.buffers) buffers.push_back({buffer});
 
   const auto nothing = std::make_shared<const Clock>();
   for (int rank = 0; rank < grid.cluster_blocks; ++rank) {
-    Block& block = blocks.emplace_back(rank, grid.shared_bytes);
+    Block& block =
+        blocks.emplace_back(rank, grid.shared_bytes + grid.program->static_shared_bytes());
     block.alive_threads = grid.threads;
     block.alive_warps = block_warps;
     for (WarpBarrier& named : block.barriers) named.agent = new_agent();
@@ -82,7 +111,7 @@ Cluster::Cluster(const Grid& launch, int64_t cluster_index, Fibers& thread_fiber
       Warp& warp = warps[rank * block_warps + i / kWarpLanes];
       warp.group = &groups[rank * block_groups + i / kGroupThreads];
       warp.registers = warp.wanted_registers = grid.entry_registers;
-      ++warp.alive;
+      warp.alive |= 1U << i % kWarpLanes;
 
       const int id = rank * grid.threads + i;
       Thread& thread = *warp.lanes.emplace_back(&threads[id]);
@@ -93,20 +122,13 @@ Cluster::Cluster(const Grid& launch, int64_t cluster_index, Fibers& thread_fiber
       thread.index = i;
       thread.stack = {reinterpret_cast<uintptr_t>(fibers.stack_top(id)) - Fibers::kStackBytes,
                       Fibers::kStackBytes};
-      if (!grid.dependent && grid.counters == nullptr) thread.freely_readable = grid.buffers;
+      thread.freely_readable = grid.freely_readable;
+      thread.fuel = &patience.fuel;
       fibers.set_local(id, &thread);
       thread.known = nothing;
       thread.wake();
     }
   }
-}
-
-// SplitMix64, by Steele, Lea and Flood. The standard's distributions differ between libraries.
-size_t Cluster::random(size_t bound) {
-  uint64_t bits = random_state += 0x9E37'79B9'7F4A'7C15;
-  bits = (bits ^ bits >> 30) * 0xBF58'476D'1CE4'E5B9;
-  bits = (bits ^ bits >> 27) * 0x94D0'49BB'1331'11EB;
-  return (bits ^ bits >> 31) % bound;
 }
 
 }  // namespace emulator

@@ -1,9 +1,11 @@
-// The state of one cluster while it runs. Clusters share nothing but global memory, and each runs
-// on one thread of the host, so none of this needs a lock.
+// The state of a launch and of its clusters. Each cluster runs on one thread of the host, and they
+// share nothing but their Grid, so nothing else here needs a lock.
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <bitset>
+#include <csignal>
 #include <cstdint>
 #include <deque>
 #include <exception>
@@ -14,11 +16,14 @@
 #include <string>
 #include <vector>
 
-#include "common/emulator/clock.h"
+#include "common/emulator/access.h"
 #include "common/emulator/fibers.h"
+#include "common/emulator/global_history.h"
 #include "common/emulator/global_memory.h"
 #include "common/emulator/hardware.h"
+#include "common/emulator/patience.h"
 #include "common/emulator/program.h"
+#include "common/emulator/random.h"
 #include "common/emulator/warp_requests.h"
 
 namespace emulator {
@@ -28,52 +33,56 @@ struct Cluster;
 struct Thread;
 struct Warp;
 
+// What the volatile and atomic stores to one address have told.
+struct Flag {
+  News for_gpu;
+  News for_cluster;
+};
+
 // What all clusters of a launch have in common.
 struct Grid {
   const Program* program = nullptr;
+  AddressRange image;
   std::vector<const void*> arguments;
-  std::vector<AddressRange> buffers;
+  AddressRange parameters;  // that holds the arguments
+  std::vector<GlobalBuffer> buffers;
+  // Those that nothing writes, unless the launch has to see each load from them.
+  std::vector<AddressRange> freely_readable;
   int64_t blocks = 0;
   int cluster_blocks = 0;
   int threads = 0;
   int shared_bytes = 0;
   int entry_registers = 0;  // of each thread
+  int64_t resident_clusters = 0;
   bool dependent = false;
   std::vector<const void*> constant_inputs;
   uint64_t schedule = 0;
+  double patience_seconds = 0;
   bool is_debugged = false;
   Counters* counters = nullptr;  // null unless they were asked for
+
+  GlobalHistory history;
+  std::atomic<bool> is_stopped = false;
+  std::atomic<bool> is_endless = false;
+  // Only while one thread of the host runs all clusters may they use what follows this.
+  bool is_in_order = false;
+  std::map<const void*, Flag> flags;
+  std::string printed;
+
+  [[nodiscard]] int64_t clusters() const { return blocks / cluster_blocks; }
 };
 
-// Something that was done to shared memory. It is over for whoever knows `time` of `agent`.
-struct Access {
-  enum Kind : uint8_t {
-    kLoad,
-    kWgmma,
-    kTmaStore,
-    kStore,  // this and all below write
-    kBarrierInit,
-    kTmaLoad,
-    kStAsync,
-    kArrival,
-  };
+// Thrown in a cluster when its launch is stopped, to be undone.
+struct Stopped {};
 
-  static constexpr uint8_t kUnknownSwizzle = 1;
+// For what depends on the order of the clusters. If they have none, the launch starts again.
+inline void require_order(Grid& grid) {
+  if (grid.is_in_order) return;
+  grid.is_stopped = true;
+  throw Stopped();
+}
 
-  Site site = nullptr;
-  Time time = 0;
-  Agent agent = 0;
-  uint16_t thread = 0;  // that did or issued it
-  uint16_t bytes = 0;   // a bit for each byte of its chunk
-  Kind kind = kLoad;
-  uint8_t swizzle = kUnknownSwizzle;  // in bytes, or 0 for none
-
-  [[nodiscard]] bool writes() const { return kind >= kStore; }
-  [[nodiscard]] bool is_copy_in() const { return kind == kTmaLoad || kind == kStAsync; }
-  [[nodiscard]] bool is_async_read() const { return kind == kWgmma || kind == kTmaStore; }
-};
-
-// The last write of each byte of a 16-byte chunk, and the reads since.
+// The last write of each byte of a 16-byte chunk of shared memory, and the reads since.
 struct ChunkHistory {
   std::vector<Access> writes;
   std::vector<Access> reads;
@@ -124,11 +133,11 @@ struct CopyIn {
   std::function<void()> write;
 };
 
-// A thread's TMA stores. Their agent's time is the number of groups that are complete.
+// A thread's TMA stores. Each agent's time is a number of groups.
 struct StoreQueue {
-  Agent agent = 0;
+  Agent reading = 0;  // those that are done with shared memory
+  Agent writing = 0;  // those that are complete
   Time committed = 0;
-  std::deque<std::pair<Time, std::function<void()>>> pending;
 };
 
 struct Wgmma {
@@ -143,7 +152,6 @@ struct Wgmma {
 
 struct PendingWgmma {
   Wgmma wgmma;
-  std::array<float*, kGroupThreads> accumulators = {};
   int warps = 0;  // that have issued it
 };
 
@@ -171,6 +179,8 @@ enum class State : uint8_t {
   kAtSetmaxnreg,
   kAtUnwritten,  // has read what nobody wrote, and waits to see whether somebody was about to
   kAtRace,       // has raced, and waits to see whether a wrong arrival count is the cause
+  kInStep,       // waits for the other lanes to get as far as they can
+  kPolling,      // has found nothing new in a flag
   kExited,
 };
 
@@ -181,6 +191,20 @@ struct MbarrierWait {
   bool saw_nothing_new = false;  // since the thread's wait before on the same barrier
   Site site = nullptr;
   Time time = 0;  // of its thread
+};
+
+// An ordinary load from shared memory whose value the thread has not needed yet.
+struct UnfinishedLoad {
+  uint32_t offset;
+  Site site;
+};
+
+// A store that races with another, unless it leaves these bytes of a chunk as they were.
+struct DoubtfulStore {
+  const std::byte* chunk;
+  uint16_t bytes;
+  std::array<std::byte, kChunkBytes> before;
+  std::function<void()> report;
 };
 
 struct Thread {
@@ -194,15 +218,17 @@ struct Thread {
   int id = 0;     // in the cluster
   int index = 0;  // in the block
   AddressRange stack;
-  // The buffers, unless the launch has to see each load from them.
+  // The grid's and the cluster's, for the quickest path.
   std::span<const AddressRange> freely_readable;
+  int64_t* fuel = nullptr;
 
   State state = State::kRunning;
   Site site = nullptr;       // of its latest instruction, load or store
   Site warp_site = nullptr;  // of its latest warp-wide instruction
   const char* instruction = "";
   const void* operands = nullptr;  // of a warp-wide instruction
-  bool leads = false;              // is to carry it out for the warp
+  uint32_t members = kAllLanes;    // the lanes that run it together
+  bool leads = false;              // is to carry it out for them
   MbarrierWait last_wait;
   const WarpBarrier* awaited_barrier = nullptr;
   uint32_t unwritten_offset = 0;
@@ -212,6 +238,17 @@ struct Thread {
   SharedClock known;
   std::vector<Time> proxy_fences;
   std::vector<Time> init_fences;
+
+  std::vector<UnfinishedLoad> unfinished_loads;
+  bool has_overtaken_loads = false;  // an arrival of its own has gone ahead of those
+  std::vector<DoubtfulStore> doubtful_stores;
+  // Of shared memory, since its last barrier.
+  bool has_loaded = false;
+  bool has_stored = false;
+
+  Flag last_flag;  // that it has observed
+  std::pair<const void*, uint64_t> last_strong_load;
+  uint32_t strong_loads = 0;
 
   bool has_started_copy = false;
   std::optional<StoreQueue> stores;
@@ -248,6 +285,23 @@ struct Thread {
   void learn(Agent agent, Time when);
   void fence(std::vector<Time>& fences) { fences.push_back(time++); }
 
+  // Whatever it does next needs the values of its loads, so they are over.
+  void finish_loads() {
+    if (has_overtaken_loads) finish_overtaken_loads();
+    unfinished_loads.clear();
+  }
+  void finish_overtaken_loads();
+
+  // Two stores of the same value do not race. The thread is about to make the second.
+  void allow_if_unchanged(uintptr_t chunk, uint16_t bytes, std::function<void()> report);
+  // It has made them.
+  void settle_stores() {
+    if (!doubtful_stores.empty()) settle_doubtful_stores();
+  }
+  void settle_doubtful_stores();
+
+  void spend(int64_t nanoseconds) const;
+
   // Runs other threads until one of them calls wake.
   void sleep(State reason);
   void wake();
@@ -258,15 +312,20 @@ struct Thread {
 struct Warp {
   std::vector<Thread*> lanes;
   Warpgroup* group = nullptr;
-  uint32_t runnable = 0;  // a bit for each lane
-  int alive = 0;
-  int gathered = 0;  // lanes at the next warp-wide instruction
+  // A bit for each lane.
+  uint32_t runnable = 0;
+  uint32_t alive = 0;
+  uint32_t gathered = 0;  // at a warp-wide instruction
   WarpRequests requests;
 
   Time wgmmas = 0;          // issued
   std::deque<Time> groups;  // the last wgmma of each group in flight
-  int registers = 0;        // of each thread
+  Time committed = 0;
+  Site blind_wait = nullptr;  // its last wgmma.wait_group, if that left wgmmas uncommitted
+  int registers = 0;          // of each thread
   int wanted_registers = 0;
+  int setmaxnregs = 0;
+  Site last_setmaxnreg = nullptr;
   // The opening of each named barrier that the warp last counted towards.
   std::array<Time, kNamedBarriers> barrier_arrivals = {};
 
@@ -287,6 +346,9 @@ struct Block {
   std::vector<ChunkHistory> history;
   std::map<uint32_t, Mbarrier> mbarriers;  // by offset
   std::array<WarpBarrier, kNamedBarriers> barriers;
+  std::map<uint32_t, Flag> flags;  // by offset
+  // By chunk, the loads that an arrival has gone ahead of. Each ends when its value is needed.
+  std::map<uint32_t, Access> overtaken_loads;
 
   int spare_registers = 0;  // counted for one lane of each warp
   std::vector<Thread*> register_waiters;
@@ -298,16 +360,24 @@ struct Block {
 };
 
 struct BufferUse {
-  AddressRange buffer;
+  GlobalBuffer buffer;
   AddressRange reached = {buffer.begin, 0};  // up to the furthest byte that the cluster has touched
 };
 
-struct Cluster {
-  Cluster(const Grid& launch, int64_t cluster_index, Fibers& thread_fibers);
+// A __shared__ variable. It has the same offset in every block.
+struct SharedVariable {
+  const char* name;
+  uint32_t offset;
+  uint32_t bytes;
+};
 
-  const Grid& grid;
+struct Cluster {
+  Cluster(Grid& launch, int64_t cluster_index, Fibers& thread_fibers, Patience& host_patience);
+
+  Grid& grid;
   int64_t index;
   Fibers& fibers;
+  Patience& patience;
   std::deque<Block> blocks;
   std::vector<Warpgroup> groups;
   std::vector<Warp> warps;
@@ -318,21 +388,37 @@ struct Cluster {
   Agent agents = 0;
   Agent earlier_kernels = 0;  // its time is 1 once they have finished
   SharedClock after_earlier_kernels;
-  uint64_t random_state = 0;
+  Random random;
+
+  std::vector<SharedVariable> variables;
+  uint32_t shared_bytes = 0;  // up to the end of the last of those
+
+  GlobalHistory::RecentPages recent_pages = {};
+  // What the fences of its threads have pushed out.
+  Clock fenced_for_gpu;
+  Clock fenced_for_cluster;
+  bool has_stored_volatile = false;
 
   std::exception_ptr fault;
-  std::exception_ptr race;  // the first one, unless a wrong arrival count explains it
-  int signal = 0;           // that stopped a thread
-  bool got_further = true;  // into a buffer, since the watchdog last looked
+  std::exception_ptr race;     // the first one, unless a wrong arrival count explains it
+  int signal = 0;              // that stopped a thread
+  bool has_progressed = true;  // since its threads last all polled
 
+  // A thread has ended, or has got further into a buffer.
+  void note_progress() {
+    has_progressed = true;
+    patience.idle = patience.vain_polls = 0;
+  }
   Agent new_agent() { return agents++; }
   [[nodiscard]] int64_t block_index(const Block& block) const {
     return index * grid.cluster_blocks + block.rank;
   }
   [[nodiscard]] bool is_seeded() const { return grid.schedule != 0; }
-  // From 0 to bound - 1.
-  size_t random(size_t bound);
 };
+
+inline void Thread::spend(int64_t nanoseconds) const {
+  if ((*fuel -= nanoseconds) < 0) cluster->patience.refuel(*this);
+}
 
 // Those of the thread's block, or null unless they were asked for.
 inline BlockCounters* counters_of(const Thread& thread) {
@@ -357,10 +443,16 @@ template <typename Action>
 auto on_current_thread(Site site, const Action& action) {
   Thread& thread = current_thread();
   thread.site = site;
-  try {
-    return action(thread);
-  } catch (...) {
-    thread.cluster->fault = std::current_exception();
+  // The stack must not run out in here, where a lock may be held.
+  const uintptr_t room = reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa()) - thread.stack.begin;
+  if (room < Fibers::kStackBytes - Fibers::kKernelBytes) {
+    thread.cluster->signal = SIGSEGV;
+  } else {
+    try {
+      return action(thread);
+    } catch (...) {
+      thread.cluster->fault = std::current_exception();
+    }
   }
   thread.cluster->fibers.suspend();
   std::terminate();

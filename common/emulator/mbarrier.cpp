@@ -12,6 +12,9 @@ constexpr int kMbarrierBytes = 8;
 constexpr int kMaxCount = (1 << 20) - 1;  // of arrivals, and of bytes
 
 uint32_t barrier_offset(const Thread& thread, const void* pointer) {
+  if (!thread.block->shared.is_near(pointer)) {
+    fail(thread, rules::kBarrierOutside, "This is given an mbarrier that is not in shared memory.");
+  }
   const uint32_t offset = shared_offset(thread, pointer, kMbarrierBytes);
   if (offset % kMbarrierBytes != 0) {
     fail(thread, rules::kMisaligned, fmt::format("This mbarrier is at shared offset {}.", offset));
@@ -72,6 +75,7 @@ void see_phase(Thread& thread, Mbarrier& barrier) {
   thread.last_wait.phases_seen = barrier.phase;
   thread.last_wait.saw_nothing_new =
       std::exchange(barrier.phases_seen[thread.index], barrier.phase) == barrier.phase;
+  thread.has_loaded = thread.has_stored = false;
   if (barrier.phase > 0) thread.acquire(barrier.completed);
 }
 
@@ -167,6 +171,7 @@ void arrive_on_mbarrier(Thread& thread, Block& block, const void* pointer, int e
   barrier.last_arrival = thread.access(Access::kArrival);
   if (&block != thread.block) visit(thread, block, barrier.last_arrival);
   if (expected_bytes > 0) barrier.expectation = barrier.last_arrival;
+  overtake_loads(thread);
   thread.release(barrier.released);
   barrier.expected_bytes += expected_bytes;
   --barrier.pending;

@@ -1,17 +1,17 @@
-// A kernel that the host compiler has made into a shared object, loaded into this process.
+// A kernel that the emulator can run, whatever it was made from.
 #pragma once
 
-#include <filesystem>
-#include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "common/emulator/access.h"
 #include "common/emulator/global_memory.h"
 
 namespace emulator {
 
-// An address in the kernel's code: that of a call into the emulator, or of a trap.
-using Site = const void*;
+struct Thread;
 
 struct LaunchBounds {
   int threads = 0;  // 0 if the kernel has no __launch_bounds__
@@ -20,32 +20,31 @@ struct LaunchBounds {
 
 class Program {
  public:
-  // What the compiler needs after a kernel's text, for this class to call the function `entry`.
-  static std::string trailer(const std::string& text, const std::string& entry);
+  virtual ~Program() = default;
 
-  // Throws InputError if the file cannot be loaded.
-  explicit Program(const std::filesystem::path& file);
+  // Runs the kernel to its end, on the thread's fiber.
+  virtual void run(Thread& thread) const = 0;
 
-  void call(const void* const* arguments) const { call_(arguments); }
-  // A symbol of the shared object, or null.
-  [[nodiscard]] void* symbol(const char* name) const;
-  [[nodiscard]] std::vector<int> parameter_bytes() const;
-  [[nodiscard]] LaunchBounds launch_bounds() const;
-  [[nodiscard]] bool prints() const;
-  [[nodiscard]] const std::filesystem::path& file() const { return file_; }
-  // FILE:LINE of the kernel's function.
-  [[nodiscard]] std::string location() const;
+  [[nodiscard]] virtual std::vector<int> parameter_bytes() const = 0;
+  [[nodiscard]] virtual LaunchBounds launch_bounds() const = 0;
+  // The room that its __shared__ variables need beside the launch's buffer.
+  [[nodiscard]] virtual int static_shared_bytes() const = 0;
   // Its code and constants.
-  [[nodiscard]] const AddressRange& image() const { return image_; }
+  [[nodiscard]] virtual AddressRange image() const = 0;
 
+  // FILE:LINE of the kernel's function.
+  [[nodiscard]] virtual std::string location() const = 0;
   // "FILE:LINE: the text of that line", and the same for each call that leads there, outwards.
-  [[nodiscard]] std::vector<std::string> source_lines(Site site) const;
+  [[nodiscard]] virtual std::vector<std::string> source_lines(Site site) const = 0;
+  // What the kernel calls this byte of the launch's shared memory: "shared.full[2]".
+  [[nodiscard]] virtual std::optional<std::string> shared_name(uint32_t offset) const = 0;
+  virtual void show_to_debugger(const Thread& /*thread*/) const {}
 
- private:
-  std::filesystem::path file_;
-  std::shared_ptr<void> library_;
-  void (*call_)(const void* const*) = nullptr;
-  AddressRange image_;
+  // Each line gets one warning, however often it runs.
+  mutable std::set<Site> warned_sites;
 };
+
+// "FILE:LINE: the text of that line", with a path that is short if the file is near.
+std::string source_line(const std::string& file, int number);
 
 }  // namespace emulator

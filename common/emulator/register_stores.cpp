@@ -56,6 +56,7 @@ void store_matrices(Thread& thread, const MatrixOperands& operands) {
         values.at(column) = registers.at(pointing / kMatrixSide) >> element % 2 * kHalfBits;
       }
       std::memcpy(destination, values.data(), kChunkBytes);
+      thread.settle_stores();
     }
   });
 }

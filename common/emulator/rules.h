@@ -19,6 +19,12 @@ constexpr Rule kDeadlock{
 constexpr Rule kEndlessLoop{
     "endless loop", "A kernel must end. This one has run far longer than its buffers can explain.",
     "Check that the loops around this line advance."};
+constexpr Rule kSpin{
+    "deadlock: waits for a flag",
+    "A loop that waits for a flag ends only if a thread that is running, or can start, sets it.",
+    "Check who sets the flag, and to what. Blocks that wait for each other must all fit on the "
+    "card "
+    "at once."};
 constexpr Rule kDivergence{
     "divergent warp",
     "All lanes of a warp run a .sync instruction together, and a wgmma is the same in all four "
@@ -50,6 +56,10 @@ constexpr Rule kBarrierUninitialized{
     "uninitialized mbarrier", "An mbarrier is used only after mbarrier_init has certainly run.",
     "Initialize each barrier in one thread, then run __syncthreads(), or a cluster barrier if "
     "other blocks use it. If that is done, check the index."};
+constexpr Rule kBarrierOutside{
+    "mbarrier outside shared memory",
+    "An mbarrier works only in its own place in shared memory. A copy of it is no barrier.",
+    "Take it by reference, as in `ptx::Mbarrier& full = shared.full[stage];`."};
 constexpr Rule kInitFence{
     "missing barrier-init fence",
     "TMA and the other blocks of a cluster see an mbarrier_init only through a fence.",
@@ -83,9 +93,24 @@ constexpr Rule kMissingBarrier{
     "Two threads touch the same shared memory, and one writes, only with a barrier in between.",
     "Put a __syncthreads() between the two, a __syncwarp() within one warp, or an mbarrier's "
     "arrival and wait."};
+constexpr Rule kOverwrittenRead{
+    kMissingBarrier.name, "Shared memory is overwritten only after all its readers are done.",
+    "Put a __syncthreads() after the reads, before the next store, or let the writer wait on an "
+    "mbarrier that the readers arrive on."};
+constexpr Rule kInStep{
+    "lanes assumed to run in step",
+    "Volatile accesses work between the lanes of a warp as long as they run in step, which they "
+    "usually do, and do here. The PTX manual does not promise it.",
+    "Put a __syncwarp() between each store and the loads around it, or use shuffles."};
 constexpr Rule kProxyFence{
     "missing proxy fence", "wgmma and TMA see an ordinary store only through fence.proxy.async.",
     "Call fence_proxy_async() in each writer, after its stores and before the barrier."};
+constexpr Rule kLoadProxyFence{
+    kProxyFence.name,
+    "An arrival does not wait for an ordinary load whose value is not needed yet, so TMA can "
+    "overwrite the bytes before that load has read them.",
+    "Load earlier, so that the values are used before the stage is released, or call "
+    "fence_proxy_async() between the loads and the arrival."};
 constexpr Rule kUninitialized{
     "uninitialized shared memory", "Shared memory holds nothing until the block writes it.",
     "Check the index, the stage, and the bounds of the loop or the box that fills it."};
@@ -98,6 +123,16 @@ constexpr Rule kAccumulatorInFlight{
     "accumulator used before wgmma.wait_group",
     "A wgmma owns its accumulator until it is committed and a wait has covered its group.",
     "Call wgmma_commit_group() and then wgmma_wait_group<0>() first."};
+constexpr Rule kUncommitted{"missing wgmma.commit_group",
+                            "A wait covers only the wgmmas that were committed before it.",
+                            "Call wgmma_commit_group() after the wgmmas, before the wait."};
+constexpr Rule kUninitializedSum{
+    "uninitialized accumulator", "A variable holds nothing until it is given a value.",
+    "Declare the sum with `= {}`, or let the first wgmma overwrite it."};
+constexpr Rule kPastTile{
+    "descriptor runs past its tile",
+    "From a descriptor's start, a wgmma reads 64 rows of A, and as many rows of B as it is wide.",
+    "Give A's descriptor first, and start it at the warpgroup's rows, not at the warp's."};
 constexpr Rule kSwizzle{"swizzle mismatch",
                         "A tile is read with the swizzle with which it was written.",
                         "Make the two agree. A store must swizzle its own address. A descriptor's "
@@ -113,6 +148,25 @@ constexpr Rule kTileAlignment{
 constexpr Rule kGlobalBounds{"global access out of bounds",
                              "A kernel touches only the buffers that it was given.",
                              "Guard the rows and columns of ragged tiles, and check the index."};
+constexpr Rule kWrittenInput{"write to an input", "A kernel writes only to its outputs.",
+                             "Check which pointer or tensor map this store is given."};
+constexpr Rule kGlobalRace{
+    "race in global memory",
+    "Two threads touch the same bytes, and one writes, only if a barrier or a flag orders them, if "
+    "both are atomic, or if both store the same value.",
+    "Check the index, and the guards of ragged tiles. To add to one place from many threads, use "
+    "atomicAdd. To hand data to another block, call __threadfence() between the data and the "
+    "flag."};
+constexpr Rule kThreadFence{
+    "missing __threadfence",
+    "Another block can see a flag before the data that was stored ahead of it, volatile or not.",
+    "Call __threadfence() after storing the data, before the flag or the atomic that announces "
+    "it."};
+constexpr Rule kAcquire{
+    "no fence after the flag",
+    "The PTX manual orders data behind a flag only if the reader has a fence too. Much code leaves "
+    "it out, and works as long as the data is not in the reader's L1 cache already.",
+    "Call __threadfence() once the flag is seen, or load the flag with ld.acquire."};
 constexpr Rule kSharedBounds{"shared access out of bounds",
                              "A block touches only the shared memory that its launch asked for.",
                              "Check the index, the stage and the size of the storage."};
@@ -139,6 +193,14 @@ constexpr Rule kRegisters{
     "The warpgroups of a block share the registers that it started with. setmaxnreg.dec only "
     "lowers a count, and setmaxnreg.inc only raises it, by what others have given back.",
     "Make the counts of all warpgroups add up to no more than they do at the start."};
+constexpr Rule kSkippedSetmaxnreg{"setmaxnreg skipped by some warps",
+                                  "All four warps of a warpgroup run the same setmaxnreg.",
+                                  "Call it before the warps of the warpgroup part ways or return."};
+constexpr Rule kLaunchBounds{"missing __launch_bounds__",
+                             "ptxas keeps setmaxnreg only if it knows how many registers a thread "
+                             "starts with. Without that, "
+                             "it may also give a block more registers than an SM has.",
+                             "Declare the kernel with __launch_bounds__(kThreads, 1)."};
 constexpr Rule kLaunchLimit{"launch over the card's limits",
                             "A launch must fit an H100, and the kernel's launch bounds.",
                             "Check how the launch counts its blocks and clusters."};
@@ -148,8 +210,15 @@ constexpr Rule kParameters{
 constexpr Rule kTensorMap{"invalid tensor map",
                           "TMA copies only what cuTensorMapEncodeTiled accepts.",
                           "Change the box, or pad the matrix."};
+constexpr Rule kGridConstant{
+    "missing __grid_constant__",
+    "TMA reads a tensor map from the kernel's parameters or from global memory, and not from a "
+    "thread's own copy.",
+    "Declare the parameter as `const __grid_constant__`, and pass it on by reference."};
 constexpr Rule kOperand{"invalid operand", "Each operand must be in its instruction's range.",
                         "Check how this line computes it."};
+constexpr Rule kAssertion{"failed assertion", "The condition of an assert is always true.",
+                          "Check the values that reach this line."};
 constexpr Rule kTrap{"trap",
                      "A kernel may not divide by zero, overflow its stack or call __trap().",
                      "Check the values that reach this line."};

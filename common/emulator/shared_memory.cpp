@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 
 #include "common/emulator/fault.h"
 #include "common/emulator/mbarrier.h"
+#include "common/emulator/wgmma.h"
 
 namespace emulator {
 namespace {
@@ -27,6 +29,14 @@ namespace {
     fail_parity(thread, fmt::format("The thread then {} {}:{}That races with {}", verb, place,
                                     quote(cluster, access.site), quote(cluster, earlier)));
   }
+  if (earlier.kind == Access::kWgmma) {
+    blame_missing_commit(cluster.threads[earlier.thread], earlier.time, earlier.site);
+  }
+  if (&rule == &rules::kOverwrittenRead) {
+    fail(cluster, access, rule,
+         fmt::format("This overwrites {} while it is still being read, by {}", place,
+                     quote(cluster, earlier)));
+  }
   fail(cluster, access, rule,
        fmt::format("This {} {}, but nothing makes it wait for {}", verb, place,
                    quote(cluster, earlier)));
@@ -45,21 +55,26 @@ void hold_race(Cluster& cluster, uint32_t offset, const Access& access, const Ac
   }
 }
 
-// The writer goes on after an ordinary store, since its arrival may be the surplus one.
-void report_early_read(Cluster& cluster, uint32_t offset, const Access& read, const Access& write) {
-  if (write.is_copy_in()) fail_race(cluster, offset, read, write, rules::kReadBeforeLoad);
-  hold_race(cluster, offset, read, write, rules::kMissingBarrier);
-}
-
 const Rule& rule_against_write(const Cluster& cluster, const Access& write, const Access& earlier) {
   if (earlier.kind == Access::kWgmma) return rules::kOverwrittenOperand;
   if (earlier.kind == Access::kTmaStore) return rules::kOverwrittenStore;
+  if (!earlier.writes()) return rules::kOverwrittenRead;
   if (!earlier.is_copy_in()) return rules::kMissingBarrier;
   const bool is_same_load =
       write.kind == Access::kTmaLoad && write.site == earlier.site &&
       write.thread != earlier.thread &&
       cluster.threads[write.thread].block == cluster.threads[earlier.thread].block;
   return is_same_load ? rules::kManyIssuers : rules::kOverwrittenLoad;
+}
+
+// The writer goes on after an ordinary store, since its arrival may be the surplus one.
+void report_early_read(Cluster& cluster, uint32_t offset, const Access& read, const Access& write) {
+  if (write.is_copy_in()) fail_race(cluster, offset, read, write, rules::kReadBeforeLoad);
+  // The writer has run ahead into the next round, while the reader still wants the last one's data.
+  if (write.ends_a_round && !cluster.threads[read.thread].has_stored) {
+    return hold_race(cluster, offset, write, read, rule_against_write(cluster, write, read));
+  }
+  hold_race(cluster, offset, read, write, rules::kMissingBarrier);
 }
 
 [[noreturn]] void fail_early_write(const Thread& writer, uint32_t offset, const Access& write,
@@ -70,7 +85,12 @@ const Rule& rule_against_write(const Cluster& cluster, const Access& write, cons
   std::terminate();
 }
 
-[[noreturn]] void fail_barrier_as_data(const Thread& thread, uint32_t offset, const Access& init) {
+[[noreturn]] void fail_barrier_as_data(const Thread& thread, uint32_t offset, const Access& access,
+                                       const Access& init) {
+  if (access.kind == Access::kLoad && access.bytes == init.bytes) {
+    fail(thread, rules::kBarrierOutside,
+         fmt::format("This copies {} out of shared memory.", name_at(*thread.cluster, offset)));
+  }
   fail(thread, rules::kSharedBounds,
        fmt::format("This uses {} as data, but it is an mbarrier since {}",
                    name_at(*thread.cluster, offset), quote(*thread.cluster, init)));
@@ -110,20 +130,32 @@ void forget_repeats(std::vector<Access>& reads) {
   reads.reserve(2 * reads.size());
 }
 
+// The strong accesses to one place have an order of their own, so one that was read is over.
+void observe_write(const Thread& reader, Access& write) {
+  const Thread& writer = reader.cluster->threads[write.thread];
+  if (write.strength == Strength::kVolatile && writer.warp == reader.warp && !reader.knows(write)) {
+    warn(reader, rules::kInStep,
+         [&] { return "Nothing makes this wait for " + quote(*reader.cluster, write); });
+  }
+  write.time = 0;
+}
+
 void read_chunk(Thread& thread, ChunkHistory& history, uint32_t chunk, const Access& read) {
   uint16_t unwritten = read.bytes;
-  for (const Access& write : history.writes) {
+  for (Access& write : history.writes) {
     if ((write.bytes & read.bytes) == 0) continue;
     unwritten &= ~write.bytes;
     const uint32_t offset = overlap(chunk, read, write);
-    if (write.kind == Access::kBarrierInit) fail_barrier_as_data(thread, offset, write);
+    if (write.kind == Access::kBarrierInit) fail_barrier_as_data(thread, offset, read, write);
+    if (read.is_strong() && write.is_strong()) observe_write(thread, write);
     if (!thread.knows(write)) report_early_read(*thread.cluster, offset, read, write);
     if (read.is_async_read()) check_async_read(thread, offset, read, write);
   }
 
   constexpr size_t kManyReads = 256;
   std::vector<Access>& reads = history.reads;
-  if (!reads.empty() && reads.back().agent == read.agent && reads.back().time == read.time) {
+  if (!reads.empty() && reads.back().agent == read.agent && reads.back().time == read.time &&
+      reads.back().strength == read.strength) {
     reads.back().bytes |= read.bytes;
   } else {
     if (reads.size() >= kManyReads && reads.size() == reads.capacity()) forget_repeats(reads);
@@ -133,6 +165,7 @@ void read_chunk(Thread& thread, ChunkHistory& history, uint32_t chunk, const Acc
   // Either a barrier is missing or the write is. Only running the other threads can tell.
   if (unwritten != 0) {
     thread.unwritten_offset = chunk + std::countr_zero(unwritten);
+    thread.settle_stores();
     thread.sleep(State::kAtUnwritten);
   }
 }
@@ -142,10 +175,31 @@ void forget_bytes(std::vector<Access>& accesses, uint16_t bytes) {
   std::erase_if(accesses, [](const Access& access) { return access.bytes == 0; });
 }
 
-void write_chunk(const Thread& thread, ChunkHistory& history, uint32_t chunk, const Access& write) {
+// A load that the release of its stage went ahead of may still be under way when TMA writes.
+void check_overtaken_load(const Thread& issuer, Block& block, uint32_t chunk, const Access& copy) {
+  const auto found = block.overtaken_loads.find(chunk / kChunkBytes);
+  if (found == block.overtaken_loads.end()) return;
+  const Access load = found->second;
+  block.overtaken_loads.erase(found);
+  const bool has_fenced =
+      !issuer.proxy_fences.empty() && issuer.proxy_fences.back() >= issuer.last_wait.time;
+  if (copy.kind != Access::kTmaLoad || has_fenced || issuer.knows(load)) return;
+  const Cluster& cluster = *issuer.cluster;
+  fail(cluster, load, rules::kLoadProxyFence,
+       fmt::format("This reads {}, and the thread releases it before it uses the value. No fence "
+                   "keeps the read ahead of {}",
+                   name_at(cluster, chunk), quote(cluster, copy)));
+}
+
+void write_chunk(Thread& thread, Block& block, uint32_t chunk, Access write) {
   const Cluster& cluster = *thread.cluster;
+  ChunkHistory& history = block.history[chunk / kChunkBytes];
+  if (!block.overtaken_loads.empty()) check_overtaken_load(thread, block, chunk, write);
+  const auto may_race = [&](const Access& earlier) {
+    return !thread.knows(earlier) && !(write.is_strong() && earlier.is_strong());
+  };
   for (const Access& read : history.reads) {
-    if ((read.bytes & write.bytes) == 0 || thread.knows(read)) continue;
+    if ((read.bytes & write.bytes) == 0 || !may_race(read)) continue;
     const uint32_t offset = overlap(chunk, read, write);
     const Thread& reader = cluster.threads[read.thread];
     if (history.writes.empty() || reader.state == State::kAtUnwritten ||
@@ -159,9 +213,16 @@ void write_chunk(const Thread& thread, ChunkHistory& history, uint32_t chunk, co
     if ((earlier.bytes & write.bytes) == 0) continue;
     const uint32_t offset = overlap(chunk, earlier, write);
     if (earlier.kind == Access::kBarrierInit && write.kind != Access::kBarrierInit) {
-      fail_barrier_as_data(thread, offset, earlier);
+      fail_barrier_as_data(thread, offset, write, earlier);
     }
-    if (!thread.knows(earlier)) fail_early_write(thread, offset, write, earlier);
+    write.ends_a_round = write.kind == Access::kStore && thread.has_loaded;
+    if (!may_race(earlier)) continue;
+    if (write.kind != Access::kStore || earlier.kind != Access::kStore) {
+      fail_early_write(thread, offset, write, earlier);
+    }
+    current_thread().allow_if_unchanged(
+        reinterpret_cast<uintptr_t>(block.shared.data()) + chunk, write.bytes & earlier.bytes,
+        [&thread, offset, write, earlier] { fail_early_write(thread, offset, write, earlier); });
   }
   forget_bytes(history.reads, write.bytes);
   forget_bytes(history.writes, write.bytes);
@@ -174,29 +235,60 @@ void write_chunk(const Thread& thread, ChunkHistory& history, uint32_t chunk, co
 }  // namespace
 
 uint32_t shared_offset(const Thread& thread, const void* pointer, size_t bytes) {
-  const Mapping& shared = thread.block->shared;
-  const int64_t offset = shared.offset_of(pointer);
-  if (offset >= 0 && offset + bytes <= shared.size()) return static_cast<uint32_t>(offset);
+  return shared_offset(thread, *thread.block, pointer, bytes);
+}
+
+uint32_t shared_offset(const Thread& thread, const Block& block, const void* pointer,
+                       size_t bytes) {
+  const int64_t offset = block.shared.offset_of(pointer);
+  const uint32_t size = thread.cluster->shared_bytes;
+  if (offset >= 0 && offset + bytes <= size) return static_cast<uint32_t>(offset);
   fail(thread, rules::kSharedBounds,
-       shared.is_near(pointer)
+       block.shared.is_near(pointer)
            ? fmt::format("This touches {} at shared offset {}, and the block has {} bytes.",
-                         counted(std::max<int64_t>(bytes, 1), "byte"), offset, shared.size())
+                         counted(std::max<int64_t>(bytes, 1), "byte"), offset, size)
            : "This needs a pointer into shared memory, and was given another.");
 }
 
-void access_shared(Thread& thread, Block& block, uint32_t offset, size_t bytes, Access access) {
-  for (const uint32_t end = offset + bytes; offset < end;) {
-    const uint32_t chunk = offset / kChunkBytes * kChunkBytes;
-    const uint32_t stop = std::min(end, chunk + kChunkBytes);
-    access.bytes = (1U << (stop - chunk)) - (1U << (offset - chunk));
-    ChunkHistory& history = block.history[offset / kChunkBytes];
-    if (access.writes()) {
-      write_chunk(thread, history, chunk, access);
-    } else {
-      read_chunk(thread, history, chunk, access);
+void* shared_variable(Thread& thread, const char* name, size_t bytes, size_t alignment) {
+  Cluster& cluster = *thread.cluster;
+  auto found = std::ranges::find(cluster.variables, name, &SharedVariable::name);
+  if (found == cluster.variables.end()) {
+    const size_t offset = (cluster.shared_bytes + alignment - 1) / alignment * alignment;
+    if (offset + bytes > std::min<size_t>(thread.block->shared.size(), kMaxSharedBytes)) {
+      fail(thread, rules::kSharedBounds,
+           fmt::format("With {}, the kernel has more than a block's {} bytes of shared memory, or "
+                       "more than {} in __shared__ variables.",
+                       name, kMaxSharedBytes, kMaxStaticSharedBytes));
     }
-    offset = stop;
+    cluster.shared_bytes = offset + bytes;
+    found = cluster.variables.insert(
+        found, {name, static_cast<uint32_t>(offset), static_cast<uint32_t>(bytes)});
   }
+  return thread.block->shared.data() + found->offset;
+}
+
+void overtake_loads(Thread& thread) {
+  Access load = thread.access(Access::kLoad);
+  load.time = std::numeric_limits<Time>::max();
+  for (const auto& [offset, site] : thread.unfinished_loads) {
+    load.site = site;
+    thread.block->overtaken_loads[offset / kChunkBytes] = load;
+    thread.has_overtaken_loads = true;
+  }
+}
+
+void access_shared(Thread& thread, Block& block, uint32_t offset, size_t bytes, Access access) {
+  for_each_chunk(offset, bytes, [&](uintptr_t chunk, uint16_t mask) {
+    access.bytes = mask;
+    if (access.writes()) {
+      write_chunk(thread, block, chunk, access);
+    } else {
+      read_chunk(thread, block.history[chunk / kChunkBytes], chunk, access);
+    }
+  });
+  thread.has_loaded |= access.kind == Access::kLoad;
+  thread.has_stored |= access.kind == Access::kStore;
 }
 
 void visit(const Thread& thread, Block& block, const Access& access) {

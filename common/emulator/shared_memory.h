@@ -8,6 +8,14 @@ namespace emulator {
 
 // The offset of `pointer` in the thread's shared memory, which must hold `bytes` bytes from there.
 uint32_t shared_offset(const Thread& thread, const void* pointer, size_t bytes);
+// The same in any block of its cluster.
+uint32_t shared_offset(const Thread& thread, const Block& block, const void* pointer, size_t bytes);
+
+// The thread's __shared__ variable with this name, which also tells it from others by its address.
+void* shared_variable(Thread& thread, const char* name, size_t bytes, size_t alignment);
+
+// For an arrival on an mbarrier, which does not wait for the thread's unfinished loads.
+void overtake_loads(Thread& thread);
 
 // Checks and records an access that `thread` makes or starts, in any block of its cluster.
 void access_shared(Thread& thread, Block& block, uint32_t offset, size_t bytes, Access access);

@@ -1,14 +1,13 @@
 #include "common/emulator/tma.h"
 
 #include <algorithm>
-#include <atomic>
 #include <bit>
 #include <cmath>
 #include <cstring>
 
 #include "common/emulator/fault.h"
 #include "common/emulator/mbarrier.h"
-#include "common/emulator/plain_access.h"
+#include "common/emulator/memory.h"
 #include "common/emulator/shared_memory.h"
 #include "common/emulator/tensor_map.h"
 
@@ -28,7 +27,8 @@ struct Box {
   int rows = 0;
   int width = 0;
   int swizzle = 0;
-  uint32_t tile = 0;  // an offset in shared memory
+  uint32_t tile = 0;      // an offset in shared memory
+  bool can_race = false;  // the launch may write to the matrix
 
   // A row that is narrower than the swizzle still takes all of it.
   [[nodiscard]] int pitch() const { return std::max(width, swizzle); }
@@ -49,8 +49,11 @@ struct Box {
 };
 
 Box decode_box(const Thread& thread, const BoxOperands& operands) {
-  if (!thread.stack.holds(operands.map)) {
-    access_global(thread, operands.map, sizeof(stepgemm::TensorMap), false);
+  if (thread.stack.holds(operands.map)) {
+    fail(thread, rules::kGridConstant, "This is given the thread's own copy of a tensor map.");
+  }
+  if (!thread.cluster->grid.parameters.holds(operands.map, sizeof(stepgemm::TensorMap))) {
+    check_buffer(thread, operands.map, sizeof(stepgemm::TensorMap), false);
   }
   const auto spec = decode_tensor_map(operands.map);
   if (!spec) {
@@ -86,8 +89,9 @@ Box place_box(const Thread& thread, const BoxOperands& operands, const void* til
   BlockCounters* const counters = counters_of(thread);
   box.for_each_chunk([&](uint32_t /*offset*/, const std::byte* global, int64_t bytes) {
     if (counters != nullptr) (stores ? counters->stores : counters->loads).tma_bytes += bytes;
-    if (bytes > 0) access_global(thread, global, bytes, stores);
+    if (bytes > 0) box.can_race |= check_buffer(thread, global, bytes, stores);
   });
+  thread.spend(kAccessNanoseconds * box.rows * box.width / kChunkBytes);
   return box;
 }
 
@@ -101,14 +105,8 @@ void access_tile(Thread& thread, Block& block, const Box& box, const Access& acc
 }
 
 StoreQueue& store_queue(Thread& thread) {
-  if (!thread.stores) thread.stores.emplace().agent = thread.cluster->new_agent();
+  if (!thread.stores) thread.stores = {thread.cluster->new_agent(), thread.cluster->new_agent()};
   return *thread.stores;
-}
-
-using ChunkWriter = void (*)(const std::byte* shared, size_t bytes, std::byte* global);
-
-void copy_chunk(const std::byte* shared, size_t bytes, std::byte* global) {
-  std::copy_n(shared, bytes, global);
 }
 
 // L2's adder flushes subnormals, and has a single NaN.
@@ -121,19 +119,14 @@ float add_in_l2(float a, float b) {
   return std::isnan(sum) ? std::bit_cast<float>(kNan) : sum;
 }
 
-// Atomically, because clusters run on several of the host's threads.
 void add_chunk(const std::byte* shared, size_t bytes, std::byte* global) {
-  for (size_t offset = 0; offset < bytes; offset += sizeof(float)) {
-    float addend = 0;
-    std::memcpy(&addend, shared + offset, sizeof(addend));
-    const std::atomic_ref element(*reinterpret_cast<float*>(global + offset));
-    float old = element.load();
-    while (!element.compare_exchange_weak(old, add_in_l2(old, addend))) {
-    }
-  }
+  const auto* addends = reinterpret_cast<const float*>(shared);
+  auto* sums = reinterpret_cast<float*>(global);
+  std::transform(sums, sums + bytes / sizeof(float), addends, sums, add_in_l2);
 }
 
-void start_store(Thread& thread, const BoxOperands& operands, const void* tile, ChunkWriter write) {
+// The data leaves at once. Whoever could tell that from a later moment is in a race.
+void start_store(Thread& thread, const BoxOperands& operands, const void* tile, bool adds) {
   thread.maybe_yield();
   if (operands.x < 0 || operands.y < 0) {
     fail(thread, rules::kOperand,
@@ -142,14 +135,24 @@ void start_store(Thread& thread, const BoxOperands& operands, const void* tile, 
   }
   const Box box = place_box(thread, operands, tile, true);
   StoreQueue& stores = store_queue(thread);
-  const Access access =
-      thread.async_access(Access::kTmaStore, stores.agent, stores.committed + 1, box.swizzle);
+  Access access =
+      thread.async_access(Access::kTmaStore, stores.reading, stores.committed + 1, box.swizzle);
   access_tile(thread, *thread.block, box, access);
   visit(thread, *thread.block, access);
-  stores.pending.emplace_back(access.time, [box, write, shared = thread.block->shared.data()] {
-    box.for_each_chunk([&](uint32_t offset, std::byte* global, size_t bytes) {
-      write(shared + offset, bytes, global);
-    });
+
+  access.agent = stores.writing;
+  if (adds) access.strength = Strength::kAtomic;
+  box.for_each_chunk([&](uint32_t offset, std::byte* global, size_t bytes) {
+    const std::byte* shared = thread.block->shared.data() + offset;
+    thread.cluster->grid.history.record(thread, global, bytes, access, true,
+                                        adds ? nullptr : shared);
+    if (adds) add_chunk(shared, bytes, global);
+  });
+}
+
+void read_matrix(Thread& thread, const Box& box, const Access& load) {
+  box.for_each_chunk([&](uint32_t /*offset*/, const std::byte* global, size_t bytes) {
+    thread.cluster->grid.history.record(thread, global, bytes, load, false);
   });
 }
 
@@ -167,7 +170,10 @@ void start_tma_load(Thread& thread, const BoxOperands& operands, const void* til
     start_copy(
         thread, block, barrier, thread.async_access(Access::kTmaLoad, 0, 0, box.swizzle),
         box.rows * box.width,
-        [&](const Access& access) { access_tile(thread, block, box, access); },
+        [&](const Access& access) {
+          access_tile(thread, block, box, access);
+          if (box.can_race && std::has_single_bit(ranks)) read_matrix(thread, box, access);
+        },
         [box, shared = block.shared.data()] {
           box.for_each_chunk([&](uint32_t offset, const std::byte* global, size_t bytes) {
             std::fill(std::copy_n(global, bytes, shared + offset), shared + offset + kChunkBytes,
@@ -178,7 +184,7 @@ void start_tma_load(Thread& thread, const BoxOperands& operands, const void* til
 }
 
 void start_tma_store(Thread& thread, const BoxOperands& operands, const void* tile) {
-  start_store(thread, operands, tile, copy_chunk);
+  start_store(thread, operands, tile, false);
 }
 
 void start_tma_reduce_add(Thread& thread, const BoxOperands& operands, const void* tile) {
@@ -186,20 +192,14 @@ void start_tma_reduce_add(Thread& thread, const BoxOperands& operands, const voi
   if (spec && spec->element != stepgemm::Element::kFp32) {
     fail(thread, rules::kOperand, "The emulator adds only FP32, and this map has another type.");
   }
-  start_store(thread, operands, tile, add_chunk);
+  start_store(thread, operands, tile, true);
 }
 
 void commit_tma_stores(Thread& thread) { ++store_queue(thread).committed; }
 
 void wait_for_tma_stores(Thread& thread, int pending_groups) {
   if (!thread.stores || thread.stores->committed <= static_cast<Time>(pending_groups)) return;
-  StoreQueue& stores = *thread.stores;
-  const Time done = stores.committed - pending_groups;
-  for (; !stores.pending.empty() && stores.pending.front().first <= done;
-       stores.pending.pop_front()) {
-    stores.pending.front().second();
-  }
-  thread.learn(stores.agent, done);
+  thread.learn(thread.stores->reading, thread.stores->committed - pending_groups);
 }
 
 }  // namespace emulator

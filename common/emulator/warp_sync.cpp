@@ -1,6 +1,9 @@
 #include "common/emulator/warp_sync.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <numeric>
 #include <string_view>
 #include <utility>
 
@@ -9,7 +12,24 @@
 namespace emulator {
 namespace {
 
-bool is_alive(const Thread* lane) { return lane->state != State::kExited; }
+// Calls `action` for each live lane that runs the thread's warp-wide instruction.
+template <typename Action>
+void for_each_member(const Thread& thread, const Action& action) {
+  const Warp& warp = *thread.warp;
+  for_each_bit(thread.members & warp.alive, [&](int lane) { action(warp.lanes[lane]); });
+}
+
+// If all the lanes that the thread waits for have come, they count as gathered no more.
+bool take_if_complete(const Thread& thread) {
+  Warp& warp = *thread.warp;
+  const uint32_t needed = thread.members & warp.alive;
+  if ((warp.gathered & needed) != needed) return false;
+  bool agree = true;
+  for_each_member(
+      thread, [&](const Thread* lane) { agree = agree && (lane->members & warp.alive) == needed; });
+  if (agree) warp.gathered &= ~needed;
+  return agree;
+}
 
 void open_if_complete(WarpBarrier& barrier, int alive_warps) {
   const int expected = barrier.expected_warps == 0 ? alive_warps : barrier.expected_warps;
@@ -43,33 +63,39 @@ void arrive(Thread& leader, WarpBarrier& barrier, int alive, bool waits) {
 }
 
 void require_uniform(const Thread& leader, int operand) {
-  for (const Thread* lane : leader.warp->lanes) {
-    if (!is_alive(lane) || operands_of<int>(lane) == operand) continue;
+  for_each_member(leader, [&](const Thread* lane) {
+    if (operands_of<int>(lane) == operand) return;
     fail(leader, rules::kDivergence,
          fmt::format("Lane {} gives {} the operand {}, and lane {} gives it {}.", leader.lane(),
                      leader.instruction, operand, lane->lane(), operands_of<int>(lane)));
-  }
+  });
 }
 
 }  // namespace
 
-bool gather_warp(Thread& thread, const void* operands, Stores stores) {
+bool gather_warp(Thread& thread, const void* operands, Stores stores, uint32_t members) {
   Warp& warp = *thread.warp;
+  if ((members >> thread.lane() & 1) == 0) {
+    fail(thread, rules::kDivergence,
+         fmt::format("Lane {} runs this {}, but is not in its mask {:#010x}.", thread.lane(),
+                     thread.instruction, members));
+  }
   thread.operands = operands;
+  thread.members = members;
   thread.warp_site = thread.site;
-  if (++warp.gathered < warp.alive) {
+  warp.gathered |= 1U << thread.lane();
+  if (!take_if_complete(thread)) {
     thread.sleep(State::kAtWarp);
     // Only the exit of the last missing lane makes a sleeper the leader.
     if (!std::exchange(thread.leads, false)) return false;
   }
-  warp.gathered = 0;
   if (BlockCounters* counters = counters_of(thread)) warp.requests.settle(*counters);
 
   Clock joined = *thread.known;
   const Clock* last_joined = thread.known.get();
-  for (Thread* lane : warp.lanes) {
-    if (!is_alive(lane)) continue;
-    if (std::string_view(lane->instruction) != thread.instruction) {
+  for_each_member(thread, [&](Thread* lane) {
+    if (lane->instruction != thread.instruction &&
+        std::string_view(lane->instruction) != thread.instruction) {
       fail(thread, rules::kDivergence,
            fmt::format("Lane {} is at this {}, while lane {} is at {}:{}", thread.lane(),
                        thread.instruction, lane->lane(), lane->instruction,
@@ -79,55 +105,69 @@ bool gather_warp(Thread& thread, const void* operands, Stores stores) {
     if (stores == Stores::kPublished) joined.set(stores_of(lane->id), lane->time);
     joined.set(progress_of(lane->id), lane->time);
     ++lane->time;
-  }
+  });
   thread.known = std::make_shared<const Clock>(std::move(joined));
   return true;
 }
 
 void dismiss_warp(Thread& leader) {
-  for (Thread* lane : leader.warp->lanes) {
-    if (!is_alive(lane)) continue;
+  for_each_member(leader, [&](Thread* lane) {
     lane->known = leader.known;
     lane->wake();
-  }
+  });
   leader.maybe_yield();
 }
 
 void require_full_warp(const Thread& leader) {
-  if (leader.warp->alive == kWarpLanes) return;
+  if (leader.warp->alive == kAllLanes) return;
   fail(leader, rules::kDivergence,
        fmt::format("{} needs all {} lanes, and only {} are alive.", leader.instruction, kWarpLanes,
-                   leader.warp->alive));
+                   std::popcount(leader.warp->alive)));
 }
 
-int broadcast_lane_0(Thread& thread, int value) {
-  int* const slot = &value;
-  as_warp(thread, static_cast<const void*>(&slot), [&] {
-    require_full_warp(thread);
-    const std::vector<Thread*>& lanes = thread.warp->lanes;
-    for (const Thread* lane : lanes) *operands_of<int*>(lane) = *operands_of<int*>(lanes[0]);
-  });
+uint64_t exchange(Thread& thread, uint32_t members, uint64_t value, const Choice& choose) {
+  struct Offer {
+    uint64_t* value;
+    const Choice* choose;
+  };
+  const Offer own = {&value, &choose};
+  const auto hand_round = [&] {
+    LaneValues values = {};
+    for_each_member(thread, [&](const Thread* lane) {
+      values.at(lane->lane()) = *operands_of<Offer>(lane).value;
+    });
+    for_each_member(thread, [&](const Thread* lane) {
+      const auto& offer = operands_of<Offer>(lane);
+      *offer.value = (*offer.choose)(values, members & thread.warp->alive);
+    });
+  };
+  as_warp(thread, &own, hand_round, members);
   return value;
 }
 
-float exchange_lanes(Thread& thread, float value, int mask) {
-  struct Exchange {
-    float given;
-    int partner;
-    float* taken;
-  };
-  float taken = 0;
-  // The hardware reads only the mask's low five bits.
-  const Exchange own = {value, (thread.lane() ^ mask) & (kWarpLanes - 1), &taken};
-  as_warp(thread, &own, [&] {
-    require_full_warp(thread);
-    const std::vector<Thread*>& lanes = thread.warp->lanes;
-    for (const Thread* lane : lanes) {
-      const auto& exchange = operands_of<Exchange>(lane);
-      *exchange.taken = operands_of<Exchange>(lanes[exchange.partner]).given;
-    }
+uint64_t shuffle(Thread& thread, uint32_t members, uint64_t value, int source_lane) {
+  return exchange(thread, members, value, [=](const LaneValues& values, uint32_t present) {
+    return (present >> source_lane & 1) != 0 ? values.at(source_lane) : value;
   });
-  return taken;
+}
+
+uint32_t ballot(Thread& thread, uint32_t members, bool vote) {
+  const uint64_t bit = uint64_t{vote} << thread.lane();
+  return exchange(thread, members, bit, [](const LaneValues& values, uint32_t /*present*/) {
+    return std::reduce(values.begin(), values.end());
+  });
+}
+
+void wake_lanes_in_step(const Warp& warp) {
+  Site first = nullptr;
+  for (const Thread* lane : warp.lanes) {
+    if (lane->state == State::kInStep && (first == nullptr || lane->site < first))
+      first = lane->site;
+  }
+  if (first == nullptr) return;
+  for (Thread* lane : warp.lanes) {
+    if (lane->state == State::kInStep && lane->site == first) lane->wake();
+  }
 }
 
 void named_barrier(Thread& thread, int id, int threads, bool waits) {
@@ -139,6 +179,8 @@ void named_barrier(Thread& thread, int id, int threads, bool waits) {
                      "whole warps of the block's {} threads.",
                      id, threads, kNamedBarriers, block_threads));
   }
+  thread.finish_loads();
+  thread.has_loaded = thread.has_stored = false;
   as_warp<Stores::kPublished>(thread, &id, [&] {
     require_uniform(thread, id);
     WarpBarrier& barrier = thread.block->barriers.at(id);
@@ -164,6 +206,8 @@ void named_barrier(Thread& thread, int id, int threads, bool waits) {
 }
 
 void cluster_barrier(Thread& thread, bool relaxed) {
+  thread.finish_loads();
+  thread.has_loaded = thread.has_stored = false;
   if (!gather_warp(thread, nullptr, relaxed ? Stores::kHidden : Stores::kPublished)) return;
   Cluster& cluster = *thread.cluster;
   if (relaxed) {
@@ -187,6 +231,16 @@ void set_max_registers(Thread& thread, int registers, bool raises) {
            fmt::format("setmaxnreg takes a multiple of {} from {} to {}, not {}.", kStep, kFewest,
                        kMost, registers));
     }
+    const LaunchBounds bounds = thread.cluster->grid.program->launch_bounds();
+    if (bounds.threads == 0) {
+      fail(thread, rules::kLaunchBounds, "This trades registers in a kernel that has no bounds.");
+    }
+    if (bounds.blocks == 0) {
+      warn(thread, rules::kLaunchBounds,
+           [] { return "The bounds lack their second number, so ptxas drops this."; });
+    }
+    ++thread.warp->setmaxnregs;
+    thread.warp->last_setmaxnreg = thread.site;
     // A block with room for the most in every thread starts with the largest count that it names.
     if (thread.cluster->grid.entry_registers >= kMost) return;
     Block& block = *thread.block;
@@ -207,16 +261,32 @@ void set_max_registers(Thread& thread, int registers, bool raises) {
   });
 }
 
+void check_setmaxnreg_at_exit(const Cluster& cluster) {
+  for (const Warp& warp : cluster.warps) {
+    std::vector<int> skipping;
+    for (const Warp& other : cluster.warps) {
+      if (other.group != warp.group || other.setmaxnregs >= warp.setmaxnregs) continue;
+      skipping.push_back(other.lanes.front()->index / kWarpLanes);
+    }
+    if (skipping.empty()) continue;
+    Access setmaxnreg = warp.lanes.front()->access(Access::kWgmma);  // which is also warp-wide
+    setmaxnreg.site = warp.last_setmaxnreg;
+    fail(cluster, setmaxnreg, rules::kSkippedSetmaxnreg,
+         fmt::format("This warp runs it, but {} {} of its warpgroup never did.",
+                     skipping.size() == 1 ? "warp" : "warps", fmt::join(skipping, ", ")));
+  }
+}
+
 void leave_barriers(Thread& thread) {
   Warp& warp = *thread.warp;
-  if (--warp.alive > 0) {
-    if (warp.gathered == warp.alive) {
-      Thread& leader = **std::ranges::find_if(warp.lanes, is_alive);
-      leader.leads = true;
-      leader.wake();
-    }
-    return;
-  }
+  warp.alive &= ~(1U << thread.lane());
+  for_each_bit(warp.gathered, [&](int lane) {
+    Thread& waiter = *warp.lanes[lane];
+    if (!take_if_complete(waiter)) return;
+    waiter.leads = true;
+    waiter.wake();
+  });
+  if (warp.alive != 0) return;
   if (BlockCounters* counters = counters_of(thread)) warp.requests.settle(*counters);
   Block& block = *thread.block;
   --block.alive_warps;

@@ -9,16 +9,17 @@ namespace emulator {
 // see each other's stores.
 enum class Stores : uint8_t { kHidden, kPublished };
 
-// Waits for the warp's other live lanes. True in one of them, which then knows how far they are.
-bool gather_warp(Thread& thread, const void* operands, Stores stores);
-// Lets the other lanes go on, knowing all that the leader does.
+// Waits for the other live lanes among `members`. True in one, which then knows how far they are.
+bool gather_warp(Thread& thread, const void* operands, Stores stores, uint32_t members = kAllLanes);
+// Lets those lanes go on, knowing all that the leader does.
 void dismiss_warp(Thread& leader);
 
-// Runs `action` once, in one lane, when the whole warp has reached the same instruction. It finds
-// each lane's `operands` through operands_of.
+// Runs `action` once, in one lane, when they have all reached the same instruction. It finds each
+// lane's `operands` through operands_of.
 template <Stores kStores = Stores::kHidden, typename Action>
-void as_warp(Thread& thread, const void* operands, const Action& action) {
-  if (!gather_warp(thread, operands, kStores)) return;
+void as_warp(Thread& thread, const void* operands, const Action& action,
+             uint32_t members = kAllLanes) {
+  if (!gather_warp(thread, operands, kStores, members)) return;
   action();
   dismiss_warp(thread);
 }
@@ -31,14 +32,24 @@ const Operands& operands_of(const Thread* lane) {
 // For an instruction that needs all 32 lanes, and not only those that are alive.
 void require_full_warp(const Thread& leader);
 
-int broadcast_lane_0(Thread& thread, int value);
-// The value of the lane whose number is this one's XOR `mask`.
-float exchange_lanes(Thread& thread, float value, int mask);
+// Shuffles and votes. Each lane gives a value, and takes what it likes from all that were given.
+// `present` has a bit for each lane that gave one.
+using LaneValues = std::array<uint64_t, kWarpLanes>;
+using Choice = std::function<uint64_t(const LaneValues& values, uint32_t present)>;
+uint64_t exchange(Thread& thread, uint32_t members, uint64_t value, const Choice& choose);
+// From a lane that takes no part, a card gives any value. This gives the thread's own.
+uint64_t shuffle(Thread& thread, uint32_t members, uint64_t value, int source_lane);
+uint32_t ballot(Thread& thread, uint32_t members, bool vote);
+
+// When no lane of the warp can run: lets those in State::kInStep go on that are furthest behind.
+void wake_lanes_in_step(const Warp& warp);
 
 // `threads` is 0 for all live threads of the block.
 void named_barrier(Thread& thread, int id, int threads, bool waits);
 void cluster_barrier(Thread& thread, bool relaxed);
 void set_max_registers(Thread& thread, int registers, bool raises);
+// When no thread of the cluster can go on.
+void check_setmaxnreg_at_exit(const Cluster& cluster);
 
 // Takes a thread that has ended out of the barriers that count on it.
 void leave_barriers(Thread& thread);

@@ -4,8 +4,6 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "common/emulator/fault.h"
@@ -42,7 +40,8 @@ const char* interrupted_code(const ucontext_t& context) {
 
 }  // namespace
 
-Watchdog::Watchdog(const Grid& grid) : signal_stack_(kSignalStackBytes) {
+Watchdog::Watchdog(const Grid& grid, const Patience& patience)
+    : grid_(grid), patience_(patience), signal_stack_(kSignalStackBytes) {
   pthread_setspecific(watchdog_key(), this);
   const stack_t stack = {
       .ss_sp = signal_stack_.data(), .ss_flags = 0, .ss_size = kSignalStackBytes};
@@ -59,6 +58,8 @@ Watchdog::Watchdog(const Grid& grid) : signal_stack_(kSignalStackBytes) {
   event.sigev_value.sival_ptr = this;
   event._sigev_un._tid = gettid();
   has_timer_ = !grid.is_debugged && timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer_) == 0;
+  const itimerspec times = {.it_interval = kTick, .it_value = kTick};
+  if (has_timer_) timer_settime(timer_, 0, &times, nullptr);
 }
 
 Watchdog::~Watchdog() {
@@ -68,19 +69,10 @@ Watchdog::~Watchdog() {
   pthread_setspecific(watchdog_key(), nullptr);
 }
 
-void Watchdog::allow(double seconds) {
-  constexpr double kMostTicks = std::numeric_limits<int>::max();
-  ticks_allowed_ = static_cast<int>(std::clamp(seconds * kTicksPerSecond, 1.0, kMostTicks));
-  ticks_left_ = ticks_allowed_.load();
-  const itimerspec times = {.it_interval = kTick, .it_value = kTick};
-  if (has_timer_) timer_settime(timer_, 0, &times, nullptr);
-}
-
 bool Watchdog::tick() {
-  const Thread* thread = running_;
-  if (thread == nullptr) return true;
-  if (std::exchange(thread->cluster->got_further, false)) ticks_left_ = ticks_allowed_.load();
-  return ticks_left_-- > 0;
+  const std::pair work(patience_.portions, patience_.fuel);
+  if (running_ == nullptr || std::exchange(work_, work) != work) silent_ticks_ = 0;
+  return ++silent_ticks_ <= grid_.patience_seconds * kTicksPerSecond && !grid_.is_stopped;
 }
 
 // The kernel's own code holds no lock and owns nothing, so its fiber can be left at any point.
@@ -93,26 +85,26 @@ void Watchdog::on_signal(int signal, siginfo_t* info, void* context) {
 
   Thread* thread = self->running_;
   const char* code = interrupted_code(*static_cast<ucontext_t*>(context));
-  if (thread != nullptr && thread->cluster->grid.program->image().holds(code)) {
-    thread->site = code + 1;  // as a return address would be
+  const bool is_in_kernel = self->grid_.image.holds(code);
+  // A kernel can also jump astray, or hand the emulator a pointer that no check expects.
+  if (thread != nullptr && (is_in_kernel || is_trap)) {
+    if (is_in_kernel) thread->site = code + 1;  // as a return address would be
     thread->cluster->signal = signal;
     thread->cluster->fibers.suspend();
   }
   if (is_trap) Signals::pass_on(signal, info, context);
 }
 
-void Watchdog::check(const Thread& thread) const {
+void Watchdog::report(const Thread& thread) {
   const int signal = thread.cluster->signal;
+  if (thread.cluster->grid.is_stopped) throw Stopped();
+  if (signal == kTimerSignal) fail_endless(thread);
   if (signal == SIGFPE) fail(thread, rules::kTrap, "This divides an integer by zero.");
-  if (signal != 0 && signal != kTimerSignal) {
-    fail(
-        thread, rules::kTrap,
-        fmt::format("This crashed. A thread has {} KiB for its variables, and an index into one of "
-                    "them must stay inside it.",
-                    Fibers::kStackBytes >> 10));
-  }
-  if (signal != 0 || ticks_left_ < 0)
-    fail(thread, rules::kEndlessLoop, "The thread was stopped here.");
+  fail(
+      thread, rules::kTrap,
+      fmt::format("This crashed. A thread has {} KiB for its variables and its calls, and an index "
+                  "into one of its variables must stay inside it.",
+                  Fibers::kKernelBytes >> 10));
 }
 
 }  // namespace emulator

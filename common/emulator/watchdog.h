@@ -1,4 +1,4 @@
-// Stops a kernel that traps or does not end, even in a loop that never calls the emulator.
+// Stops a kernel that traps, or that stays in a loop which never calls the emulator.
 #pragma once
 
 #include <atomic>
@@ -13,19 +13,16 @@ namespace emulator {
 // Watches the thread of the host that constructs it.
 class Watchdog {
  public:
-  explicit Watchdog(const Grid& grid);
+  Watchdog(const Grid& grid, const Patience& patience);
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
   ~Watchdog();
 
-  // From now on, the thread may use this much processor time without getting further into a
-  // buffer. Under a debugger it has no limit.
-  void allow(double seconds);
   // Null while the scheduler itself runs.
   void set_running(Thread* thread) { running_.store(thread, std::memory_order_relaxed); }
 
-  // Throws KernelFault if the time is up, or if a signal stopped `thread`, which has just run.
-  void check(const Thread& thread) const;
+  // For a thread that a signal has stopped.
+  [[noreturn]] static void report(const Thread& thread);
 
   // The handler that must be installed while any watchdog exists.
   static void on_signal(int signal, siginfo_t* info, void* context);
@@ -34,9 +31,12 @@ class Watchdog {
   // Says whether any time is left.
   bool tick();
 
+  const Grid& grid_;
+  const Patience& patience_;
   std::atomic<Thread*> running_ = nullptr;
-  std::atomic<int> ticks_allowed_ = 0;
-  std::atomic<int> ticks_left_ = 0;
+  // The work that was counted at the last tick, and the ticks since it last changed.
+  std::pair<int64_t, int64_t> work_;
+  int silent_ticks_ = 0;
   std::vector<char> signal_stack_;
   sigset_t previous_mask_ = {};
   stack_t previous_stack_ = {};

@@ -89,6 +89,35 @@ void check_pattern(const Thread& leader, std::string_view name, const Descriptor
          fmt::format("it starts {} bytes into the pattern", tile.start % pattern));
 }
 
+// Whether a copy that the thread has waited for wrote the chunk at `offset`.
+bool has_landed(const Thread& thread, int64_t offset) {
+  if (offset < 0 || offset >= thread.cluster->shared_bytes) return false;
+  const std::vector<Access>& writes = thread.block->history[offset / kChunkBytes].writes;
+  return !writes.empty() && writes.back().kind == Access::kTmaLoad && thread.knows(writes.back());
+}
+
+// A tile that begins in a stage that has landed, and ends elsewhere, lacks no wait.
+void check_extent(const Thread& leader, std::string_view name, const Descriptor& tile, int rows) {
+  const int64_t first = tile.chunk(0, 0);
+  const int64_t last = tile.chunk(rows - 1, 0);
+  if (!has_landed(leader, first) || has_landed(leader, last)) return;
+  const Cluster& cluster = *leader.cluster;
+  const Access& load = leader.block->history[first / kChunkBytes].writes.back();
+  if (last < cluster.shared_bytes) {
+    // The rest may come from ordinary stores, or be a slice that is late for the same barrier.
+    const std::vector<Access>& writes = leader.block->history[last / kChunkBytes].writes;
+    if (writes.empty()
+            ? cluster.grid.cluster_blocks > 1
+            : writes.back().kind != Access::kTmaLoad || writes.back().agent == load.agent) {
+      return;
+    }
+  }
+  fail(leader, rules::kPastTile,
+       fmt::format("This reads {} rows of {}, from {} to {}. Only the first of them came with {}",
+                   rows, name, name_at(cluster, first), name_at(cluster, last),
+                   quote(cluster, load)));
+}
+
 void read_tile(Thread& leader, std::string_view name, uint64_t bits, int first_row, int rows) {
   const Descriptor tile(bits);
   if ((bits & ~Descriptor::kKnownBits) != 0) {
@@ -99,6 +128,7 @@ void read_tile(Thread& leader, std::string_view name, uint64_t bits, int first_r
                     name, bits));
   }
   if (tile.swizzle != 0) check_pattern(leader, name, tile);
+  check_extent(leader, name, tile, first_row + rows);
   Block& block = *leader.block;
   const Access access = leader.async_access(Access::kWgmma, leader.warp->group->agent,
                                             leader.warp->wgmmas, static_cast<int>(tile.swizzle));
@@ -149,45 +179,44 @@ void check_width(const Thread& thread, int n) {
   }
 }
 
-void gather_rows(const Block& block, uint64_t bits, std::span<OperandRow> rows) {
+void gather_rows(const Block& block, uint64_t bits, int first_row, std::span<OperandRow> rows) {
   const Descriptor tile(bits);
-  for (size_t row = 0; row < rows.size(); ++row) {
+  for (int row = 0; row < std::ssize(rows); ++row) {
     for (int k = 0; k < kRowBytes; k += kChunkBytes) {
-      std::memcpy(&rows[row][k], block.shared.data() + tile.chunk(static_cast<int>(row), k),
-                  kChunkBytes);
+      std::memcpy(&rows[row][k], block.shared.data() + tile.chunk(first_row + row, k), kChunkBytes);
     }
   }
 }
 
-void execute(const Block& block, const PendingWgmma& pending) {
-  const Wgmma& wgmma = pending.wgmma;
+// A warp's 16 rows are multiplied at once. Whoever could tell that from a later moment is at fault.
+void execute(const Thread& leader, const Wgmma& wgmma, int first_row) {
   // Not on the stack, of which each fiber would then touch 20 KiB more.
-  static thread_local std::array<OperandRow, kWgmmaRows> a;
+  static thread_local std::array<OperandRow, kWarpRows> a;
   static thread_local std::array<OperandRow, kMaxColumns> all_b;
   static thread_local std::array<SlabColumn, kMaxColumns> all_d;
   const std::span b = std::span(all_b).first(wgmma.n);
   const std::span d = std::span(all_d).first(wgmma.n);
-  gather_rows(block, wgmma.a, a);
-  gather_rows(block, wgmma.b, b);
+  gather_rows(*leader.block, wgmma.a, first_row, a);
+  gather_rows(*leader.block, wgmma.b, 0, b);
   const auto multiply = wgmma.is_bf16 ? multiply_bf16 : multiply_e4m3;
 
-  for (int first_row = 0; first_row < kWgmmaRows; first_row += kSlabRows) {
+  for (int lower = 0; lower < kWarpRows / kSlabRows; ++lower) {
     // Four lanes share a row. Of every 8 columns each holds two, and then the two 8 rows below.
     const auto for_each_element = [&](const auto& action) {
-      float* const* lanes = &pending.accumulators.at(first_row / kWarpRows * kWarpLanes);
-      const int lower = first_row % kWarpRows / kSlabRows;
       for (int lane = 0; lane < kWarpLanes; ++lane) {
+        float* const own = operands_of<LaneOperands>(leader.warp->lanes[lane]).accumulator;
         for (int column = lane % 4 * 2, i = 2 * lower; column < wgmma.n;
              column += kColumnStep, i += 4) {
-          action(lanes[lane][i], d[column][lane / 4]);
-          action(lanes[lane][i + 1], d[column + 1][lane / 4]);
+          action(own[i], d[column][lane / 4]);
+          action(own[i + 1], d[column + 1][lane / 4]);
         }
       }
     };
     for_each_element([&](float value, float& element) { element = wgmma.accumulate ? value : 0; });
-    multiply(std::span(a).subspan(first_row).first<kSlabRows>(), b, d);
+    multiply(std::span(a).subspan(lower * kSlabRows).first<kSlabRows>(), b, d);
     for_each_element([](float& value, float element) { value = element; });
   }
+  leader.spend(kWarpRows * kAccessNanoseconds * wgmma.n);
 }
 
 }  // namespace
@@ -216,11 +245,11 @@ void start_wgmma(Thread& thread, const Wgmma& wgmma, float* accumulator) {
              fmt::format("Lane {} gives this wgmma {}, and others of its warpgroup give it {}.",
                          lane->lane(), describe(own.wgmma), describe(pending.wgmma)));
       }
-      pending.accumulators.at(lane->index % kGroupThreads) = own.accumulator;
     }
-    read_tile(thread, "A", wgmma.a, thread.index % kGroupThreads / kWarpLanes * kWarpRows,
-              kWarpRows);
+    const int first_row = thread.index % kGroupThreads / kWarpLanes * kWarpRows;
+    read_tile(thread, "A", wgmma.a, first_row, kWarpRows);
     read_tile(thread, "B", wgmma.b, 0, wgmma.n);
+    execute(thread, wgmma, first_row);
     if (++pending.warps == kGroupWarps) {
       if (BlockCounters* counters = counters_of(thread)) {
         ++counters->wgmmas;
@@ -233,9 +262,11 @@ void start_wgmma(Thread& thread, const Wgmma& wgmma, float* accumulator) {
 }
 
 void commit_wgmmas(Thread& thread) {
+  // Shared memory serves a warp in order, so loads from before a wgmma end before it does.
+  thread.finish_loads();
   as_warp(thread, nullptr, [&] {
     require_full_warp(thread);
-    thread.warp->groups.push_back(thread.warp->wgmmas);
+    thread.warp->groups.push_back(thread.warp->committed = thread.warp->wgmmas);
   });
 }
 
@@ -244,6 +275,7 @@ void wait_for_wgmmas(Thread& thread, int pending_groups) {
     require_full_warp(thread);
     Warp& warp = *thread.warp;
     Warpgroup& group = *warp.group;
+    warp.blind_wait = warp.committed < warp.wgmmas ? thread.site : nullptr;
     Time last = 0;
     for (; std::ssize(warp.groups) > pending_groups; warp.groups.pop_front()) {
       last = warp.groups.front();
@@ -254,7 +286,6 @@ void wait_for_wgmmas(Thread& thread, int pending_groups) {
         thread.sleep(State::kAtWgmma);
         continue;
       }
-      execute(*thread.block, group.pending.front());
       group.pending.pop_front();
       ++group.completed;
     }
@@ -266,6 +297,16 @@ void wait_for_wgmmas(Thread& thread, int pending_groups) {
   });
 }
 
+void blame_missing_commit(const Thread& thread, Time wgmma, Site site) {
+  const Warp& warp = *thread.warp;
+  if (warp.blind_wait == nullptr || wgmma <= warp.committed) return;
+  Access wait = thread.access(Access::kWgmma);
+  wait.site = warp.blind_wait;
+  fail(*thread.cluster, wait, rules::kUncommitted,
+       "This wait returns at once, because no commit has followed the wgmma:" +
+           quote(*thread.cluster, site));
+}
+
 void access_registers(Thread& thread, const void* address, size_t bytes, bool writes) {
   const auto begin = reinterpret_cast<uintptr_t>(address);
   for (const Accumulator& held : thread.accumulators) {
@@ -273,8 +314,8 @@ void access_registers(Thread& thread, const void* address, size_t bytes, bool wr
         begin + bytes <= held.registers.begin) {
       continue;
     }
-    const std::deque<Time>& groups = thread.warp->groups;
-    const bool is_committed = !groups.empty() && groups.back() >= held.wgmma;
+    blame_missing_commit(thread, held.wgmma, held.site);
+    const bool is_committed = thread.warp->committed >= held.wgmma;
     fail(thread, rules::kAccumulatorInFlight,
          fmt::format("This {} the accumulator of a wgmma that {}:{}", writes ? "writes" : "reads",
                      is_committed ? "no wait has covered" : "was never committed",
@@ -289,6 +330,7 @@ void check_wgmmas_at_exit(const Thread& thread) {
   if (thread.accumulators.empty()) return;
   Access wgmma = thread.access(Access::kWgmma);
   wgmma.site = thread.accumulators.back().site;
+  blame_missing_commit(thread, thread.accumulators.back().wgmma, wgmma.site);
   fail(*thread.cluster, wgmma, rules::kAccumulatorInFlight,
        "The thread exits while this wgmma is in flight.");
 }

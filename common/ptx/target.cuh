@@ -7,7 +7,7 @@
 #define ON_EMULATOR(...)
 #define PTX_WRAPPER __device__ __forceinline__
 #else
-#include "common/emulator/cuda_builtins.h"
+#include "common/emulator/from_cpp/cuda_builtins.h"
 #define ON_GPU(...)
 #define ON_EMULATOR(...) __VA_ARGS__
 #define PTX_WRAPPER [[gnu::always_inline]] inline

@@ -12,6 +12,9 @@ namespace stepgemm {
 
 enum class DeviceKind : uint8_t { kGpu, kEmulator };
 
+// What kernels may do with a buffer. Only the emulator can hold them to it.
+enum class Permission : uint8_t { kRead, kReadAndWrite };
+
 // Device memory, aligned to 256 bytes and freed with its last owner, which must precede its device.
 using Buffer = std::shared_ptr<std::byte>;
 
@@ -29,11 +32,11 @@ class Device {
   virtual Buffer allocate(size_t bytes) = 0;
   // Lets kernels touch memory that the caller owns, while the result lives. Such ranges may
   // overlap. Only the emulator needs to know, and several threads may tell it at once.
-  virtual Buffer borrow(const void* begin, size_t /*bytes*/) {
+  virtual Buffer borrow(const void* begin, size_t /*bytes*/, Permission /*permission*/) {
     return {Buffer(), static_cast<std::byte*>(const_cast<void*>(begin))};
   }
-  // Says that kernels may touch only these bytes of their buffer. Only the emulator can check it.
-  virtual void confine(const void* /*begin*/, size_t /*bytes*/) {}
+  // Says that kernels may touch only these bytes of their buffer, and how.
+  virtual void confine(const void* /*begin*/, size_t /*bytes*/, Permission /*permission*/) {}
   virtual void upload(void* to, const void* from, size_t bytes) = 0;
   virtual void download(void* to, const void* from, size_t bytes) = 0;
   virtual void fill(void* to, uint8_t byte, size_t bytes) = 0;

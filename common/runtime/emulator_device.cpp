@@ -1,23 +1,16 @@
 #include "common/runtime/emulator_device.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <cstring>
 #include <map>
 #include <mutex>
 
-#include "common/emulator/global_memory.h"
-#include "common/emulator/launch.h"
-#include "common/emulator/program.h"
-#include "common/emulator/subprocess.h"
+#include "common/emulator/from_cpp/native_program.h"
 #include "common/emulator/tensor_map.h"
 #include "common/errors.h"
-#include "common/runtime/cache.h"
-#include "common/runtime/files.h"
 #include "common/runtime/host_compiler.h"
-#include "common/runtime/module.h"
 #include "common/runtime/nvrtc_compiler.h"
 #include "common/runtime/ready_cubin.h"
 #include "common/runtime/source.h"
@@ -25,78 +18,6 @@
 
 namespace stepgemm {
 namespace {
-
-namespace fs = std::filesystem;
-using Words = std::vector<std::string>;
-
-// NVRTC knows CUDA's own names before the first #include.
-constexpr std::string_view kPreamble = "#include \"common/emulator/cuda_builtins.h\"\n";
-
-Words compiler_options() {
-  Words options = {"-std=c++20", "-pipe", "-fPIC", "-fno-plt", "-Wno-psabi",
-                   // Given version 5, addr2line 2.40 can name the wrong file.
-                   "-gdwarf-4",
-                   // More would merge the lines that faults name, and hide variables from gdb.
-                   emulator::is_debugged() ? "-O0" : "-O1", "-fstack-reuse=none",
-                   // As on the card: only fmaf is fused, integers wrap, and any cast is allowed.
-                   "-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing", "-fno-exceptions",
-                   // A large frame must not jump over the guard below its stack.
-                   "-fstack-clash-protection",
-                   // Calls the emulator before each load and store.
-                   "-fsanitize=thread", "--param=tsan-instrument-func-entry-exit=0",
-                   // And when an index is outside its array.
-                   "-fsanitize=bounds-strict", "-fno-sanitize-recover=bounds-strict"};
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("fma")) options.emplace_back("-mfma");
-#endif
-  return options;
-}
-
-// More than the compiler writes for any kernel.
-bool has_room(const fs::path& folder) {
-  constexpr size_t kEnoughBytes = size_t{4} << 20;
-  return try_write_file(folder / "room", std::string(kEnoughBytes, ' '));
-}
-
-// False if the disk has no room for `output`.
-bool run_compiler(Words arguments, const fs::path& output, const fs::path& kernel) {
-  const std::string& compiler = host_compiler().program;
-  arguments.insert(arguments.begin(), {compiler, "-o", output});
-  const emulator::ProcessResult result = emulator::run_process(arguments);
-  if (!result.started) throw InputError("the emulator cannot run " + compiler);
-  std::error_code error;
-  if (result.succeeded && fs::exists(output, error)) return true;
-  if (has_room(output.parent_path())) {
-    throw InputError(fmt::format("{} does not compile:\n{}", kernel.string(), result.output));
-  }
-  fs::remove(output, error);
-  return false;
-}
-
-fs::path shared_object(const KernelSource& source) {
-  const std::string kernel = translation_unit(source);
-  const std::string text =
-      std::string(kPreamble) + kernel + emulator::Program::trailer(kernel, source.entry);
-  const fs::path folder = fs::absolute(source.file).parent_path();
-  Words options = compiler_options();
-  options.insert(options.end(), {"-iquote", folder, "-I", source_root()});
-  // A process loads a file only once, so two copies of this library in it must not share one.
-  const std::string key = fmt::format("{} {} {}\n{}{}", host_compiler().version, options,
-                                      own_library().string(), text, included_text(text, folder));
-
-  return cached_file(key, ".so", [&](const fs::path& library) {
-    const fs::path unit = library.parent_path() / "unit.cpp";
-    const fs::path object = library.parent_path() / "unit.o";
-    // The cache turns to a temporary folder if it finds no file.
-    if (!try_write_file(unit, text)) return;
-    Words compiling = options;
-    compiling.insert(compiling.end(), {"-c", unit});
-    if (!run_compiler(compiling, object, source.file)) return;
-    // Linked apart, or GCC would add the sanitizer's own library.
-    run_compiler({"-shared", "-nostartfiles", "-Wl,-Bsymbolic", "-Wl,--as-needed", object}, library,
-                 source.file);
-  });
-}
 
 // The emulator runs a kernel's source, so a patch of its machine code can only be inspected.
 void inspect_patch(KernelSource source) {
@@ -112,7 +33,10 @@ void inspect_patch(KernelSource source) {
 
 class EmulatorKernel final : public Kernel {
  public:
-  explicit EmulatorKernel(const KernelSource& source) : program_(shared_object(source)) {
+  explicit EmulatorKernel(const KernelSource& source) : program_(compile_for_host(source)) {
+    if (const auto* warnings = static_cast<const char*>(program_.symbol(kWarningsSymbol))) {
+      std::fputs(warnings, stderr);
+    }
     if (program_.symbol(source.entry.c_str()) == nullptr) {
       throw InputError(fmt::format("{} must declare its kernel as extern \"C\" __global__ void {}",
                                    source.file.string(), source.entry));
@@ -127,13 +51,13 @@ class EmulatorKernel final : public Kernel {
   [[nodiscard]] const emulator::Program& program() const { return program_; }
 
  private:
-  emulator::Program program_;
+  emulator::NativeProgram program_;
   std::map<std::string, int> exports_;
 };
 
 class EmulatorDevice final : public Device {
  public:
-  explicit EmulatorDevice(const EmulatorOptions& options) : options_(options) {}
+  explicit EmulatorDevice(EmulatorOptions options) : options_(std::move(options)) {}
 
   [[nodiscard]] DeviceKind kind() const override { return DeviceKind::kEmulator; }
   [[nodiscard]] std::string name() const override { return "emulator"; }
@@ -151,8 +75,12 @@ class EmulatorDevice final : public Device {
           fmt::format("the host's memory has no room for a buffer of {} bytes", bytes));
     }
   }
-  Buffer borrow(const void* begin, size_t bytes) override { return memory_.borrow(begin, bytes); }
-  void confine(const void* begin, size_t bytes) override { memory_.confine(begin, bytes); }
+  Buffer borrow(const void* begin, size_t bytes, Permission permission) override {
+    return memory_.borrow(begin, bytes, permission == Permission::kReadAndWrite);
+  }
+  void confine(const void* begin, size_t bytes, Permission permission) override {
+    memory_.confine(begin, bytes, permission == Permission::kReadAndWrite);
+  }
   void upload(void* to, const void* from, size_t bytes) override { std::memcpy(to, from, bytes); }
   void download(void* to, const void* from, size_t bytes) override { std::memcpy(to, from, bytes); }
   void fill(void* to, uint8_t byte, size_t bytes) override { std::memset(to, byte, bytes); }
@@ -172,7 +100,7 @@ class EmulatorDevice final : public Device {
 
   void launch(const Launch& launch) override {
     emulator::run_launch(dynamic_cast<const EmulatorKernel&>(*launch.kernel).program(), launch,
-                         memory_, options_.schedule, options_.patience_seconds, options_.counters);
+                         memory_, options_);
   }
   void synchronize() override {}
 

@@ -1,7 +1,10 @@
-// The GCC that compiles kernels for the emulator.
+// Compiles a kernel for the emulator, with GCC.
 #pragma once
 
+#include <filesystem>
 #include <string>
+
+#include "common/runtime/kernel.h"
 
 namespace stepgemm {
 
@@ -13,5 +16,11 @@ struct HostCompiler {
 // $STEPGEMM_CXX, else the compiler that built this code, else g++.
 // Throws InputError unless it is GCC 12 or later, and then searches again at the next call.
 const HostCompiler& host_compiler();
+
+// A shared object in the cache, for NativeProgram. Throws InputError with the compiler's messages.
+std::filesystem::path compile_for_host(const KernelSource& source);
+
+// If the compiler had warnings, the shared object holds their text under this name.
+constexpr const char* kWarningsSymbol = "stepgemm_warnings";
 
 }  // namespace stepgemm

@@ -86,7 +86,7 @@ Cubin run_nvrtc(const std::string& text, const fs::path& file) {
   cubin.warnings = log_of(program);
   if (result != NVRTC_SUCCESS) {
     throw InputError(fmt::format("{} does not compile ({}):\n{}", file.string(),
-                                 NVRTC(GetErrorString)(result), cubin.warnings));
+                                 NVRTC(GetErrorString)(result), first_lines(cubin.warnings)));
   }
   size_t size = 0;
   check(NVRTC(GetCUBINSize)(handle, &size), "give the cubin");

@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstdlib>
+#include <ranges>
 #include <set>
-#include <sstream>
 #include <string_view>
 #include <system_error>
 #include <utility>
@@ -16,6 +15,7 @@
 #include "common/runtime/files.h"
 #include "common/runtime/module.h"
 #include "common/runtime/ready_cubin.h"
+#include "common/tokens.h"
 #include "sass_tools/interleave.h"
 
 namespace stepgemm {
@@ -24,7 +24,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kInstalledSources = "share/stepgemm";
-constexpr std::string_view kBlanks = " \t\r\n";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 bool is_root(const fs::path& folder) {
@@ -47,91 +46,73 @@ fs::path find_root() {
       "cannot find the kernels' sources: set STEPGEMM_ROOT to the folder with steps/ and common/");
 }
 
-// Drops blanks and then `token` from the front of `text`, and says whether the token was there.
-bool consume(std::string_view& text, std::string_view token) {
-  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
-  if (!text.starts_with(token)) return false;
-  text.remove_prefix(token.size());
-  return true;
-}
-
-std::string_view consume_name(std::string_view& text) {
-  consume(text, "");
-  size_t length = 0;
-  while (length < text.size() &&
-         (std::isalnum(static_cast<unsigned char>(text[length])) != 0 || text[length] == '_')) {
-    ++length;
+// A kernel's file or a header, as its editor may have saved it. Empty if it cannot be read.
+std::optional<std::string> try_read_source(const fs::path& file) {
+  auto text = try_read_file(file);
+  if (text && text->find('\0') != std::string::npos) {
+    throw InputError(fmt::format("{} is not UTF-8 text. If it is UTF-16, save it again as UTF-8",
+                                 file.string()));
   }
-  const std::string_view name = text.substr(0, length);
-  text.remove_prefix(length);
-  return name;
+  if (text && text->starts_with(kByteOrderMark)) text->erase(0, kByteOrderMark.size());
+  return text;
 }
 
 // A line `constexpr int NAME = VALUE;`, and where its value lies in the text.
 struct Definition {
-  std::string name;
-  size_t begin = 0;
-  size_t length = 0;
+  Token name;
+  std::string_view value;
+  bool is_nested = false;  // in a function or a class
 };
 
 std::vector<Definition> definitions(std::string_view text) {
+  const std::vector<Token> tokens = tokens_of(text);
   std::vector<Definition> found;
-  for (size_t line = 0; line < text.size();
-       line = std::min(text.find('\n', line), text.size()) + 1) {
-    std::string_view rest = text.substr(line);
-    if (rest.starts_with('\n') || consume_name(rest) != "constexpr") continue;
-    if (consume_name(rest) != "int") continue;
-    const std::string_view name = consume_name(rest);
-    if (!consume(rest, "=") || rest.find(';') == std::string_view::npos) continue;
-    line = text.size() - rest.size();
-    found.push_back({std::string(name), line, rest.find(';')});
+  int depth = 0;
+  for (auto token = tokens.begin(); tokens.end() - token > 3; ++token) {
+    depth += static_cast<int>(*token == "{") - static_cast<int>(*token == "}");
+    if (token[0] != "constexpr" || token[1] != "int" || token[3] != "=") continue;
+    const auto end = std::find(token, tokens.end(), ";");
+    if (end != tokens.end()) found.push_back({token[2], {token[3].end(), end->begin()}, depth > 0});
   }
   return found;
 }
 
+// There may be several such lines, of which an #if chooses one.
 void replace_constant(std::string& text, const std::string& name, int64_t value,
                       const fs::path& file) {
   if (!std::in_range<int>(value)) {
     throw InputError(fmt::format("{}={} does not fit an int", name, value));
   }
-  std::string names;
-  for (const Definition& definition : definitions(text)) {
-    if (definition.name == name) {
-      // A value that spans lines leaves its line breaks, so that later lines keep their numbers.
-      const auto breaks =
-          std::ranges::count(text.substr(definition.begin, definition.length), '\n');
-      text.replace(definition.begin, definition.length,
-                   fmt::format(" {}{}", value, std::string(breaks, '\n')));
-      return;
-    }
-    names += (names.empty() ? "" : ", ") + definition.name;
+  const std::string original = text;
+  const std::vector<Definition> all = definitions(original);
+  const auto is_outermost = [&](const Definition& line) {
+    return line.name == name && !line.is_nested;
+  };
+  const bool skips_nested = std::ranges::any_of(all, is_outermost);
+  if (std::ranges::count(all, name, &Definition::name) == 0) {
+    std::string names;
+    for (const Definition& line : all)
+      names += (names.empty() ? "" : ", ") + std::string(line.name);
+    throw InputError(fmt::format("{} has no line `constexpr int {} = ...;`. Its constants: {}",
+                                 file.string(), name, names.empty() ? "none" : names));
   }
-  throw InputError(fmt::format("{} has no line `constexpr int {} = ...;`. Its constants: {}",
-                               file.string(), name, names.empty() ? "none" : names));
+  for (const Definition& line : all | std::views::reverse) {
+    if (line.name != name || (line.is_nested && skips_nested)) continue;
+    // A value that spans lines leaves its line breaks, so that later lines keep their numbers.
+    text.replace(
+        line.value.data() - original.data(), line.value.size(),
+        fmt::format(" {}{}", value, std::string(std::ranges::count(line.value, '\n'), '\n')));
+  }
 }
 
 // Just past the brace that opens the body of the kernel's entry point.
 size_t find_body(const std::string& text, const KernelSource& source) {
   bool is_kernel = false;
   bool is_entry = false;
-  for (std::string_view rest = text; !rest.empty();) {
-    const auto skip_past = [&](std::string_view end) {
-      rest.remove_prefix(std::min(rest.find(end), rest.size()));
-      consume(rest, end);
-    };
-    if (consume(rest, "//")) {
-      skip_past("\n");
-    } else if (consume(rest, "/*")) {
-      skip_past("*/");
-    } else if (const std::string_view name = consume_name(rest); !name.empty()) {
-      is_kernel = is_kernel || name == "__global__";
-      is_entry = is_entry || (is_kernel && name == source.entry);
-    } else if (!rest.empty()) {
-      const char sign = rest.front();
-      rest.remove_prefix(1);
-      if (sign == '{' && is_entry) return text.size() - rest.size();
-      if (sign == ';') is_kernel = is_entry = false;
-    }
+  for (const Token token : tokens_of(text)) {
+    is_kernel = (is_kernel || token == "__global__") && token != ";";
+    is_entry = is_kernel && (is_entry || token == source.entry);
+    if (token == "{" && is_entry) return token.data() + 1 - text.data();
   }
   throw InputError(fmt::format("{} must itself define `__global__ void {}` to be traced",
                                source.file.string(), source.entry));
@@ -147,16 +128,16 @@ std::string switch_on_tracing(std::string& text, const KernelSource& source) {
 
 void append_includes(const std::string& text, const fs::path& folder, std::set<fs::path>& seen,
                      std::string& all) {
-  std::istringstream lines(text);
-  for (std::string line; std::getline(lines, line);) {
-    std::string_view rest = line;
-    if (!consume(rest, "#") || !consume(rest, "include") || !consume(rest, "\"")) continue;
-    const std::string_view name = rest.substr(0, rest.find('"'));
+  for (const Token token : tokens_of(text)) {
+    if (!token.starts_with('#')) continue;
+    const std::vector<Token> words = tokens_of(token.substr(1));
+    if (words.size() < 2 || words[0] != "include" || !words[1].starts_with('"')) continue;
+    const std::string_view name = words[1].substr(1, words[1].size() - 2);
     // A header that is in neither place is for the compiler to report.
     for (const fs::path& base : {folder, source_root()}) {
       const fs::path path = (base / name).lexically_normal();
       if (seen.contains(path)) break;
-      const auto header = try_read_file(path);
+      const auto header = try_read_source(path);
       if (!header) continue;
       seen.insert(path);
       all += fmt::format("// {}\n{}\n", name, *header);
@@ -174,14 +155,13 @@ const fs::path& source_root() {
 }
 
 std::string translation_unit(const KernelSource& source) {
-  auto text = try_read_file(source.file);
+  auto text = try_read_source(source.file);
   if (!text) {
     std::error_code error;
     throw InputError(
         fmt::format("cannot read the kernel {}: {}", source.file.string(),
                     fs::exists(source.file, error) ? "not a readable file" : "no such file"));
   }
-  if (text->starts_with(kByteOrderMark)) text->erase(0, kByteOrderMark.size());
   for (const auto& [name, value] : source.constants) {
     if (name != kPatternConstant) replace_constant(*text, name, value, source.file);
   }
@@ -228,6 +208,16 @@ std::string included_text(const std::string& text, const fs::path& folder) {
   std::string all;
   append_includes(text, folder, seen, all);
   return all;
+}
+
+std::string first_lines(const std::string& messages) {
+  constexpr int kMostLines = 60;
+  constexpr size_t kMostBytes = 8000;
+  size_t end = 0;
+  for (int lines = 0; end < std::min(messages.size(), kMostBytes) && lines < kMostLines; ++end) {
+    lines += static_cast<int>(messages[end] == '\n');
+  }
+  return end == messages.size() ? messages : messages.substr(0, end) + "(and so on)\n";
 }
 
 }  // namespace stepgemm

@@ -34,4 +34,7 @@ std::string without_installation(std::string unit);
 // A header is sought beside the file that includes it, and then in source_root().
 std::string included_text(const std::string& text, const std::filesystem::path& folder);
 
+// As much of a compiler's messages as anybody reads.
+std::string first_lines(const std::string& messages);
+
 }  // namespace stepgemm

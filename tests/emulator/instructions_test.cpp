@@ -25,6 +25,28 @@ class Instructions : public SmallKernel {
     EXPECT_EQ(run(launch, result, 1).front(), 121212);
   }
 
+  void use_builtins(const Constants& constants = {}) {
+    constexpr int kResults = 9;
+    Launch launch = plan("builtins", constants);
+    const int threads = launch.threads;
+    std::vector<int> expected(kResults * threads);
+    for (int t = 0; t < threads; ++t) {
+      const std::array<int, kResults> column = {threads - 1 - t,
+                                                (t + threads - 1) % threads,
+                                                threads / 2,
+                                                t / 8 * 8 + 3,
+                                                t % 32 < 2 ? t : t - 2,
+                                                t % 16 < 12 ? t + 4 : t,
+                                                t ^ 5,
+                                                8,
+                                                2 * (t + 1)};
+      for (int i = 0; i < kResults; ++i) expected[i * threads + t] = column.at(i);
+    }
+    const int* results = upload(std::vector<int>(expected.size()));
+    launch.arguments = arguments(results);
+    EXPECT_EQ(run(launch, results, expected.size()), expected);
+  }
+
   void add_weights(const Constants& constants = {}, bool weights_are_constant = true) {
     Launch launch = plan("dependent", constants);
     const int count = launch.threads;
@@ -114,6 +136,8 @@ INSTANTIATE_TEST_SUITE_P(Gpu, CorrectKernel, testing::Values(kOnGpu));
 
 TEST_P(CorrectKernel, TakesTurnsThroughNamedBarriers) { take_turns(); }
 
+TEST_P(CorrectKernel, UsesSharedVariablesShufflesAtomicsAndMath) { use_builtins(); }
+
 TEST_P(CorrectKernel, ReadsConstantWeightsBeforeItsDependencyWait) {
   add_weights({{"kBarrierAfterWait", 0}});
 }
@@ -131,6 +155,12 @@ using FaultyKernel = Instructions;
 TEST_F(FaultyKernel, SkipsItsTurn) {
   EXPECT_THAT([&] { take_turns({{"kFirstGroupWaits", 0}}); },
               faults_with("named barrier reused too early"));
+}
+
+TEST_F(FaultyKernel, RacesOnASharedVariable) {
+  EXPECT_THAT([&] { use_builtins({{"kSynchronizes", 0}}); },
+              testing::AllOf(faults_with("missing barrier"),
+                             testing::ThrowsMessage<KernelFault>(testing::HasSubstr("reversed"))));
 }
 
 TEST_F(FaultyKernel, LeavesANamedBarrierWaiting) {

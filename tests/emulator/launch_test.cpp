@@ -52,8 +52,8 @@ TEST_F(Launching, LendsOverlappingMemoryOnlyWhileItIsBorrowed) {
   std::vector<int> counts(4);
   Launch launch = plan("slow_walk", {{"kStride", 1}});
   launch.arguments = arguments(counts.data(), 4);
-  const Buffer front = device_->borrow(counts.data(), 3 * sizeof(int));
-  Buffer back = device_->borrow(&counts[1], 3 * sizeof(int));
+  const Buffer front = device_->borrow(counts.data(), 3 * sizeof(int), Permission::kReadAndWrite);
+  Buffer back = device_->borrow(&counts[1], 3 * sizeof(int), Permission::kReadAndWrite);
   device_->launch(launch);
   EXPECT_THAT(counts, testing::Each(testing::Gt(0)));
   back.reset();

@@ -2,6 +2,7 @@ test(
   'emulator',
   executable(
     'emulator_test',
+    'global_memory_test.cpp',
     'instructions_test.cpp',
     'launch_test.cpp',
     'schedule_test.cpp',

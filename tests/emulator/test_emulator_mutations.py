@@ -39,6 +39,10 @@ TILES_ARE_WHOLE = "__syncthreads();  // the tiles"
 TILES_ARE_FREE = "__syncthreads();  // nobody"
 ALIGNED_TILE = "alignas(kPatternBytes) OperandTile {"
 SHIFTED_TILE = "alignas(128) OperandTile { char pad[128];"
+ZEROED_SUM = "float sum[kParts][kWgmmaN / 2] = {};"
+A_MAP = "gemm(const __grid_constant__ ptx::TensorMap a_map"
+OPERANDS = "shared.a[stage].descriptor(first_row, k), shared.b[stage].descriptor(0, k)"
+LATE_LOAD = "late = shared.a_scales[read.stage][thread % kBlockM]; __syncwarp();"
 
 MUTATIONS = {
     "deadlock": [
@@ -135,8 +139,52 @@ MUTATIONS = {
     ],
     "accumulator used before wgmma.wait_group": [
         deleted(7, "ptx::wgmma_wait_group<", WGMMA),
-        deleted(7, "ptx::wgmma_commit_group(", WGMMA),
         M(7, "wgmma_wait_group<", "wgmma_wait_group<1 + ", WGMMA),
+    ],
+    "missing wgmma.commit_group": [
+        deleted(step, "ptx::wgmma_commit_group(", "ptx::wgmma_wait_group<") for step in (3, 6, 7)
+    ],
+    "uninitialized accumulator": [
+        M(1, "float sum = 0;", "float sum;", "sum = fmaf("),
+        M(2, "[kThreadN] = {};", "[kThreadN];", "= fmaf("),
+        M(6, "sum[kBlockN / 2] = {};", "sum[kBlockN / 2];", WGMMA),
+        M(7, ZEROED_SUM, ZEROED_SUM.replace(" = {}", ""), "= fmaf("),
+        M(7, "k > 0);", "true);", WGMMA),
+        M(12, ZEROED_SUM, ZEROED_SUM.replace(" = {}", ""), "= fmaf("),
+    ],
+    "descriptor runs past its tile": [
+        M(6, "warp / kWarpgroupWarps * kWgmmaM", "warp * kWarpRows", WGMMA),
+        M(
+            6,
+            OPERANDS,
+            "shared.b[stage].descriptor(0, k), shared.a[stage].descriptor(first_row, k)",
+        ),
+    ],
+    "mbarrier outside shared memory": [M(6, "ptx::Mbarrier& full", "ptx::Mbarrier full")],
+    "write to an input": [
+        M(1, "  d[element] = ", "  const_cast<uint8_t*>(a)[element] = "),
+        M(
+            4,
+            "ptx::tma_load(&shared.a, a_map,",
+            "ptx::tma_store(a_map, 0, 0, &shared.a); ptx::tma_load(&shared.a, a_map,",
+        ),
+        M(
+            13,
+            "  RingPosition<kStages> read;",
+            "  *const_cast<float*>(b_scales) = 0; RingPosition<kStages> read;",
+        ),
+    ],
+    "race in global memory": [
+        M(1, "  d[element] = ", "  d[element / 2] = "),
+        M(8, "tile.row + warp * kWarpRows", "warp * kWarpRows", TMA_STORE),
+    ],
+    "missing __grid_constant__": [
+        M(6, A_MAP, "gemm(const ptx::TensorMap a_map", "prefetch_tensormap(a_map)"),
+        M(6, "int stage, const ptx::TensorMap& a_map", "int stage, ptx::TensorMap a_map", LOAD_A),
+    ],
+    "missing __launch_bounds__": [M(6, "__launch_bounds__(kThreads, 1)", "", "ptx::setmaxnreg_")],
+    "setmaxnreg skipped by some warps": [
+        M(6, "ptx::setmaxnreg_dec<", "if (warp == kConsumerWarps) ptx::setmaxnreg_dec<"),
     ],
     "swizzle mismatch": [
         M(3, "{1} << 62", "{2} << 62", WGMMA),
@@ -241,6 +289,18 @@ def test_a_mutation_is_diagnosed(workbench, fault, mutation):
             r"This reads shared.a\[15\]\[0\], which nothing has written",
         ),
         (
+            deleted(2, TILES_ARE_FREE, ""),
+            r"= decode_e4m3.* This overwrites shared.\S+ while it is still being read",
+        ),
+        (
+            deleted(2, TILES_ARE_WHOLE, ""),
+            r"This reads shared.\S+ but nothing makes it wait for a store",
+        ),
+        (
+            M(6, "ptx::setmaxnreg_dec<", "if (warp == kConsumerWarps) ptx::setmaxnreg_dec<"),
+            r"but warps 9, 10, 11 of its warpgroup never did",
+        ),
+        (
             M(6, "setmaxnreg_inc<", "setmaxnreg_inc<16 + "),
             r"hold or ask for [\d +]+ = \d+ for each thread, and started with \d x \d+ = \d+",
         ),
@@ -249,6 +309,38 @@ def test_a_mutation_is_diagnosed(workbench, fault, mutation):
 def test_a_diagnosis_gives_names_and_counts(workbench, mutation, sentence):
     workbench.replace(mutation.step, mutation.old, mutation.new)
     assert re.search(sentence, " ".join(workbench.run(mutation.step).stderr.split()))
+
+
+@pytest.mark.parametrize(
+    ("fence", "fault"), [("", "missing proxy fence"), ("ptx::fence_proxy_async();", None)]
+)
+def test_a_load_that_is_used_only_after_the_release_needs_a_fence(workbench, fence, fault):
+    (line,) = workbench.lines_with(8, RELEASE)
+    workbench.replace(8, ZEROED_SUM, ZEROED_SUM + " float late = 0;")
+    workbench.replace(8, RELEASE, f"sum[0][0] += 0 * late; {LATE_LOAD} {fence} {RELEASE}")
+    result = workbench.run(8)
+    assert fault_of(result) == fault, result.stderr
+    assert line in result.stderr if fault else result.returncode == 0
+
+
+def test_a_store_guarded_by_its_flat_index_is_the_same_race_on_every_run(workbench):
+    workbench.replace(17, "row < m && column < d.n", "row * d.n + column < m * d.n")
+    results = [workbench.run(17, shape="16x72x1024", constants={"kSplit": 1}) for _ in range(12)]
+    assert fault_of(results[0]) == "race in global memory"
+    assert {result.stderr for result in results} == {results[0].stderr}
+
+
+@pytest.mark.parametrize("step", [13, 14, 15, 19])
+def test_a_staging_tile_narrower_than_a_box_is_refused(workbench, step):
+    result = workbench.run(step, constants={"kBlockN": 128, "kStagingColumns": 32})
+    assert result.returncode == 2, result.stderr
+    assert "box" in result.stderr
+
+
+def test_a_part_stored_before_and_after_its_last_promotion_is_a_race(workbench):
+    workbench.replace(13, "warp, part - 1)", "warp, part)")
+    result = workbench.run(13, constants=constants_of(13) | {"kBlockN": 256})
+    assert fault_of(result) == "race in global memory"
 
 
 def test_a_multicast_that_misses_its_phase_is_blamed_on_expect_tx(workbench):
@@ -283,7 +375,6 @@ def test_the_same_line_is_blamed_whichever_producer_runs_first(workbench, fault,
 @pytest.mark.parametrize(
     "mutation",
     [
-        pytest.param(M(13, "warp, part - 1)", "warp, part)"), id="before_its_last_promotion"),
         pytest.param(M(13, "kLast && part > 0", "kFirst && part > 0"), id="in_the_first_k_block"),
         pytest.param(
             M(13, "kFirst && previous", "kLast && previous"), id="after_its_sum_is_reused"

@@ -27,10 +27,10 @@ const char* error_of(const Action& action) {
 extern "C" {
 
 // Runs one warp of a kernel that takes `int* values`.
-const char* guest_run(const char* file, int* values, int count) {
+const char* guest_run(const char* file, int* values, int count, double patience_seconds) {
   return error_of([&] {
-    static const auto device = open_emulator({.patience_seconds = 0.1});
-    const Buffer borrowed = device->borrow(values, count * sizeof(int));
+    const auto device = open_emulator({.patience_seconds = patience_seconds});
+    const Buffer borrowed = device->borrow(values, count * sizeof(int), Permission::kReadAndWrite);
     device->launch(
         {.kernel = device->compile({file}), .threads = 32, .arguments = arguments(values)});
   });

@@ -40,8 +40,9 @@ class Copy {
   Result call(const char* name, Arguments... arguments) const {
     return reinterpret_cast<Result (*)(Arguments...)>(dlsym(library_, name))(arguments...);
   }
-  std::string run(const fs::path& kernel, Values& values) const {
-    return call("guest_run", kernel.c_str(), values.data(), static_cast<int>(values.size()));
+  std::string run(const fs::path& kernel, Values& values, double patience_seconds = 0.1) const {
+    return call("guest_run", kernel.c_str(), values.data(), static_cast<int>(values.size()),
+                patience_seconds);
   }
   [[nodiscard]] std::string compile() const { return call("guest_compile", "steps/fill.cu"); }
 
@@ -124,7 +125,8 @@ std::string during_launch(const Copy& copy, const fs::path& kernel,
   std::string error;
   std::atomic<bool> ended = false;
   std::jthread launcher([&] {
-    error = copy.run(kernel, values);
+    constexpr double kPatienceSeconds = 1e6;
+    error = copy.run(kernel, values, kPatienceSeconds);
     ended = true;
   });
   while (std::atomic_ref(values[0]) == 0 && !ended) std::this_thread::yield();
@@ -134,11 +136,11 @@ std::string during_launch(const Copy& copy, const fs::path& kernel,
   return error;
 }
 
-// It sleeps in the C library, which costs no processor time, and at last overflows its stack.
+// It waits for the host, and at last overflows its stack.
 constexpr std::string_view kWaitThenCrash = R"(
-  int usleep(unsigned) asm("usleep");
+  if (threadIdx.x != 0) return;
   volatile int* flags = values;
-  for (flags[0] = 1; flags[1] == 0;) usleep(1000);
+  for (flags[0] = 1; flags[1] == 0;) continue;
   volatile char large[1 << 20];
   large[0] = 1;)";
 

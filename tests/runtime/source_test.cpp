@@ -28,6 +28,16 @@ TEST_F(Source, ReplacesOnlyTheNamedConstant) {
                         "constexpr int kTwice = 2 * kN;\n"));
 }
 
+TEST_F(Source, ReplacesTheLineThatTheCompilerSees) {
+  const auto with = [](const std::string& value) {
+    return "/*\nconstexpr int kN = 0;\n*/\nauto text = R\"(\nconstexpr int kN = 1;\n)\";\n"
+           "struct Other {\n  static constexpr int kN = 2;\n};\n"
+           "#if 0\nconstexpr int kN = " +
+           value + ";\n#else\nconstexpr int kN = " + value + ";\n#endif\n";
+  };
+  EXPECT_THAT(unit(with("3 /* ; */ + 4"), {{"kN", 9}}), HasSubstr(with("9")));
+}
+
 TEST_F(Source, TakesAnySpacingAndLineEnds) {
   EXPECT_THAT(unit("\xEF\xBB\xBF"
                    "constexpr int kA=1;\r\n\r\n  constexpr\tint  kB = 2 ;\r\n",

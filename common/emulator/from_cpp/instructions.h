@@ -10,6 +10,9 @@ struct Dim3 {
   unsigned z;
 };
 
+// The compiler gives these bits to every variable that has no initializer.
+constexpr unsigned kNeverSet = 0xFEFE'FEFE;
+
 // Each has a line in hooks.cpp, which connects a kernel to it by its plain name.
 #pragma GCC visibility push(hidden)
 extern "C" {
@@ -25,6 +28,8 @@ void syncwarp(unsigned lanes);
 void syncthreads();
 int warp_uniform(int value);
 float shfl_xor(float value, int mask);
+unsigned long shfl(unsigned lanes, unsigned long value, int source);
+unsigned vote(unsigned lanes, bool yes);
 bool elect_one();
 void bar_sync(int id, int threads);
 void bar_arrive(int id, int threads);
@@ -36,8 +41,14 @@ void cluster_sync_relaxed();
 void griddepcontrol_wait();
 void griddepcontrol_launch_dependents();
 
+// Flags and atomics.
+void threadfence(bool is_for_gpu);
+unsigned long begin_atomic(void* address, int bytes);
+void end_atomic(void* address, int bytes, unsigned long bits);
+
 // Shared memory.
 void* shared_storage(unsigned long bytes);
+void* static_shared(const char* name, unsigned long bytes, unsigned long alignment);
 unsigned shared_address(const void* pointer);
 void stmatrix(void* row, unsigned r0, unsigned r1, unsigned r2, unsigned r3);
 void st_async(void* address, void* barrier, int rank, float x, float y, float z, float w);
@@ -71,7 +82,9 @@ void wgmma_wait_group(int pending);
 unsigned cvt_bf16x2(float low, float high);
 unsigned short cvt_e4m3x2(float low, float high);
 
-int print_formatted(const char* format, __builtin_va_list arguments);
+[[gnu::format(__printf__, 1, 2)]] int print_formatted(const char* format, ...);
+[[noreturn]] void assert_failed(const char* condition);
+[[noreturn]] void uninitialized_sum();
 [[noreturn]] void trap();
 }
 #pragma GCC visibility pop

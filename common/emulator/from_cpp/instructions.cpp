@@ -1,12 +1,15 @@
 // Every instruction of a kernel arrives here, and passes through `execute`.
-#include "common/emulator/instructions.h"
+#include "common/emulator/from_cpp/instructions.h"
 
 #include <climits>
 #include <cstdarg>
-#include <cstdio>
+#include <cstring>
 
 #include "common/emulator/fault.h"
 #include "common/emulator/mbarrier.h"
+#include "common/emulator/memory.h"
+#include "common/emulator/ordering.h"
+#include "common/emulator/printing.h"
 #include "common/emulator/register_stores.h"
 #include "common/emulator/shared_memory.h"
 #include "common/emulator/tma.h"
@@ -21,7 +24,31 @@ namespace {
 template <typename Action>
 [[gnu::always_inline]] inline auto execute(const char* name, const Action& action) {
   current_thread().instruction = name;
-  return on_current_thread(__builtin_return_address(0), action);
+  return on_current_thread(__builtin_return_address(0), [&](Thread& thread) {
+    thread.settle_stores();
+    thread.spend(kInstructionNanoseconds);
+    return action(thread);
+  });
+}
+
+// Fails if one of the sums still has the bits that the compiler gave it.
+[[gnu::always_inline]] inline void require_set(std::span<const float> sums) {
+  const auto is_unset = [](float sum) { return std::bit_cast<uint32_t>(sum) == kNeverSet; };
+  if (std::ranges::none_of(sums, is_unset)) return;
+  execute("", [](Thread& thread) {
+    fail(thread, rules::kUninitializedSum, "This uses a sum that was never set to anything.");
+  });
+}
+
+// The wrappers' shuffles, unlike CUDA's, are for whole warps.
+template <typename Value>
+Value shuffle_in_full_warp(Thread& thread, Value value, int source) {
+  const uint64_t taken = exchange(thread, kAllLanes, std::bit_cast<uint32_t>(value),
+                                  [&](const LaneValues& values, uint32_t /*present*/) {
+                                    require_full_warp(thread);
+                                    return values.at(source);
+                                  });
+  return std::bit_cast<Value>(static_cast<uint32_t>(taken));
 }
 
 void counted_barrier(Thread& thread, int id, int threads, bool waits) {
@@ -40,10 +67,8 @@ unsigned threads_in_block() { return current_thread().cluster->grid.threads; }
 unsigned blocks_in_grid() { return current_thread().cluster->grid.blocks; }
 
 void syncwarp(unsigned lanes) {
-  execute("__syncwarp", [&](Thread& thread) {
-    if (lanes != ~0U) fail(thread, rules::kOperand, "The emulator synchronizes only whole warps.");
-    as_warp<Stores::kPublished>(thread, nullptr, [] {});
-  });
+  execute("__syncwarp",
+          [&](Thread& thread) { as_warp<Stores::kPublished>(thread, nullptr, [] {}, lanes); });
 }
 
 void syncthreads() {
@@ -51,12 +76,23 @@ void syncthreads() {
 }
 
 int warp_uniform(int value) {
-  return execute("shfl.sync", [&](Thread& thread) { return broadcast_lane_0(thread, value); });
+  return execute("shfl.sync",
+                 [&](Thread& thread) { return shuffle_in_full_warp(thread, value, 0); });
 }
 
 float shfl_xor(float value, int mask) {
-  return execute("shfl.sync.bfly",
-                 [&](Thread& thread) { return exchange_lanes(thread, value, mask); });
+  return execute("shfl.sync.bfly", [&](Thread& thread) {
+    return shuffle_in_full_warp(thread, value, (thread.lane() ^ mask) & (kWarpLanes - 1));
+  });
+}
+
+unsigned long shfl(unsigned lanes, unsigned long value, int source) {
+  return execute("shfl.sync",
+                 [&](Thread& thread) { return shuffle(thread, lanes, value, source); });
+}
+
+unsigned vote(unsigned lanes, bool yes) {
+  return execute("vote.sync", [&](Thread& thread) { return ballot(thread, lanes, yes); });
 }
 
 bool elect_one() {
@@ -102,6 +138,31 @@ void griddepcontrol_launch_dependents() {
   execute("griddepcontrol.launch_dependents", [](Thread& /*thread*/) {});
 }
 
+void threadfence(bool is_for_gpu) {
+  execute("fence", [&](Thread& thread) {
+    if (is_for_gpu) acquire_fence(thread);
+    release_fence(thread, is_for_gpu ? Scope::kGpu : Scope::kCluster);
+  });
+}
+
+unsigned long begin_atomic(void* address, int bytes) {
+  return execute("atom", [&](Thread& thread) {
+    access_memory(thread, address, bytes, bytes, Use::kUpdate, Strength::kAtomic);
+    unsigned long bits = 0;
+    std::memcpy(&bits, address, bytes);
+    return bits;
+  });
+}
+
+void end_atomic(void* address, int bytes, unsigned long bits) {
+  std::memcpy(address, &bits, bytes);
+}
+
+void* static_shared(const char* name, unsigned long bytes, unsigned long alignment) {
+  return execute("__shared__",
+                 [&](Thread& thread) { return shared_variable(thread, name, bytes, alignment); });
+}
+
 void* shared_storage(unsigned long bytes) {
   return execute("shared_storage", [&](Thread& thread) {
     std::byte* storage = thread.block->shared.data();
@@ -126,7 +187,10 @@ void st_async(void* address, void* barrier, int rank, float x, float y, float z,
 }
 
 void fence_proxy_async() {
-  execute("fence.proxy.async", [](Thread& thread) { thread.fence(thread.proxy_fences); });
+  execute("fence.proxy.async", [](Thread& thread) {
+    thread.finish_loads();
+    thread.fence(thread.proxy_fences);
+  });
 }
 
 void mbarrier_init(void* barrier, int arrivals) {
@@ -195,10 +259,12 @@ void tma_store_wait_group_read(int pending) {
 void wgmma_fence() { execute("wgmma.fence", fence_wgmma); }
 
 void wgmma_e4m3(float* d, int n, unsigned long a, unsigned long b, bool accumulate) {
+  if (accumulate) require_set({d, d + n / 2});
   execute("wgmma", [&](Thread& thread) { start_wgmma(thread, {a, b, n, accumulate}, d); });
 }
 
 void wgmma_bf16(float* d, int n, unsigned long a, unsigned long b, bool accumulate) {
+  if (accumulate) require_set({d, d + n / 2});
   execute("wgmma", [&](Thread& thread) { start_wgmma(thread, {a, b, n, accumulate, true}, d); });
 }
 
@@ -209,6 +275,7 @@ void wgmma_wait_group(int pending) {
 }
 
 unsigned cvt_bf16x2(float low, float high) {
+  require_set(std::array{low, high});
   return stepgemm::float_to_bf16(low) | unsigned{stepgemm::float_to_bf16(high)}
                                             << stepgemm::kBf16DroppedBits;
 }
@@ -217,8 +284,28 @@ unsigned short cvt_e4m3x2(float low, float high) {
   return stepgemm::float_to_e4m3(low) | stepgemm::float_to_e4m3(high) << CHAR_BIT;
 }
 
-int print_formatted(const char* format, va_list arguments) {
-  return std::vprintf(format, arguments);
+int print_formatted(const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  const auto next = [&](PrintedType type) -> uint64_t {
+    if (type == PrintedType::kDouble) return std::bit_cast<uint64_t>(va_arg(arguments, double));
+    return type == PrintedType::kLong ? va_arg(arguments, uint64_t) : va_arg(arguments, uint32_t);
+  };
+  const int count = execute("printf", [&](Thread& thread) { return print(thread, format, next); });
+  va_end(arguments);
+  return count;
+}
+
+void assert_failed(const char* condition) {
+  execute("assert", [&](Thread& thread) {
+    fail(thread, rules::kAssertion, fmt::format("`{}` is false.", read_string(thread, condition)));
+  });
+  std::terminate();
+}
+
+void uninitialized_sum() {
+  require_set(std::array{std::bit_cast<float>(kNeverSet)});
+  std::terminate();
 }
 
 void trap() {

@@ -1,4 +1,4 @@
-#include "common/emulator/storage_names.h"
+#include "common/emulator/from_cpp/storage_names.h"
 
 #include <fmt/format.h>
 

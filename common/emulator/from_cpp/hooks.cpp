@@ -1,12 +1,12 @@
-#include "common/emulator/hooks.h"
+#include "common/emulator/from_cpp/hooks.h"
 
 #include <fmt/format.h>
 
 #include <string_view>
 #include <vector>
 
-#include "common/emulator/instructions.h"
-#include "common/emulator/plain_access.h"
+#include "common/emulator/from_cpp/access_hooks.h"
+#include "common/emulator/from_cpp/instructions.h"
 
 namespace emulator {
 namespace {
@@ -28,8 +28,10 @@ struct Hook {
 };
 
 #define INSTRUCTION(name) Hook(#name, name)
-#define ACCESS_HOOKS(bytes) \
-  {"__tsan_read" #bytes, on_read##bytes}, {"__tsan_write" #bytes, on_write##bytes},
+#define ACCESS_HOOKS(bytes)                                                         \
+  {"__tsan_read" #bytes, on_read##bytes}, {"__tsan_write" #bytes, on_write##bytes}, \
+      {"__tsan_volatile_read" #bytes, on_volatile_read##bytes},                     \
+      {"__tsan_volatile_write" #bytes, on_volatile_write##bytes},
 
 std::vector<Hook> all_hooks() {
   return {INSTRUCTION(thread_in_block),
@@ -40,6 +42,8 @@ std::vector<Hook> all_hooks() {
           INSTRUCTION(syncthreads),
           INSTRUCTION(warp_uniform),
           INSTRUCTION(shfl_xor),
+          INSTRUCTION(shfl),
+          INSTRUCTION(vote),
           INSTRUCTION(elect_one),
           INSTRUCTION(bar_sync),
           INSTRUCTION(bar_arrive),
@@ -50,7 +54,11 @@ std::vector<Hook> all_hooks() {
           INSTRUCTION(cluster_sync_relaxed),
           INSTRUCTION(griddepcontrol_wait),
           INSTRUCTION(griddepcontrol_launch_dependents),
+          INSTRUCTION(threadfence),
+          INSTRUCTION(begin_atomic),
+          INSTRUCTION(end_atomic),
           INSTRUCTION(shared_storage),
+          INSTRUCTION(static_shared),
           INSTRUCTION(shared_address),
           INSTRUCTION(stmatrix),
           INSTRUCTION(st_async),
@@ -77,7 +85,13 @@ std::vector<Hook> all_hooks() {
           INSTRUCTION(cvt_bf16x2),
           INSTRUCTION(cvt_e4m3x2),
           INSTRUCTION(print_formatted),
+          INSTRUCTION(assert_failed),
+          INSTRUCTION(uninitialized_sum),
           INSTRUCTION(trap),
+          {"__assert_fail", assert_failed},
+          {"memcpy", checked_move},
+          {"memmove", checked_move},
+          {"memset", checked_set},
           {"__ubsan_handle_out_of_bounds_abort", on_bad_index},
           {"__tsan_read_range", on_read_range},
           {"__tsan_write_range", on_write_range},

@@ -1,0 +1,125 @@
+#include "common/emulator/from_cpp/native_program.h"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <link.h>
+
+#include <algorithm>
+#include <charconv>
+#include <sstream>
+
+#include "common/emulator/from_cpp/hooks.h"
+#include "common/emulator/from_cpp/instructions.h"
+#include "common/emulator/from_cpp/storage_names.h"
+#include "common/emulator/machine.h"
+#include "common/emulator/subprocess.h"
+#include "common/errors.h"
+
+namespace emulator {
+namespace {
+
+AddressRange image_around(const void* address) {
+  AddressRange found = {reinterpret_cast<uintptr_t>(address), 0};
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t /*size*/, void* data) {
+        auto& result = *static_cast<AddressRange*>(data);
+        AddressRange image = {library->dlpi_addr, 0};
+        for (int i = 0; i < library->dlpi_phnum; ++i) {
+          const auto& segment = library->dlpi_phdr[i];
+          image.size = std::max<size_t>(image.size, segment.p_vaddr + segment.p_memsz);
+        }
+        if (!image.holds(reinterpret_cast<const void*>(result.begin))) return 0;
+        result = image;
+        return 1;
+      },
+      &found);
+  return found;
+}
+
+}  // namespace
+
+std::string NativeProgram::trailer(const Lowered& kernel, const std::string& entry) {
+  return fmt::format(
+      "# 1 \"<the launch of {0}>\"\n"
+      "using stepgemm_entry = emulator::Entry<decltype({0})>;\n"
+      "extern \"C\" void stepgemm_call(void** arguments) {{ stepgemm_entry::call({0}, arguments); "
+      "}}\n"
+      "extern \"C\" auto* const stepgemm_kernel = {0};\n"
+      "extern \"C\" const int* const stepgemm_parameters = stepgemm_entry::kParameterBytes;\n"
+      "extern \"C\" const long stepgemm_bounds[3] = {{{1}}};\n"
+      "extern \"C\" const int stepgemm_static_shared = {2};\n{3}",
+      entry, kernel.launch_bounds, kernel.has_shared_variables ? kMaxStaticSharedBytes : 0,
+      hook_definitions());
+}
+
+NativeProgram::NativeProgram(const std::filesystem::path& file) : file_(file) {
+  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    throw stepgemm::InputError(
+        fmt::format("the kernel uses something that the emulator lacks: {}", dlerror()));
+  }
+  library_.reset(library, dlclose);
+  fill_hook_table(symbol(kHookTable));
+  void* call = dlsym(library, "stepgemm_call");
+  call_ = reinterpret_cast<decltype(call_)>(call);
+  image_ = image_around(call);
+  const auto* bounds = static_cast<const long*>(symbol("stepgemm_bounds"));
+  bounds_ = {static_cast<int>(bounds[0]), static_cast<int>(bounds[1])};
+  static_shared_bytes_ = *static_cast<const int*>(symbol("stepgemm_static_shared"));
+}
+
+void NativeProgram::run(Thread& thread) const { call_(thread.cluster->grid.arguments.data()); }
+
+void* NativeProgram::symbol(const char* name) const { return dlsym(library_.get(), name); }
+
+std::vector<int> NativeProgram::parameter_bytes() const {
+  std::vector<int> sizes;
+  for (const int* size = *static_cast<const int* const*>(symbol("stepgemm_parameters")); *size != 0;
+       ++size) {
+    sizes.push_back(*size);
+  }
+  return sizes;
+}
+
+std::string NativeProgram::location() const {
+  const char* start = *static_cast<const char* const*>(symbol("stepgemm_kernel"));
+  const std::string line = source_lines(start + 1).back();
+  return line.substr(0, line.find(": "));
+}
+
+std::vector<std::string> NativeProgram::source_lines(Site site) const {
+  if (!image_.holds(site)) return {location() + ": somewhere in this kernel"};
+  // A site is a return address, which already belongs to the next instruction.
+  const std::string offset =
+      fmt::format("{:#x}", reinterpret_cast<uintptr_t>(site) - image_.begin - 1);
+  const ProcessResult frames = run_process({"addr2line", "--inlines", "-e", file_, offset});
+  std::vector<std::string> lines;
+  std::istringstream output(frames.succeeded ? frames.output : "");
+  for (std::string frame; std::getline(output, frame);) {
+    const size_t colon = frame.rfind(':');
+    int number = 0;
+    std::from_chars(&frame[colon + 1], frame.data() + frame.size(), number);
+    const std::string file = frame.substr(0, colon);
+    if (number != 0 && !is_wrapper(file)) lines.push_back(source_line(file, number));
+  }
+  if (lines.empty()) {
+    lines.push_back(fmt::format("{}+{} (addr2line gave no line)", file_.string(), offset));
+  }
+  return lines;
+}
+
+std::optional<std::string> NativeProgram::shared_name(uint32_t offset) const {
+  const auto member = member_at(file_, offset);
+  return member ? std::optional("shared" + *member) : std::nullopt;
+}
+
+void NativeProgram::show_to_debugger(const Thread& thread) const {
+  const Cluster& cluster = *thread.cluster;
+  const auto show = [&](const char* name, int64_t x) { static_cast<Dim3*>(symbol(name))->x = x; };
+  show("threadIdx", thread.index);
+  show("blockIdx", cluster.block_index(*thread.block));
+  show("blockDim", cluster.grid.threads);
+  show("gridDim", cluster.grid.blocks);
+}
+
+}  // namespace emulator
