@@ -48,6 +48,9 @@ class EmulatorKernel final : public Kernel {
   [[nodiscard]] int exported(const std::string& expression) const override {
     return exports_.at(expression);
   }
+  [[nodiscard]] int parameter_count() const override {
+    return std::ssize(program_.parameter_bytes());
+  }
   [[nodiscard]] const emulator::Program& program() const { return program_; }
 
  private:

@@ -19,6 +19,7 @@ class GpuKernel final : public Kernel {
   static const GpuKernel& of(const Launch& launch);
 
   [[nodiscard]] int exported(const std::string& expression) const override;
+  [[nodiscard]] int parameter_count() const override { return std::ssize(cubin_.parameter_bytes); }
   [[nodiscard]] const Constants& exports() const { return cubin_.exports; }
   // The constants that were replaced in its file.
   [[nodiscard]] const Constants& settings() const { return settings_; }

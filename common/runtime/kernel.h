@@ -45,6 +45,7 @@ class Kernel {
 
   // The value of one of KernelSource::exports.
   [[nodiscard]] virtual int exported(const std::string& expression) const = 0;
+  [[nodiscard]] virtual int parameter_count() const = 0;
 };
 
 // The bytes of one kernel parameter.

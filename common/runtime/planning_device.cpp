@@ -13,6 +13,7 @@ class UnloadedKernel final : public Kernel {
   [[nodiscard]] int exported(const std::string& expression) const override {
     return static_cast<int>(cubin_.exports.at(expression));
   }
+  [[nodiscard]] int parameter_count() const override { return std::ssize(cubin_.parameter_bytes); }
   [[nodiscard]] const Cubin& cubin() const { return cubin_; }
 
  private:

@@ -29,11 +29,11 @@ struct Chunk {
 };
 
 // Loads chunks that lie below each other, all before the first is used. Outside the matrix they are
-// zeros, which change no maximum.
+// zeros, which change no maximum. A row begins `stride` values after the one above it.
 template <int kHints, int kValueBytes, int kCount>
-__device__ void load_rows(Chunk<kValueBytes> (&chunks)[kCount], const uint8_t* matrix, int rows,
-                          int columns, int row, int column) {
-  const int64_t row_bytes = int64_t{columns} * kValueBytes;
+__device__ void load_rows(Chunk<kValueBytes> (&chunks)[kCount], const uint8_t* matrix,
+                          int64_t stride, int rows, int columns, int row, int column) {
+  const int64_t row_bytes = stride * kValueBytes;
   const uint8_t* address = matrix + row * row_bytes + int64_t{column} * kValueBytes;
   const int inside = column < columns ? rows - row : 0;
 #pragma unroll
@@ -41,6 +41,13 @@ __device__ void load_rows(Chunk<kValueBytes> (&chunks)[kCount], const uint8_t* m
     const uint4 data = i < inside ? ptx::ld_global<kHints>(address) : uint4{};
     chunks[i] = {data.x, data.y, data.z, data.w};
   }
+}
+
+// The same for a kernel that takes no stride, and so only rows without gaps.
+template <int kHints, typename Chunks>
+__device__ void load_rows(Chunks& chunks, const uint8_t* matrix, int rows, int columns, int row,
+                          int column) {
+  load_rows<kHints>(chunks, matrix, columns, rows, columns, row, column);
 }
 
 // The maximum among the lanes whose numbers differ only in the bits kFirst, 2 * kFirst, ... < kEnd.

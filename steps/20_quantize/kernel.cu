@@ -21,14 +21,14 @@ static_assert(kThreads % kWarpThreads == 0 && (kGranularity == 128 || kGranulari
 
 extern "C" __global__ void __launch_bounds__(kThreads)
     quantize(const uint8_t* input, uint8_t* values, float* scales, int rows, int columns,
-             int64_t value_stride, int64_t scale_stride) {
+             int64_t value_stride, int64_t scale_stride, int64_t input_stride) {
   const unsigned tiles_across = ceil_div(columns, kTileColumns);
   const int row = blockIdx.x / tiles_across * kTileRows + threadIdx.x / kRowLanes * kLoads;
   const int column =
       blockIdx.x % tiles_across * kTileColumns + threadIdx.x % kRowLanes * Input::kValues;
 
   Input chunks[kLoads];
-  load_rows<kHints>(chunks, input, rows, columns, row, column);
+  load_rows<kHints>(chunks, input, input_stride, rows, columns, row, column);
 
   // A scale and its reciprocal are two true divisions. So each lane works out only one row's.
   const int own = threadIdx.x % kLoads;

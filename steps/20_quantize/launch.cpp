@@ -41,7 +41,7 @@ KernelSource QuantizeStep::source(Scaling scaling) {
 }
 
 Launch plan_cast(Device& device, const Cast& cast, Element type, const void* input, void* values,
-                 void* scales, KernelSource source) {
+                 void* scales, KernelSource source, std::optional<CastStrides> strides) {
   require_cast(cast);
   if (type == Element::kE4m3) throw InputError("the input: expected BF16 or FP32, got E4M3");
   require_aligned("the input", input);
@@ -55,26 +55,31 @@ Launch plan_cast(Device& device, const Cast& cast, Element type, const void* inp
   const bool has_shared = cast.scaling == Scaling::kBlock;
   if (has_shared) source.exports.emplace_back("sizeof(SharedStorage)");
   const auto kernel = device.compile(source);
+
+  const CastStrides apart =
+      strides.value_or(CastStrides{cast.columns, cast.value_stride(), cast.scale_stride()});
+  auto given = arguments(input, values, scales, static_cast<int>(cast.rows),
+                         static_cast<int>(cast.columns), apart.values, apart.scales, apart.input);
+  // A learner's kernel may leave out the input's stride.
+  if (!strides && kernel->parameter_count() == std::ssize(given) - 1) given.pop_back();
   return {.kernel = kernel,
           .blocks = ceil_div(cast.rows, kernel->exported("kTileRows")) *
                     ceil_div(cast.columns, kernel->exported("kTileColumns")),
           .threads = kernel->exported("kThreads"),
           .shared_bytes = has_shared ? kernel->exported("sizeof(SharedStorage)") : 0,
-          .arguments =
-              arguments(input, values, scales, static_cast<int>(cast.rows),
-                        static_cast<int>(cast.columns), cast.value_stride(), cast.scale_stride())};
+          .arguments = std::move(given)};
 }
 
 Launch plan_transpose_scales(Device& device, int64_t rows, int64_t k_blocks, const void* from,
-                             void* to) {
+                             void* to, std::optional<int64_t> stride) {
   require_extent("the scales' rows", rows);
   require_extent("the scales' K blocks", k_blocks);
   Launch launch = scales_launch(device, "transpose_scales");
   const int tile = launch.kernel->exported("kTile");
   launch.blocks = ceil_div(rows, tile) * ceil_div(k_blocks, tile);
   launch.shared_bytes = launch.kernel->exported("sizeof(SharedStorage)");
-  launch.arguments =
-      arguments(from, to, static_cast<int>(rows), static_cast<int>(k_blocks), m_major_stride(rows));
+  launch.arguments = arguments(from, to, static_cast<int>(rows), static_cast<int>(k_blocks),
+                               stride.value_or(m_major_stride(rows)));
   return launch;
 }
 

@@ -1,6 +1,7 @@
 // The launches of step 20. Each throws InputError for an argument that breaks a layout rule.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "common/numerics/cast.h"
@@ -21,13 +22,21 @@ struct QuantizeStep {
   static KernelSource source(Scaling scaling);
 };
 
-// `input` is row-major, and BF16 or FP32. Cast says what `values` and `scales` receive.
-Launch plan_cast(Device& device, const Cast& cast, Element type, const void* input, void* values,
-                 void* scales, KernelSource source);
+// The elements from one row, or one K block of M-major scales, to the next.
+struct CastStrides {
+  int64_t input = 0;
+  int64_t values = 0;
+  int64_t scales = 0;
+};
 
-// From FP32 [rows][k_blocks] to M-major.
+// `input` is row-major, and BF16 or FP32. Cast says what `values` and `scales` receive. Without
+// `strides`, nothing has gaps.
+Launch plan_cast(Device& device, const Cast& cast, Element type, const void* input, void* values,
+                 void* scales, KernelSource source, std::optional<CastStrides> strides = {});
+
+// From FP32 [rows][k_blocks] to M-major, by default at the least stride.
 Launch plan_transpose_scales(Device& device, int64_t rows, int64_t k_blocks, const void* from,
-                             void* to);
+                             void* to, std::optional<int64_t> stride = {});
 
 // From M-major FP32 scales to packed UE8M0, and back. `group_blocks` is the device's copy of
 // PackedLayout::group_blocks.

@@ -27,7 +27,7 @@ struct SharedStorage {
 
 extern "C" __global__ void __launch_bounds__(kThreads)
     quantize(const uint8_t* input, uint8_t* values, float* scales, int rows, int columns,
-             int64_t value_stride, int64_t scale_stride) {
+             int64_t value_stride, int64_t scale_stride, int64_t input_stride) {
   auto& shared = ptx::shared_storage<SharedStorage>();
   const unsigned tiles_across = ceil_div(columns, kTileColumns);
   const int row = blockIdx.x / tiles_across * kTileRows + threadIdx.x / kRowLanes * kLoads;
@@ -35,7 +35,7 @@ extern "C" __global__ void __launch_bounds__(kThreads)
       blockIdx.x % tiles_across * kTileColumns + threadIdx.x % kRowLanes * Input::kValues;
 
   Input chunks[kLoads];
-  load_rows<kHints>(chunks, input, rows, columns, row, column);
+  load_rows<kHints>(chunks, input, input_stride, rows, columns, row, column);
 
   // The maximum of a thread, of a warp along and across its rows, and of the scale's warps.
   float amax = 0;

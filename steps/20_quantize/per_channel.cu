@@ -24,7 +24,7 @@ static_assert(kThreads % kWarpThreads == 0 && (kGranularity == 128 || kGranulari
 
 extern "C" __global__ void __launch_bounds__(kThreads)
     quantize(const uint8_t* input, uint8_t* values, float* scales, int rows, int columns,
-             int64_t value_stride, int64_t scale_stride) {
+             int64_t value_stride, int64_t scale_stride, int64_t input_stride) {
   const unsigned tiles_across = ceil_div(columns, kTileColumns);
   const int lane = threadIdx.x % kWarpThreads;
   const int across = threadIdx.x / kWarpThreads * kLanesAcross + lane % kLanesAcross;
@@ -32,7 +32,7 @@ extern "C" __global__ void __launch_bounds__(kThreads)
   const int column = blockIdx.x % tiles_across * kTileColumns + across * Input::kValues;
 
   Input chunks[kLoads];
-  load_rows<kHints>(chunks, input, rows, columns, row, column);
+  load_rows<kHints>(chunks, input, input_stride, rows, columns, row, column);
 
   const bool inside = row < rows && column < columns;
   float own_scales[Input::kValues];

@@ -3,11 +3,13 @@
 
 #include <cmath>
 #include <random>
+#include <regex>
 
 #include "bench/device_choice.h"
 #include "bench/quantize/check.h"
 #include "common/numerics/formats.h"
 #include "common/numerics/parallel.h"
+#include "common/runtime/files.h"
 #include "common/runtime/gpu_device.h"
 #include "common/runtime/source.h"
 
@@ -100,6 +102,20 @@ TEST_P(Quantize, EveryRecipeIsExactOnRaggedAndHardInputs) {
     std::tie(cast.rows, cast.columns) = std::pair(6 * kScaleBlock, 72);
     expect_exact(request, hard_input(cast, request.type));
   }
+}
+
+TEST_P(Quantize, ALearnersKernelMayTakeNoStrideOfTheInput) {
+  const std::filesystem::path copy = testing::TempDir() + "stepgemm-without-stride.cu";
+  for (const Scaling scaling : {Scaling::kToken, Scaling::kBlock, Scaling::kChannel}) {
+    CastRequest request = cast_request(scaling, 157, 296, {});
+    const std::string text = std::regex_replace(try_read_file(request.source.file).value(),
+                                                std::regex(", (int64_t )?input_stride"), "");
+    ASSERT_TRUE(try_write_file(copy, text));
+    request.source.file = copy;
+    ASSERT_EQ(device_->compile(request.source)->parameter_count(), 7);
+    expect_exact(request, cast_input(request.cast, request.type, DataKind::kScaled, 0));
+  }
+  std::filesystem::remove(copy);
 }
 
 TEST_P(Quantize, TheConversionIsTheCpusOnEveryBf16Value) {
