@@ -1,25 +1,20 @@
 #include "library/backend.h"
 
-#include <sys/uio.h>
-#include <unistd.h>
-
-#include <cerrno>
 #include <cstring>
 
 #include "common/emulator/tensor_map.h"
 #include "common/runtime/emulator_device.h"
 #include "library/tensor_rules.h"
+#include "library/value_rules.h"
 
 namespace stepgemm::library {
 namespace {
 
-// A card's memory has addresses in the process too, but reading one would end it. Where the system
-// forbids this call, the address gets the benefit of the doubt.
-bool is_readable(const void* address) {
-  std::byte copy{};
-  const iovec to = {&copy, 1};
-  const iovec from = {const_cast<void*>(address), 1};
-  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1 || errno != EFAULT;
+void copy_rows(void* to, const Rows& from) {
+  for (size_t row = 0; row < from.count; ++row) {
+    std::memcpy(static_cast<std::byte*>(to) + row * from.bytes, from.first + row * from.pitch,
+                from.bytes);
+  }
 }
 
 void move_map(void* map, const void* data) {
@@ -37,7 +32,7 @@ class EmulatorBackend final : public Backend {
     std::vector<Buffer> borrowed;
     for (const Slot slot : kAllSlots) {
       if (!call.has(slot)) continue;
-      if (!is_readable(addresses[slot])) {
+      if (is_host_readable(addresses[slot]) == false) {
         refuse(call.name(slot), "host memory, for the emulator", "an address that is not readable");
       }
       const bool is_output = slot == kD || slot == kDScales;
@@ -45,6 +40,7 @@ class EmulatorBackend final : public Backend {
           emulator_->borrow(addresses[slot], span_bytes(*call.tensors[slot]),
                             is_output ? Permission::kReadAndWrite : Permission::kRead));
     }
+    if (call.has(kGroupTable)) require_values(call, copy_rows);
     for (const Recording& recording : launches) {
       Recording::Arguments filled;
       recording.fill(filled, addresses, move_map);
@@ -66,6 +62,8 @@ class EmulatorBackend final : public Backend {
 
 class CompilingBackend final : public Backend {
  public:
+  using Backend::Backend;
+
   void run(std::span<const Recording> /*launches*/, const Call& /*call*/,
            const Addresses& /*addresses*/) override {}
 
@@ -74,21 +72,29 @@ class CompilingBackend final : public Backend {
     return compiler_->compile(source);
   }
 
-  std::unique_ptr<Device> compiler_ = open_planning_device(kUsualSmCount);
+  std::unique_ptr<Device> compiler_ = open_planning_device(sm_count());
 };
-
-template <typename Kind>
-Backend& the_only() {
-  static auto& backend = *new Kind;
-  return backend;
-}
 
 }  // namespace
 
-Backend& backend_for(int device) {
-  if (device >= kCurrentGpu) return card_backend(device);
-  if (device == kEmulator) return the_only<EmulatorBackend>();
-  if (device == kCompileOnly) return the_only<CompilingBackend>();
+Backend& emulator_backend() {
+  static auto& backend = *new EmulatorBackend;
+  return backend;
+}
+
+Backend& compiling_backend(int sm_count) {
+  static auto& backends = *new Memo<int, Backend*>;
+  return *backends.get(sm_count, [sm_count] { return new CompilingBackend(sm_count); });
+}
+
+Backend& backend_for(const Call& call) {
+  const int device = call.options.device;
+  if (device >= kCurrentGpu) return card_backend(device, call.tensors[kA]->data);
+  if (device == kEmulator) return emulator_backend();
+  if (device == kCompileOnly) {
+    const Backend* const card = find_card_backend(kCurrentGpu);
+    return compiling_backend(card != nullptr ? card->sm_count() : kUsualSmCount);
+  }
   refuse("the device", "a card's number, kCurrentGpu, kEmulator or kCompileOnly",
          std::to_string(device));
 }

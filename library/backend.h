@@ -26,7 +26,10 @@ class Backend : public CompilingDevice {
                         [&] { return load(source); });
   }
 
-  // Checks that the call's tensors lie in this backend's memory, and then launches.
+  // The SMs that launches in this stream can have, or 0 for all.
+  [[nodiscard]] virtual int sms_for(void* /*stream*/) const { return 0; }
+
+  // Checks that kernels can reach the call's tensors, and perhaps their values, and then launches.
   virtual void run(std::span<const Recording> launches, const Call& call,
                    const Addresses& addresses) = 0;
 
@@ -38,10 +41,19 @@ class Backend : public CompilingDevice {
   Memo<Key, std::shared_ptr<const Kernel>> kernels_;
 };
 
-// For a value of Options::device. A backend is never destroyed, so calls may outlive main().
-Backend& backend_for(int device);
+// The one that the call's options name. A backend is never destroyed, so calls may outlive main().
+Backend& backend_for(const Call& call);
 
-// For kCurrentGpu or the number of a card. Throws std::runtime_error if it is no usable Hopper.
-Backend& card_backend(int device);
+Backend& emulator_backend();
+
+// It only compiles, for a card of so many SMs.
+Backend& compiling_backend(int sm_count);
+
+// For the number of a card, or else for the current one, where `data` lies if there is none. Throws
+// std::runtime_error if it is no usable Hopper.
+Backend& card_backend(int device, const void* data);
+
+// Null if it is no usable Hopper.
+Backend* find_card_backend(int device);
 
 }  // namespace stepgemm::library

@@ -25,6 +25,7 @@ enum class Operation : uint8_t {
 // A call's tensors. A cast reads kA, and writes kD and kDScales.
 enum Slot : uint8_t { kA, kAScales, kB, kBScales, kD, kDScales, kGroupTable, kBias, kSlots };
 
+inline constexpr std::array kOutputSlots = {kD, kDScales};
 inline constexpr std::array<Slot, kSlots> kAllSlots = {kA, kAScales, kB,          kBScales,
                                                        kD, kDScales, kGroupTable, kBias};
 
@@ -34,6 +35,7 @@ struct Call {
   const Options& options;
   int64_t expected_rows = 0;
   Rounding rounding = Rounding::kExact;
+  int context_sms = 0;  // all that a green context has. 0 means the whole card
 
   [[nodiscard]] bool is_cast() const { return operation >= Operation::kQuantizeTokens; }
   [[nodiscard]] bool has(Slot slot) const {

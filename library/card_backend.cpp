@@ -1,117 +1,86 @@
 #include <fmt/format.h>
 
-#include "common/runtime/driver.h"
 #include "common/runtime/gpu_kernel.h"
 #include "common/runtime/gpu_probe.h"
 #include "common/runtime/gpu_tensor_map.h"
 #include "library/backend.h"
+#include "library/card_context.h"
+#include "library/card_memory.h"
 #include "library/tensor_rules.h"
 
 namespace stepgemm::library {
 namespace {
 
-GpuProbe probe_hopper(int card) {
-  GpuProbe probe = probe_gpu(card);
-  if (const auto reason = diagnose(probe)) throw std::runtime_error(*reason);
-  return probe;
-}
-
-int current_card() {
-  int card = 0;
-  const cudaError_t status = cudaGetDevice(&card);
-  if (status != cudaSuccess) probe_hopper(0);  // which knows more about why
-  check_cuda(status, "asking for the current card");
-  return card;
-}
-
-// Makes a card the thread's current one, and then gives the caller's back.
-class OnCard {
- public:
-  explicit OnCard(int card) : card_(card), previous_(current_card()) {
-    // A new thread has no context, which the driver's functions need.
-    static thread_local bool has_context = false;
-    if (card_ != previous_ || !has_context) check_cuda(cudaSetDevice(card_), "opening the card");
-    has_context = card_ == previous_;
-  }
-  OnCard(const OnCard&) = delete;
-  OnCard& operator=(const OnCard&) = delete;
-  ~OnCard() {
-    if (card_ != previous_) cudaSetDevice(previous_);
-  }
-
- private:
-  int card_;
-  int previous_;
-};
-
 class CardBackend final : public Backend {
  public:
-  explicit CardBackend(int card) : Backend(probe_hopper(card).sm_count), card_(card) {}
+  CardBackend(int card, int sm_count) : Backend(sm_count), card_(card) {}
 
   TensorMap tensor_map(const TensorMapSpec& spec) override {
     const OnCard scope(card_);
     return encode_tensor_map(spec);
   }
 
+  [[nodiscard]] int sms_for(void* stream) const override {
+    return context_sms(card_, static_cast<CUstream>(stream));
+  }
+
   void run(std::span<const Recording> launches, const Call& call,
            const Addresses& addresses) override {
     const OnCard scope(card_);
+    auto* const stream = static_cast<CUstream>(call.options.stream);
     for (const Slot slot : kAllSlots) {
-      if (call.has(slot)) require_own_memory(call, slot, addresses[slot]);
+      if (call.has(slot)) require_reachable(call.name(slot), addresses[slot], card_, stream);
+    }
+    if (call.has(kGroupTable) && asks_to_check_values(call.options) && !is_capturing(stream)) {
+      require_values(call, [=](void* to, const Rows& from) { copy_to_host(to, from, stream); });
     }
     for (const Recording& recording : launches) {
       Recording::Arguments filled;
       recording.fill(filled, addresses, move_tensor_map);
       const Launch& launch = recording.launch();
-      GpuKernel::of(launch).enqueue(launch, filled.pointers.data(),
-                                    static_cast<cudaStream_t>(call.options.stream));
+      GpuKernel::of(launch).enqueue(launch, filled.pointers.data(), stream);
     }
   }
 
  private:
   std::shared_ptr<const Kernel> load(const KernelSource& source) override {
     const OnCard scope(card_);
-    return std::make_shared<GpuKernel>(source);
-  }
-
-  // A kernel that met any other address would spoil the whole context.
-  void require_own_memory(const Call& call, Slot slot, const void* address) const {
-    // The runtime's function would ask for more, and take twice as long.
-    std::array wanted = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
-    unsigned type = 0;
-    int card = -1;
-    std::array<void*, wanted.size()> answers = {&type, &card};
-    check_driver(
-        DRIVER_FUNCTION(cuPointerGetAttributes)(wanted.size(), wanted.data(), answers.data(),
-                                                reinterpret_cast<CUdeviceptr>(address)),
-        "asking where a tensor lies");
-    const bool on_a_card = type == CU_MEMORYTYPE_DEVICE;
-    if (on_a_card && card == card_) return;
-    refuse(call.name(slot), fmt::format("memory of card {}", card_),
-           on_a_card ? fmt::format("memory of card {}", card)
-                     : "host memory, which only the device kEmulator takes");
+    return std::make_shared<GpuKernel>(source, card_);
   }
 
   int card_;
 };
 
-int count_cards() {
-  int cards = 0;
-  if (cudaGetDeviceCount(&cards) != cudaSuccess) probe_hopper(0);
-  return cards;
+// Null if it is no usable Hopper.
+Backend* backend_of(int card) {
+  static auto& cards = *new Memo<int, Backend*>;
+  return cards.get(card, [card] {
+    const GpuProbe probe = probe_gpu(card);
+    return diagnose(probe) ? nullptr : new CardBackend(card, probe.sm_count);
+  });
+}
+
+// A thread without a context has no current card, and the data tell which one is meant.
+int card_meant(int device, const void* data) {
+  if (device >= 0) return device;
+  const std::optional<int> current = current_card();
+  return current ? *current : card_holding(data).value_or(0);
 }
 
 }  // namespace
 
-Backend& card_backend(int device) {
-  static auto& cards = *new Memo<int, std::unique_ptr<Backend>>;
-  const int card = device == kCurrentGpu ? current_card() : device;
-  return *cards.get(card, [card] {
-    if (const int count = count_cards(); card >= count) {
-      refuse("the device", fmt::format("a card from 0 to {}", count - 1), std::to_string(card));
-    }
-    return std::make_unique<CardBackend>(card);
-  });
+Backend* find_card_backend(int device) {
+  return backend_of(device >= 0 ? device : current_card().value_or(0));
+}
+
+Backend& card_backend(int device, const void* data) {
+  const int card = card_meant(device, data);
+  if (Backend* const backend = backend_of(card)) return *backend;
+  const GpuProbe probe = probe_gpu(card);
+  if (probe.cards > 0 && card >= probe.cards) {
+    refuse("the device", fmt::format("a card from 0 to {}", probe.cards - 1), std::to_string(card));
+  }
+  throw std::runtime_error(diagnose(probe).value_or("CUDA did not start at the first call"));
 }
 
 }  // namespace stepgemm::library

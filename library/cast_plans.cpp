@@ -1,7 +1,5 @@
 #include "library/cast_plans.h"
 
-#include <fmt/format.h>
-
 #include "common/numerics/layout_rules.h"
 #include "library/recording.h"
 #include "library/tensor_rules.h"
@@ -13,26 +11,33 @@ namespace {
 using enum Type;
 using Plan = std::function<Launch(Device&)>;
 
-void require_packed(const Checked& tensor) { tensor.require_stacked(tensor.packed()); }
+// The kernels that do not transpose store at most 8 values at once.
+constexpr int kStoreBytes = 8;
 
-// The casts write token scales at the least stride.
-void require_token_scales(const Call& call, int64_t rows, int64_t k_blocks) {
-  const Checked scales(call, kDScales, {kFp32}, "RC");
-  scales.require_shape(1, rows, k_blocks, "a scale for each 1x128");
-  if (scales.column_major().line != scale_stride(rows)) {
-    scales.refuse_strides(fmt::format("the strides [1, {}]", scale_stride(rows)));
-  }
+int64_t token_scale_stride(const Call& call, int64_t rows, int64_t k_blocks) {
+  return Checked(call, kDScales, {kFp32}, "RC")
+      .require_shape(1, rows, k_blocks, "a scale for each 1x128")
+      .column_major()
+      .line;
+}
+
+int64_t block_scale_stride(const Call& call, int64_t rows, int64_t k_blocks) {
+  return Checked(call, kDScales, {kFp32}, "RC")
+      .require_shape(1, ceil_div(rows, kScaleBlock), k_blocks, "a scale for each 128x128")
+      .packed()
+      .line;
 }
 
 Plan read_transposition(const Call& call) {
   const Checked from(call, kA, {kFp32}, "RC");
-  require_packed(from);
-  require_token_scales(call, from.rows(), from.columns());
+  const int64_t k_blocks = from.packed().line;
+  const int64_t stride = token_scale_stride(call, from.rows(), from.columns());
   if (from.rows() == 0 || from.columns() == 0) return {};
   require_extent("the input's rows", from.rows());
   require_extent("the input's columns", from.columns());
-  return [rows = from.rows(), columns = from.columns()](Device& device) {
-    return plan_transpose_scales(device, rows, columns, placeholder(kA), placeholder(kDScales));
+  return [rows = from.rows(), k_blocks, stride](Device& device) {
+    return plan_transpose_scales(device, rows, k_blocks, placeholder(kA), placeholder(kDScales),
+                                 stride);
   };
 }
 
@@ -43,34 +48,32 @@ Scaling scaling_of(Operation operation) {
 
 Plan read_quantization(const Call& call) {
   const Checked input(call, kA, {kBf16, kFp32}, "RC");
-  require_packed(input);
   const Cast cast = {.scaling = scaling_of(call.operation),
                      .rows = input.rows(),
                      .columns = input.columns(),
                      .power_of_two = call.rounding == Rounding::kPowerOfTwo};
+  const bool is_empty = cast.rows == 0 || cast.columns == 0;
+  if (!is_empty) require_cast(cast);
 
   const bool transposes = cast.scaling == Scaling::kChannel;
   const int64_t rows = transposes ? cast.columns : cast.rows;
   const int64_t k_blocks = ceil_div(cast.value_stride(), kScaleBlock);
-  require_packed(Checked(call, kD, {kE4m3}, "RC")
-                     .require_shape(1, rows, cast.value_stride(),
-                                    transposes ? "the padded transpose" : "that of the input"));
-  if (cast.scaling == Scaling::kBlock) {
-    require_packed(
-        Checked(call, kDScales, {kFp32}, "RC")
-            .require_shape(1, ceil_div(rows, kScaleBlock), k_blocks, "a scale for each 128x128"));
-  } else {
-    require_token_scales(call, rows, k_blocks);
-  }
+  const Checked values(call, kD, {kE4m3}, "RC");
+  values.require_shape(1, rows, cast.value_stride(),
+                       transposes ? "the padded transpose" : "that of the input");
+  const CastStrides strides = {
+      .input = input.row_major().line,
+      .values = values.row_major(transposes ? kRowAlignment : kStoreBytes).line,
+      .scales = cast.scaling == Scaling::kBlock ? block_scale_stride(call, rows, k_blocks)
+                                                : token_scale_stride(call, rows, k_blocks)};
+  if (is_empty) return {};
 
-  if (cast.rows == 0 || cast.columns == 0) return {};
-  require_cast(cast);
   const Element type = input.type() == kBf16 ? Element::kBf16 : Element::kFp32;
   KernelSource source = QuantizeStep::source(cast.scaling);
   source.constants["kHints"] = 0;  // the hints are step 20's subject, but plain loads are faster
-  return [cast, type, source](Device& device) {
+  return [cast, type, source, strides](Device& device) {
     return plan_cast(device, cast, type, placeholder(kA), placeholder(kD), placeholder(kDScales),
-                     source);
+                     source, strides);
   };
 }
 

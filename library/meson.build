@@ -4,13 +4,15 @@ library_sources = files(
   'cast_plans.cpp',
   'gemm_rules.cpp',
   'menu.cpp',
+  'overlap.cpp',
   'plan.cpp',
   'plan_cache.cpp',
   'recording.cpp',
   'stepgemm.cpp',
   'tensor_rules.cpp',
+  'value_rules.cpp',
   'warm_up.cpp',
-  have_cuda ? 'card_backend.cpp' : 'no_cuda.cpp',
+  have_cuda ? ['card_backend.cpp', 'card_context.cpp', 'card_memory.cpp'] : 'no_cuda.cpp',
 )
 
 library_parts = static_library(

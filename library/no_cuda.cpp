@@ -5,7 +5,9 @@
 
 namespace stepgemm::library {
 
-Backend& card_backend(int /*device*/) {
+Backend* find_card_backend(int /*device*/) { return nullptr; }
+
+Backend& card_backend(int /*device*/, const void* /*data*/) {
   throw std::runtime_error(
       "this stepgemm was built without CUDA, so it has only the emulator: install it again where "
       "there is a CUDA 13 toolkit");

@@ -11,10 +11,14 @@
 namespace stepgemm::library {
 namespace {
 
-Limits limits_of(const Options& options, const Backend& backend) {
+Limits limits_of(const Call& call, const Backend& backend) {
+  const Options& options = call.options;
   if (options.sm_count < 0) refuse("sm_count", "0 or more", std::to_string(options.sm_count));
   const int all = backend.sm_count();
-  const int allowed = options.sm_count == 0 ? all : std::min(options.sm_count, all);
+  int allowed = all;
+  for (const int limit : {options.sm_count, call.context_sms}) {
+    if (limit != 0) allowed = std::min(allowed, limit);
+  }
   return {.sm_count = allowed,
           .leaves_sms_free = allowed < all,
           .batch_invariant = options.batch_invariant};
@@ -23,7 +27,7 @@ Limits limits_of(const Options& options, const Backend& backend) {
 }  // namespace
 
 Plan make_plan(const Call& call, Backend& backend) {
-  const Limits limits = limits_of(call.options, backend);
+  const Limits limits = limits_of(call, backend);
   Plan plan;
   plan.alignments.fill(kRowAlignment);
   plan.alignments[kGroupTable] = sizeof(int32_t);

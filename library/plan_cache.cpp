@@ -6,6 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "library/overlap.h"
 #include "library/plan.h"
 #include "library/tensor_rules.h"
 
@@ -18,8 +19,8 @@ class Signature {
  public:
   Signature(const Call& call, const Backend& backend) {
     add(reinterpret_cast<intptr_t>(&backend), call.operation, call.expected_rows, call.rounding,
-        call.options.sm_count, call.options.alignment, call.options.batch_invariant,
-        letters_of(call.options.compiled_dims));
+        call.context_sms, call.options.sm_count, call.options.alignment,
+        call.options.batch_invariant, letters_of(call.options.compiled_dims));
     for (const Slot slot : kAllSlots) {
       if (!call.has(slot)) continue;
       const Tensor& tensor = *call.tensors[slot];
@@ -39,7 +40,7 @@ class Signature {
   };
 
  private:
-  static constexpr size_t kOptionWords = 8;
+  static constexpr size_t kOptionWords = 9;
   static constexpr size_t kTensorWords = 1 + 2 * Tensor::kMaxRank;
 
   // A bit for each of m, n and k, and one for any other letter.
@@ -87,11 +88,23 @@ class PlanCache {
   std::unordered_map<Signature, std::shared_ptr<const Plan>, Signature::Hash> plans_;
 };
 
-}  // namespace
+void require_outputs_apart(const Call& call) {
+  for (const Slot output : kOutputSlots) {
+    if (!call.has(output)) continue;
+    const Footprint written = footprint_of(*call.tensors[output]);
+    for (const Slot other : kAllSlots) {
+      if (other != output && call.has(other) &&
+          overlap(written, footprint_of(*call.tensors[other]))) {
+        refuse_overlap(call.name(output), call.name(other));
+      }
+    }
+  }
+}
 
-void run(const Call& call) {
+void perform(Call call, bool launches) {
   static auto& cache = *new PlanCache;
-  Backend& backend = backend_for(call.options.device);
+  Backend& backend = backend_for(call);
+  call.context_sms = backend.sms_for(call.options.stream);
   const auto plan = cache.plan_for(call, backend);
   if (plan->launches.empty() || call.options.device == kCompileOnly) return;
 
@@ -101,7 +114,14 @@ void run(const Call& call) {
     addresses[slot] = call.tensors[slot]->data;
     require_address(call.name(slot), addresses[slot], plan->alignments[slot]);
   }
-  backend.run(plan->launches, call, addresses);
+  require_outputs_apart(call);
+  backend.run(launches ? std::span(plan->launches) : std::span<const Recording>(), call, addresses);
 }
+
+}  // namespace
+
+void run(const Call& call) { perform(call, true); }
+
+void check(const Call& call) { perform(call, false); }
 
 }  // namespace stepgemm::library

@@ -7,4 +7,7 @@ namespace stepgemm::library {
 
 void run(const Call& call);
 
+// All of that but the launch.
+void check(const Call& call);
+
 }  // namespace stepgemm::library

@@ -67,6 +67,11 @@ void weight_gradient(const Operand& a, const Operand& b, const Tensor& d, const 
   run(gemm_call(Operation::kWeightGradient, a, b, d, nullptr, options));
 }
 
+void check_weight_gradient(const Operand& a, const Operand& b, const Tensor& d,
+                           const Options& options) {
+  library::check(gemm_call(Operation::kWeightGradient, a, b, d, nullptr, options));
+}
+
 void grouped_weight_gradient(const Operand& a, const Operand& b, const Tensor& d,
                              const Tensor& group_ks, const Options& options) {
   run(gemm_call(Operation::kGroupedWeightGradient, a, b, d, &group_ks, options));

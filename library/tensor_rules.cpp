@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <span>
 #include <stdexcept>
 
@@ -84,16 +87,17 @@ const Checked& Checked::require_shape(int64_t groups, int64_t rows, int64_t colu
   return *this;
 }
 
-void Checked::refuse_strides(std::string_view expected) const {
+void Checked::refuse_strides(std::string_view expected, std::string_view advice) const {
   refuse(name_, expected,
-         fmt::format("the shape {} with the strides {}",
+         fmt::format("the shape {} with the strides {}{}{}",
                      list(std::span(tensor_.shape).first(tensor_.rank)),
-                     list(std::span(tensor_.strides).first(tensor_.rank))));
+                     list(std::span(tensor_.strides).first(tensor_.rank)),
+                     advice.empty() ? "" : ": ", advice));
 }
 
 // Lines run `along` one dimension, and follow each other `across` the other.
-Spacing Checked::spacing(int along, int across, std::string_view expected) const {
-  const int64_t multiple = kRowAlignment / type_bytes(type());
+Spacing Checked::spacing(int along, int across, int alignment, std::string_view expected) const {
+  const int64_t multiple = alignment / type_bytes(type());
   const int64_t length = extent(along);
   const int64_t lines = extent(across);
   Spacing found = {.line = round_up(length, multiple)};
@@ -106,24 +110,30 @@ Spacing Checked::spacing(int along, int across, std::string_view expected) const
   }
   found.group = groups() > 1 ? stride(3) : lines * found.line;
   found.stacked = found.group == lines * found.line;
-  if ((length > 1 && stride(along) != 1) || found.line < length) refuse_strides(expected);
+  if ((length > 1 && stride(along) != 1) || found.line < length) {
+    refuse_strides(expected, "use a copy in that layout");
+  }
   if (found.line % multiple != 0 || found.group % multiple != 0) {
     refuse_strides(
-        fmt::format("{}, whose other strides are multiples of {} bytes", expected, kRowAlignment));
+        fmt::format("{}, whose other strides are multiples of {} bytes", expected, alignment),
+        "use a copy that is padded to such strides");
   }
   return found;
 }
 
-Spacing Checked::row_major() const { return spacing(1, 2, "a row-major layout"); }
+Spacing Checked::row_major(int alignment) const {
+  return spacing(1, 2, alignment, "a row-major layout");
+}
 
 Spacing Checked::column_major() const {
-  return spacing(2, 1, "the column-major layout of token scales, which transpose_scales makes");
+  return spacing(2, 1, kRowAlignment,
+                 "the column-major layout of token scales, which transpose_scales makes");
 }
 
 Spacing Checked::packed() const {
   if (is_empty(tensor_)) return {};
   if ((columns() > 1 && stride(1) != 1) || (rows() > 1 && stride(2) != columns())) {
-    refuse_strides("a row-major layout without gaps");
+    refuse_strides("a row-major layout without gaps", "use a copy in that layout");
   }
   const int64_t group = groups() > 1 ? stride(3) : rows() * columns();
   return {.line = columns(), .group = group, .stacked = group == rows() * columns()};
@@ -142,8 +152,16 @@ void require_address(const char* name, const void* address, int alignment) {
   if (address == nullptr) refuse(name, "an address", "a null pointer");
   if (const auto excess = reinterpret_cast<uintptr_t>(address) % alignment; excess != 0) {
     refuse(name, fmt::format("an address that is a multiple of {}", alignment),
-           fmt::format("{} past one", excess));
+           fmt::format("{} past one: move it to the start of an allocation", excess));
   }
+}
+
+std::optional<bool> is_host_readable(const void* address) {
+  std::byte copy{};
+  const iovec to = {&copy, 1};
+  const iovec from = {const_cast<void*>(address), 1};
+  if (process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1) return true;
+  return errno == EFAULT ? std::optional(false) : std::nullopt;
 }
 
 }  // namespace stepgemm::library

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <stdexcept>
 #include <string_view>
 
@@ -56,21 +57,22 @@ class Checked {
   const Checked& require_shape(int64_t groups, int64_t rows, int64_t columns,
                                std::string_view why) const;
 
-  // Rows without gaps inside them, each of which TMA can address.
-  [[nodiscard]] Spacing row_major() const;
+  // Rows without gaps inside them, which lie a multiple of `alignment` bytes apart.
+  [[nodiscard]] Spacing row_major(int alignment = kRowAlignment) const;
   // The same of columns: token scales.
   [[nodiscard]] Spacing column_major() const;
   // Row-major matrices without any gap inside them.
   [[nodiscard]] Spacing packed() const;
   // Throws unless the groups are stacked.
   void require_stacked(const Spacing& spacing) const;
-  [[noreturn]] void refuse_strides(std::string_view expected) const;
+  [[noreturn]] void refuse_strides(std::string_view expected, std::string_view advice = "") const;
 
  private:
   // Counted from the end, where 1 is the last dimension. One that it lacks has the extent 1.
   [[nodiscard]] int64_t extent(int from_end) const;
   [[nodiscard]] int64_t stride(int from_end) const;
-  [[nodiscard]] Spacing spacing(int along, int across, std::string_view expected) const;
+  [[nodiscard]] Spacing spacing(int along, int across, int alignment,
+                                std::string_view expected) const;
 
   const char* name_;
   const Tensor& tensor_;
@@ -80,5 +82,9 @@ class Checked {
 size_t span_bytes(const Tensor& tensor);
 
 void require_address(const char* name, const void* address, int alignment);
+
+// A card's memory has addresses in the process too, but reading one would end it. Empty where the
+// system forbids the question.
+std::optional<bool> is_host_readable(const void* address);
 
 }  // namespace stepgemm::library

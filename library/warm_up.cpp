@@ -26,7 +26,7 @@ Tensor token_scales(int64_t groups, int64_t rows, int64_t k_blocks) {
   return scales;
 }
 
-Plan plan_of(const Problem& problem, Options options, Backend& backend) {
+Plan plan_of(const Problem& problem, Options options, Backend& backend, int context_sms) {
   using enum Problem::Operation;
   const auto [m, n, k, kind, groups, expected_rows, input, output] = problem;
   if (kind > kGroupedWeightGradient) refuse("a problem", "an operation", "another number");
@@ -58,21 +58,37 @@ Plan plan_of(const Problem& problem, Options options, Backend& backend) {
   Call call =
       gemm_call(static_cast<Operation>(kind), a, b, d, has_table ? &table : nullptr, options);
   if (kind == kMasked) call.expected_rows = expected_rows;
+  call.context_sms = context_sms;
   return make_plan(call, backend);
 }
 
-}  // namespace
-
-int warm_up(const std::vector<Problem>& problems, const Options& options) {
-  Backend& backend = backend_for(options.device == kEmulator ? kEmulator : kCompileOnly);
+int compile_all(const std::vector<Problem>& problems, const Options& options, Backend& backend,
+                int context_sms = 0) {
   std::vector<const Kernel*> kernels(problems.size());
   parallel_for(std::ssize(problems), [&](int64_t i) {
-    const Plan plan = plan_of(problems[i], options, backend);
+    const Plan plan = plan_of(problems[i], options, backend, context_sms);
     if (!plan.launches.empty()) kernels[i] = plan.launches.front().launch().kernel.get();
   });
   std::set<const Kernel*> distinct(kernels.begin(), kernels.end());
   distinct.erase(nullptr);
   return static_cast<int>(distinct.size());
+}
+
+}  // namespace
+
+int warm_up(const std::vector<Problem>& problems, const Options& options) {
+  const Backend* const card =
+      options.device == kEmulator ? nullptr : find_card_backend(options.device);
+  if (card == nullptr) return warm_up(problems, options, kUsualSmCount);
+  return compile_all(problems, options, compiling_backend(card->sm_count()),
+                     card->sms_for(options.stream));
+}
+
+int warm_up(const std::vector<Problem>& problems, const Options& options, int card_sms) {
+  if (card_sms < 1) refuse("card_sms", "1 or more", std::to_string(card_sms));
+  return compile_all(
+      problems, options,
+      options.device == kEmulator ? emulator_backend() : compiling_backend(card_sms));
 }
 
 }  // namespace stepgemm

@@ -8,8 +8,6 @@
 #include <thread>
 
 #include "common/errors.h"
-#include "common/runtime/driver.h"
-#include "common/runtime/gpu_probe.h"
 
 namespace stepgemm {
 namespace {
@@ -49,18 +47,6 @@ void check_cuda(cudaError_t status, std::string_view action) {
   throw KernelFault(message);
 }
 
-void* find_driver_function(const char* name) {
-  constexpr unsigned kVersion = 12000;
-  void* function = nullptr;
-  cudaDriverEntryPointQueryResult found = cudaDriverEntryPointSymbolNotFound;
-  check_cuda(cudaGetDriverEntryPointByVersion(name, &function, kVersion, cudaEnableDefault, &found),
-             fmt::format("looking for {}", name));
-  if (found != cudaDriverEntryPointSuccess || function == nullptr) {
-    throw InputError(fmt::format("the NVIDIA driver lacks {}: install a newer one", name));
-  }
-  return function;
-}
-
 cudaStream_t gpu_stream() {
   static auto* const stream = [] {
     cudaStream_t created = nullptr;
@@ -81,25 +67,6 @@ void wait_for_gpu(std::string_view action) {
   check_cuda(status, action);
   // Returns at once, and prints what the kernels gave to printf.
   check_cuda(cudaStreamSynchronize(gpu_stream()), action);
-}
-
-GpuProbe probe_gpu(int card) {
-  GpuProbe probe;
-  probe.runtime_version = CUDART_VERSION;
-  int cards = 0;
-  cudaDeviceProp properties = {};
-  cudaError_t status = cudaDriverGetVersion(&probe.driver_version);
-  if (status == cudaSuccess) status = cudaGetDeviceCount(&cards);
-  if (status == cudaSuccess) status = cudaGetDeviceProperties(&properties, card);
-  if (status != cudaSuccess) {
-    if (status != cudaErrorNoDevice) probe.error = cudaGetErrorString(status);
-    return probe;
-  }
-  probe.card = properties.name;
-  probe.major = properties.major;
-  probe.minor = properties.minor;
-  probe.sm_count = properties.multiProcessorCount;
-  return probe;
 }
 
 }  // namespace stepgemm

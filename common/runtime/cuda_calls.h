@@ -9,7 +9,7 @@
 
 namespace stepgemm {
 
-// stepgemm uses the first visible card.
+// The program uses the first visible card.
 constexpr int kCard = 0;
 
 // Throws InputError if memory ran out, and KernelFault for any other failure.

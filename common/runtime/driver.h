@@ -1,25 +1,25 @@
-// The driver's functions. Asking the runtime for them, not linking the driver, lets the program
-// start without one. Only in a build with CUDA.
+// The driver's functions. Loading the driver, not linking it, lets the program start without one.
+// Unlike the runtime's functions, they never create or bind a context unasked. Only in a build with
+// CUDA.
 #pragma once
 
 #include <cuda.h>
 
-#include "common/runtime/cuda_calls.h"
+#include <string_view>
+
+#include "common/runtime/cuda_library.h"
 
 namespace stepgemm {
 
-// Throws InputError if the driver lacks it.
-void* find_driver_function(const char* name);
+bool have_driver();
 
-// The driver numbers its errors as the runtime does.
-inline void check_driver(CUresult result, std::string_view action) {
-  check_cuda(static_cast<cudaError_t>(result), action);
-}
+// Throws InputError if there is none.
+const CudaLibrary& driver();
+
+// Throws InputError if memory ran out, and KernelFault for any other failure.
+void check_driver(CUresult result, std::string_view action);
 
 }  // namespace stepgemm
 
-#define DRIVER_FUNCTION(name)                                                                   \
-  ([] {                                                                                         \
-    static const auto found = reinterpret_cast<decltype(&(name))>(find_driver_function(#name)); \
-    return found;                                                                               \
-  }())
+// cuda.h renames some functions to their latest version, and that name is the one looked up.
+#define DRIVER_FUNCTION(name) CUDA_FUNCTION(::stepgemm::driver(), name)

@@ -73,7 +73,7 @@ class GpuDevice final : public Device {
   std::shared_ptr<const Kernel> compile(const KernelSource& source) override {
     return kernels_.get(kernel_key(source), [&] {
       use_card();
-      return std::make_shared<const GpuKernel>(source);
+      return std::make_shared<const GpuKernel>(source, kCard);
     });
   }
 

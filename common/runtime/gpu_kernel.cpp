@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "common/errors.h"
-#include "common/runtime/driver.h"
 
 namespace stepgemm {
 namespace {
@@ -40,19 +39,19 @@ unsigned set_attributes(Attributes& attributes, const Launch& launch) {
 
 }  // namespace
 
-GpuKernel::GpuKernel(const KernelSource& source)
-    : settings_(source.constants), cubin_(compile_cubin(source)) {
+GpuKernel::GpuKernel(const KernelSource& source, int card)
+    : settings_(source.constants), cubin_(compile_cubin(source)), card_(card) {
   if (!cubin_.warnings.empty()) {
     fmt::print(stderr, "warning: compiling {} with {}:\n{}\n", source.file.string(),
                source.constants, cubin_.warnings);
   }
-  cudaLibrary_t library = nullptr;
-  check_cuda(
-      cudaLibraryLoadData(&library, cubin_.bytes.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
-      "loading " + source.file.string());
-  library_.reset(library);
-  check_cuda(cudaLibraryGetKernel(&kernel_, library, source.entry.c_str()),
-             "looking for the kernel " + source.entry);
+  CUlibrary library = nullptr;
+  check_driver(DRIVER_FUNCTION(cuLibraryLoadData)(&library, cubin_.bytes.data(), nullptr, nullptr,
+                                                  0, nullptr, nullptr, 0),
+               "loading " + source.file.string());
+  library_.reset(library, DRIVER_FUNCTION(cuLibraryUnload));
+  check_driver(DRIVER_FUNCTION(cuLibraryGetKernel)(&kernel_, library, source.entry.c_str()),
+               "looking for the kernel " + source.entry);
 }
 
 const GpuKernel& GpuKernel::of(const Launch& launch) {
@@ -69,9 +68,11 @@ int GpuKernel::exported(const std::string& expression) const {
 }
 
 int GpuKernel::registers() const {
-  cudaFuncAttributes attributes = {};
-  check_cuda(cudaFuncGetAttributes(&attributes, kernel_), "asking for a kernel's registers");
-  return attributes.numRegs;
+  int count = 0;
+  check_driver(
+      DRIVER_FUNCTION(cuKernelGetAttribute)(&count, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel_, card_),
+      "asking for a kernel's registers");
+  return count;
 }
 
 void GpuKernel::enqueue(const Launch& launch) const {
@@ -90,9 +91,10 @@ void GpuKernel::enqueue(const Launch& launch, void** arguments, cudaStream_t str
   }
   // A kernel gets more than 48 KiB of shared memory only if it asks beforehand.
   if (launch.shared_bytes > allowed_shared_bytes_) {
-    check_cuda(cudaFuncSetAttribute(kernel_, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                    launch.shared_bytes),
-               describe(launch));
+    check_driver(
+        DRIVER_FUNCTION(cuKernelSetAttribute)(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                              launch.shared_bytes, kernel_, card_),
+        describe(launch));
     allowed_shared_bytes_ = launch.shared_bytes;
   }
 
@@ -107,7 +109,6 @@ void GpuKernel::enqueue(const Launch& launch, void** arguments, cudaStream_t str
                                  .hStream = stream,
                                  .attrs = attributes.data(),
                                  .numAttrs = set_attributes(attributes, launch)};
-  // The driver's own launch is quicker than the runtime's.
   const CUresult result = DRIVER_FUNCTION(cuLaunchKernelEx)(
       &config, reinterpret_cast<CUfunction>(kernel_), arguments, nullptr);
   if (result != CUDA_SUCCESS) check_driver(result, describe(launch));

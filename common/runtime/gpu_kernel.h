@@ -5,6 +5,7 @@
 #include <string>
 
 #include "common/runtime/cuda_calls.h"
+#include "common/runtime/driver.h"
 #include "common/runtime/kernel.h"
 #include "common/runtime/nvrtc_compiler.h"
 
@@ -12,8 +13,8 @@ namespace stepgemm {
 
 class GpuKernel final : public Kernel {
  public:
-  // Prints the compiler's warnings on stderr.
-  explicit GpuKernel(const KernelSource& source);
+  // It serves every context of that card. Prints the compiler's warnings on stderr.
+  GpuKernel(const KernelSource& source, int card);
 
   // The kernel of a launch that was planned on the GPU Device.
   static const GpuKernel& of(const Launch& launch);
@@ -29,15 +30,16 @@ class GpuKernel final : public Kernel {
 
   // Adds the launch to gpu_stream().
   void enqueue(const Launch& launch) const;
-  // Adds it to `stream` on the current card, with other values for its arguments, which are not
-  // checked. This allocates nothing, and several threads may call it at once.
+  // Adds it to `stream`, with other values for its arguments, which are not checked. This
+  // allocates nothing, and several threads may call it at once.
   void enqueue(const Launch& launch, void** arguments, cudaStream_t stream) const;
 
  private:
   Constants settings_;
   Cubin cubin_;  // CUDA loads lazily, and may read these bytes as late as the first launch
-  Owned<cudaLibrary_t, cudaLibraryUnload> library_;
-  cudaKernel_t kernel_ = nullptr;
+  int card_;
+  std::shared_ptr<CUlib_st> library_;
+  CUkernel kernel_ = nullptr;
   mutable std::atomic<int> allowed_shared_bytes_ = 0;
 };
 

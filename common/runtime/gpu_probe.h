@@ -1,4 +1,4 @@
-// What the CUDA runtime tells about this machine, and whether that suffices.
+// What the driver tells about this machine, and whether that suffices.
 #pragma once
 
 #include <optional>
@@ -15,9 +15,10 @@ struct GpuProbe {
   int major = 0;           // its compute capability
   int minor = 0;
   int sm_count = 0;
+  int cards = 0;  // all that are visible
 };
 
-// Only in a build with CUDA.
+// It starts the driver, but makes no context. Only in a build with CUDA.
 GpuProbe probe_gpu(int card = 0);
 
 // The answer of why_no_gpu() on such a machine.

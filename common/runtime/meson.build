@@ -16,6 +16,7 @@ if have_cuda
   runtime_sources += files(
     'cuda_calls.cpp',
     'cuda_library.cpp',
+    'driver.cpp',
     'gpu_device.cpp',
     'gpu_kernel.cpp',
     'gpu_tensor_map.cpp',

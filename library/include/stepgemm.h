@@ -2,8 +2,9 @@
 //
 // A call adds its kernel to a stream, and does not wait for it. The first call with new shapes
 // chooses and compiles a kernel. Later ones allocate nothing, and a CUDA graph can capture them.
-// Any thread may call. A bad argument throws std::invalid_argument before anything is launched, and
-// any other failure std::runtime_error. This header needs C++17, and no header of CUDA.
+// Any thread may call, and its CUDA context stays as it was. A bad argument throws
+// std::invalid_argument before anything is written, and any other failure std::runtime_error. This
+// header needs C++17, and no header of CUDA.
 #pragma once
 
 #include <array>
@@ -16,7 +17,8 @@ namespace stepgemm {
 
 enum class Type : uint8_t { kE4m3, kBf16, kFp32, kInt32 };
 
-// A view of memory that the caller owns. Its rows must begin on multiples of 16 bytes.
+// A view of memory that the caller owns, of any kind that a kernel can reach. Its rows must begin
+// on multiples of 16 bytes. An output may share no byte with another tensor of its call.
 struct Tensor {
   static constexpr int kMaxRank = 3;
 
@@ -44,14 +46,15 @@ struct Operand {
 constexpr int64_t scale_stride(int64_t rows) { return (rows + 3) / 4 * 4; }
 
 // What Options::device may be, besides the number of a card.
-constexpr int kCurrentGpu = -1;
+constexpr int kCurrentGpu = -1;   // that of the thread's context. Without one, that which holds A
 constexpr int kEmulator = -2;     // the tensors are in host memory, and the call waits
 constexpr int kCompileOnly = -3;  // checks and compiles for Hopper, and needs no card and no data
 
 struct Options {
   int device = kCurrentGpu;
   void* stream = nullptr;  // a cudaStream_t
-  // The SMs that a kernel may occupy. 0 means all of the card's, and 132 where there is none.
+  // The SMs that a kernel may occupy. 0 means all of the card's, or of the stream's green context,
+  // and 132 where there is no card.
   int sm_count = 0;
   // The letters of the dimensions that become constants of the kernel, which then serves no other
   // value of them. Null means "nk", and "n" for a weight gradient.
@@ -62,6 +65,9 @@ struct Options {
   Tensor bias = {};
   // A row of D has the same bits whatever M is. This forbids splitting K, which small M gains from.
   bool batch_invariant = false;
+  // On a card too, read the table of groups and refuse a wrong one, as the emulator always does.
+  // The call then waits for its stream. Nothing is read while a graph is captured.
+  bool check_values = false;
 };
 
 // In these four, A has token scales and B block scales, or both are BF16. D is BF16 or FP32.
@@ -87,16 +93,21 @@ void masked_gemm(const Operand& a, const Operand& b, const Tensor& d, const Tens
 void weight_gradient(const Operand& a, const Operand& b, const Tensor& d,
                      const Options& options = {});
 
-// The same for groups that lie side by side along K, each padded with zeros to a multiple of 128.
-// `group_ks`, Int32 [G], holds each one's length, and D is [G, M, N].
+// Throws what weight_gradient would, but launches nothing. It is for a caller who has yet to fill
+// D.
+void check_weight_gradient(const Operand& a, const Operand& b, const Tensor& d,
+                           const Options& options = {});
+
+// As weight_gradient, for groups that lie side by side along K, each padded with zeros to a
+// multiple of 128. `group_ks`, Int32 [G], holds each one's length, and D is [G, M, N].
 void grouped_weight_gradient(const Operand& a, const Operand& b, const Tensor& d,
                              const Tensor& group_ks, const Options& options = {});
 
 // A scale is max(amax, 1e-4) / 448, either as it is or rounded up to a power of two.
 enum class Rounding : uint8_t { kExact, kPowerOfTwo };
 
-// `input` is BF16 or FP32 [R, C] without gaps, and C is a multiple of 8. `output` has no gaps
-// either. To [R, C] with token scales.
+// `input` is BF16 or FP32 [R, C], and C is a multiple of 8. Its rows may have gaps between them,
+// and so may those of `output`. To [R, C] with token scales.
 void quantize_tokens(const Tensor& input, const Operand& output,
                      Rounding rounding = Rounding::kExact, const Options& options = {});
 // To [R, C] with block scales.
@@ -131,9 +142,11 @@ struct Problem {
 };
 
 // Fills the disk cache with the kernels that such calls would use, on all cores, and returns how
-// many they are. It compiles for Hopper and needs no card, unless the device is kEmulator. Of a
-// bias only the type counts.
+// many they are. It compiles for the options' device, or for 132 SMs if no such Hopper is there,
+// and makes no context. Of a bias only the type counts.
 int warm_up(const std::vector<Problem>& problems, const Options& options = {});
+// The same for a card of `card_sms` SMs, whichever is there: an H100 PCIe has 114.
+int warm_up(const std::vector<Problem>& problems, const Options& options, int card_sms);
 
 // "0.1.0"
 const char* version();

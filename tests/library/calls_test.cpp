@@ -223,6 +223,52 @@ TEST_P(Calls, the_quantizers_are_exact_and_stay_inside_their_tensors) {
   EXPECT_THAT(fetch<float>(transposed), testing::ElementsAre(1, 3, 5, testing::IsNan(), 2, 4, 6));
 }
 
+TEST_P(Calls, gaps_in_a_cast_s_tensors_change_nothing_and_stay_unwritten) {
+  using enum Type;
+  constexpr int64_t kRows = 130;
+  constexpr int64_t kColumns = 136;
+  std::vector<float> values(kRows * kColumns);
+  std::iota(values.begin(), values.end(), -9000.5F);
+  const Tensor input(place(values), kFp32, {kRows, kColumns});
+  const auto expect_same = [&](auto quantize, const Tensor& matrix, const Tensor& scales, int gap) {
+    const Operand packed = {blank(matrix), blank(scales)};
+    quantize(input, packed, Rounding::kExact, options_);
+    const Operand expected = {with_gaps(packed.values, 16), with_gaps(packed.scales, gap)};
+    const Operand spread = {blank(expected.values), blank(expected.scales)};
+    quantize(with_gaps(input, 4), spread, Rounding::kExact, options_);
+    EXPECT_EQ(fetch<uint8_t>(spread.values), fetch<uint8_t>(expected.values));
+    EXPECT_EQ(fetch<uint32_t>(spread.scales), fetch<uint32_t>(expected.scales));
+  };
+  const Tensor same = {nullptr, kE4m3, {kRows, kColumns}};
+  expect_same(quantize_tokens, same, {nullptr, kFp32, {kRows, 2}, {1, scale_stride(kRows)}}, 8);
+  expect_same(quantize_blocks, same, {nullptr, kFp32, {2, 2}}, 0);
+  expect_same(quantize_channels, {nullptr, kE4m3, {kColumns, 144}},
+              {nullptr, kFp32, {kColumns, 2}, {1, kColumns}}, 8);
+
+  const Tensor transposed = blank({nullptr, kFp32, {1, 2}, {1, 8}});
+  transpose_scales({place(std::vector<float>{1, 2}), kFp32, {1, 2}}, transposed, options_);
+  EXPECT_EQ(fetch<float>(transposed).back(), 2);
+}
+
+TEST_P(Calls, a_batch_that_is_refused_has_written_none_of_its_matrices) {
+  const auto m = static_cast<int32_t>(kRagged.m);
+  Tensors t = tensors_for(grouped(Layout::kMasked, {m, m, m}));
+  t.b.values.strides[0] = 0;  // so each matrix has a launch of its own
+  t.b.scales.data = static_cast<const uint16_t*>(t.d.data) + 2 * t.d.strides[0];
+  EXPECT_THAT([&] { batched_gemm(t.a, t.b, t.d, options_); }, is_refused("D overlaps B's scales"));
+  EXPECT_THAT(fetch<uint16_t>(t.d), testing::Each(kUnwritten));
+}
+
+TEST_P(Calls, checking_a_weight_gradient_adds_nothing) {
+  Tensors t = gradient_tensors(kRagged);
+  const std::vector<float> before = fetch<float>(t.d);
+  check_weight_gradient(t.a, t.b, first_group(t.d), options_);
+  EXPECT_EQ(fetch<float>(t.d), before);
+  t.a.scales.data = t.d.data;
+  EXPECT_THAT([&] { check_weight_gradient(t.a, t.b, first_group(t.d), options_); },
+              is_refused("D overlaps A's scales"));
+}
+
 TEST_P(Calls, threads_may_make_the_same_first_call_at_once) {
   std::vector<Tensors> all;
   for (int i = 0; i < 8; ++i) all.push_back(tensors_for({9 + i % 2, 72, 144}));

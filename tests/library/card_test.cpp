@@ -60,8 +60,16 @@ TEST_P(Card, memory_of_the_wrong_device_is_refused) {
   const Tensors t = tensors_for({5, 40, 128});
   Operand on_host = t.b;
   on_host.values.data = t.operands.b.data();
-  EXPECT_THAT([&] { gemm(t.a, on_host, t.d); },
-              is_refused("B: expected memory of card 0, got host"));
+  int reaches_host = 0;
+  ASSERT_EQ(cudaDeviceGetAttribute(&reaches_host, cudaDevAttrPageableMemoryAccess, kCard),
+            cudaSuccess);
+  if (reaches_host != 0) {
+    gemm(t.a, on_host, t.d);
+    expect_right(t);
+  } else {
+    EXPECT_THAT([&] { gemm(t.a, on_host, t.d); },
+                is_refused("B: expected memory of card 0, got host"));
+  }
   EXPECT_THAT([&] { gemm(t.a, t.b, t.d, {.device = kEmulator}); },
               is_refused("A: expected host memory"));
   EXPECT_THAT([&] { gemm(t.a, t.b, t.d, {.device = 99}); }, is_refused("a card from 0 to"));

@@ -106,10 +106,15 @@ TEST(Rules, casts_name_what_is_wrong) {
     return [&, from] { quantize_tokens(from, x.a, Rounding::kExact, x.options); };
   };
   EXPECT_THAT(tokens(x.a.values), is_refused("the input: expected BF16 or FP32, got E4M3"));
-  EXPECT_THAT(tokens({nullptr, kBf16, {6, 256}, {512, 1}}), is_refused("without gaps"));
+  EXPECT_THAT(
+      tokens({nullptr, kBf16, {6, 256}, {260, 1}}),
+      is_refused(
+          "multiples of 16 bytes, got the shape [6, 256] with the strides [260, 1]: use a copy"));
+  EXPECT_THAT(tokens({nullptr, kBf16, {6, 256}, {1, 8}}),
+              is_refused("expected a row-major layout"));
   EXPECT_THAT(tokens({nullptr, kBf16, {6, 128}}), is_refused("the output: expected the shape"));
-  x.a.scales.strides[1] = 12;
-  EXPECT_THAT(tokens(input), is_refused("the output's scales: expected the strides [1, 8]"));
+  x.a.scales.strides[1] = 4;
+  EXPECT_THAT(tokens(input), is_refused("the output's scales: expected the column-major layout"));
 }
 
 TEST(Rules, a_tensor_has_one_to_three_extents_and_as_many_strides) {

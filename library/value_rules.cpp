@@ -1,0 +1,142 @@
+#include "library/value_rules.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <span>
+#include <vector>
+
+#include "common/numerics/problem.h"
+#include "library/tensor_rules.h"
+
+namespace stepgemm::library {
+namespace {
+
+using Table = std::span<const int32_t>;
+
+enum class Setting : uint8_t {
+  kUsual,
+  kOnCardsToo,
+  kClamp,  // a value out of range is no fault, and means what the kernels make of it
+};
+
+Setting setting() {
+  static const Setting read = [] {
+    constexpr const char* kVariable = "STEPGEMM_CHECK_VALUES";
+    const char* const given = std::getenv(kVariable);
+    const std::string_view text = given != nullptr ? given : "";
+    if (text.empty() || text == "0") return Setting::kUsual;
+    if (text == "1") return Setting::kOnCardsToo;
+    if (text == "clamp") return Setting::kClamp;
+    refuse(kVariable, "0, 1 or clamp", fmt::format("'{}'", text));
+  }();
+  return read;
+}
+
+// The size of a group, as the kernel will take it.
+int64_t group_size(const Call& call, Table sizes, size_t group, char dimension, int64_t most) {
+  const int64_t size = std::clamp<int64_t>(sizes[group], 0, most);
+  if (size != sizes[group] && setting() != Setting::kClamp) {
+    refuse(fmt::format("{}, for group {}", call.name(kGroupTable), group),
+           fmt::format("0 to {}, which is {}", most, dimension), std::to_string(sizes[group]));
+  }
+  return size;
+}
+
+void require_counts(const Call& call, Table counts) {
+  for (size_t group = 0; group < counts.size(); ++group) {
+    group_size(call, counts, group, 'M', call.tensors[kA]->shape[1]);
+  }
+}
+
+// A tile has one B, which its first row names. So groups may come in any order, and more than once,
+// and padding may carry the index of the group above it.
+void require_row_groups(const Call& call, Table row_groups) {
+  const int64_t groups = call.tensors[kB]->shape[0];
+  const int64_t alignment = call.options.alignment;
+  for (int64_t row = 0; row < std::ssize(row_groups); ++row) {
+    const int32_t group = row_groups[row];
+    if (group < 0 || (group >= groups && setting() == Setting::kClamp)) continue;
+    const auto name = [&] { return fmt::format("{}, at row {}", call.name(kGroupTable), row); };
+    if (group >= groups) {
+      refuse(name(), fmt::format("a group from 0 to {}, or -1 for padding", groups - 1),
+             std::to_string(group));
+    }
+    if (row % alignment != 0 && group != row_groups[row - 1]) {
+      refuse(name(),
+             fmt::format("each group to begin on a multiple of the alignment, {} rows", alignment),
+             fmt::format("group {} after {}: pad each group with -1, or set the alignment", group,
+                         row_groups[row - 1]));
+    }
+  }
+}
+
+constexpr uint8_t kE4m3Magnitude = 0x7F;  // with all of these bits set, it is a NaN
+
+// For each column from `begin` to `end`, the largest magnitude in it, as an E4M3 code.
+std::vector<uint8_t> largest_codes(const Tensor& values, int64_t begin, int64_t end,
+                                   const Fetch& fetch) {
+  const auto rows = static_cast<size_t>(values.shape[0]);
+  const auto columns = static_cast<size_t>(end - begin);
+  std::vector<uint8_t> codes(rows * columns);
+  fetch(codes.data(), {static_cast<const std::byte*>(values.data) + begin, rows, columns,
+                       rows == 1 ? columns : static_cast<size_t>(values.strides[0])});
+  std::vector<uint8_t> largest(columns);
+  for (size_t i = 0; i < codes.size(); ++i) {
+    largest[i % columns] = std::max<uint8_t>(largest[i % columns], codes[i] & kE4m3Magnitude);
+  }
+  return largest;
+}
+
+// The padding is multiplied too. Zeros in one operand make it harmless, unless the other has a NaN.
+void require_zero_padding(const Call& call, size_t group, int64_t begin, int64_t end,
+                          const Fetch& fetch) {
+  if (begin == end) return;
+  const std::vector<uint8_t> a = largest_codes(*call.tensors[kA], begin, end, fetch);
+  const std::vector<uint8_t> b = largest_codes(*call.tensors[kB], begin, end, fetch);
+  for (size_t i = 0; i < a.size(); ++i) {
+    const bool has_nan = a[i] == kE4m3Magnitude || b[i] == kE4m3Magnitude;
+    if (!has_nan && (a[i] == 0 || b[i] == 0)) continue;
+    refuse(fmt::format("the padding of group {}", group),
+           fmt::format("zeros in the columns {} to {} of A and B", begin, end - 1),
+           fmt::format("{} in column {}", has_nan ? "a NaN" : "other values", begin + i));
+  }
+}
+
+void require_group_ks(const Call& call, Table group_ks, const Fetch& fetch) {
+  const int64_t all = call.tensors[kA]->shape[1];
+  int64_t begin = 0;
+  for (size_t group = 0; group < group_ks.size(); ++group) {
+    const int64_t k = group_size(call, group_ks, group, 'K', all);
+    const int64_t end = begin + round_up(k, kScaleBlock);
+    if (end > all) {
+      refuse(fmt::format("{}, for group {}", call.name(kGroupTable), group),
+             fmt::format("at most the {} columns that are left of K = {}, as each group is padded "
+                         "with zeros to a multiple of {}",
+                         all - begin, all, kScaleBlock),
+             std::to_string(group_ks[group]));
+    }
+    require_zero_padding(call, group, begin + k, end, fetch);
+    begin = end;
+  }
+}
+
+}  // namespace
+
+bool asks_to_check_values(const Options& options) {
+  return options.check_values || setting() == Setting::kOnCardsToo;
+}
+
+void require_values(const Call& call, const Fetch& fetch) {
+  setting();  // a misspelt one is refused here too
+  const Tensor& given = *call.tensors[kGroupTable];
+  std::vector<int32_t> table(given.shape[0]);
+  const size_t bytes = std::span(table).size_bytes();
+  fetch(table.data(), {static_cast<const std::byte*>(given.data), 1, bytes, bytes});
+  if (call.operation == Operation::kContiguous) return require_row_groups(call, table);
+  if (call.operation == Operation::kMasked) return require_counts(call, table);
+  require_group_ks(call, table, fetch);
+}
+
+}  // namespace stepgemm::library
