@@ -1,14 +1,18 @@
 #include "library/python/arguments.h"
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <cstddef>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <utility>
+
+#include "library/overlap.h"
 
 namespace nb = nanobind;
 
@@ -93,32 +97,58 @@ const ExchangeApi* exchange_api(nb::handle type) {
 }
 
 // Runs no Python code. It gives up on anything unusual, which read_attributes then explains.
-std::optional<Placed> read_exchanged(const ExchangeApi& api, nb::handle object) {
+std::optional<nb::dlpack::dltensor> view_of(nb::handle object) {
+  const ExchangeApi* const api = exchange_api(object.type());
   nb::dlpack::dltensor view;
-  if (api.view(object.ptr(), &view) != 0) {
+  if (api == nullptr) return std::nullopt;
+  if (api->view(object.ptr(), &view) != 0) {
     PyErr_Clear();
     return std::nullopt;
   }
+  if (!is_usable_rank(view.ndim) || view.strides == nullptr) return std::nullopt;
+  if (view.data != nullptr) {
+    view.data = static_cast<std::byte*>(view.data) + view.byte_offset;
+  } else if (std::count(view.shape, view.shape + view.ndim, 0) == 0) {
+    return std::nullopt;
+  }
+  return view;
+}
+
+library::Footprint footprint_of(const nb::dlpack::dltensor& view) {
+  const auto rank = static_cast<size_t>(view.ndim);
+  return {reinterpret_cast<uintptr_t>(view.data),
+          view.dtype.bits / CHAR_BIT,
+          {view.shape, rank},
+          {view.strides, rank}};
+}
+
+std::optional<Placed> placed_by(const nb::dlpack::dltensor& view) {
   const auto* known = std::ranges::find(kKnownTypes, view.dtype, &KnownType::dlpack);
   const bool on_gpu = view.device.device_type == nb::device::cuda::value;
   const bool on_cpu = view.device.device_type == nb::device::cpu::value;
-  if (known == kKnownTypes.end() || !(on_gpu || on_cpu) || !is_usable_rank(view.ndim) ||
-      view.strides == nullptr) {
-    return std::nullopt;
-  }
-  if (view.data == nullptr && std::count(view.shape, view.shape + view.ndim, 0) == 0) {
-    return std::nullopt;
-  }
+  if (known == kKnownTypes.end() || !(on_gpu || on_cpu)) return std::nullopt;
 
   Placed placed = {.tensor = {}, .device = on_gpu ? view.device.device_id : kEmulator};
-  if (view.data != nullptr) {
-    placed.tensor.data = static_cast<const std::byte*>(view.data) + view.byte_offset;
-  }
+  placed.tensor.data = view.data;
   placed.tensor.type = known->type;
   placed.tensor.rank = view.ndim;
   std::copy_n(view.shape, view.ndim, placed.tensor.shape.begin());
   std::copy_n(view.strides, view.ndim, placed.tensor.strides.begin());
   return placed;
+}
+
+// Null for a tensor that only stands for others.
+const void* address_of(nb::handle object) try {
+  return reinterpret_cast<const void*>(nb::cast<uintptr_t>(object.attr("data_ptr")()));
+} catch (const nb::python_error& error) {
+  if (!error.matches(PyExc_RuntimeError)) throw;
+  return nullptr;
+}
+
+// Such a view has the memory of its base and the opposite values, and DLPack does not tell.
+bool is_negated(nb::handle object) {
+  static const nb::handle method = PyUnicode_InternFromString("is_neg");
+  return object.attr(method)().is(Py_True);
 }
 
 // Works with any version of PyTorch, and takes many times as long.
@@ -129,6 +159,9 @@ Placed read_attributes(nb::handle object, const std::string& name) {
   }
   if (const std::string layout = text(object.attr("layout")); layout != "torch.strided") {
     throw nb::type_error((name + " must be dense, not " + layout).c_str());
+  }
+  if (nb::cast<bool>(object.attr("is_nested"))) {
+    throw nb::type_error((name + " must be dense, not nested").c_str());
   }
 
   Placed placed;
@@ -152,10 +185,10 @@ Placed read_attributes(nb::handle object, const std::string& name) {
     tensor.shape[i] = nb::cast<int64_t>(shape[i]);
     tensor.strides[i] = nb::cast<int64_t>(strides[i]);
   }
-  tensor.data = PyLong_AsVoidPtr(object.attr("data_ptr")().ptr());
-  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  tensor.data = address_of(object);
   if (tensor.data == nullptr && nb::cast<int64_t>(object.attr("numel")()) > 0) {
-    throw std::invalid_argument(name + " has no memory of its own");
+    throw std::invalid_argument(
+        name + " has no memory of its own, as under vmap or another transform of torch.func");
   }
   return placed;
 }
@@ -184,15 +217,24 @@ Type type_named(std::string_view dtype, const char* owner) {
                            .c_str());
 }
 
-Tensor Arguments::tensor(nb::handle object, const char* name) {
-  const ExchangeApi* api = exchange_api(object.type());
-  std::optional<Placed> placed = api != nullptr ? read_exchanged(*api, object) : std::nullopt;
+void require_apart(nb::handle output, const char* output_name, nb::handle other,
+                   const char* other_name) {
+  const auto written = view_of(output);
+  const auto read = view_of(other);
+  if (written && read && library::overlap(footprint_of(*written), footprint_of(*read))) {
+    library::refuse_overlap(output_name, other_name);
+  }
+}
+
+Tensor Arguments::read(nb::handle object, const char* name) {
+  const auto view = view_of(object);
+  std::optional<Placed> placed = view ? placed_by(*view) : std::nullopt;
   if (!placed) placed = read_attributes(object, name);
 
   if (first_name_ == nullptr) {
     first_name_ = name;
     device_ = placed->device;
-    exchange_ = api;
+    exchange_ = exchange_api(object.type());
   } else if (placed->device != device_) {
     throw std::invalid_argument(std::string("all tensors must be on one device, but ") +
                                 first_name_ + " is on " + device_name(device_) + " and " + name +
@@ -201,8 +243,33 @@ Tensor Arguments::tensor(nb::handle object, const char* name) {
   return placed->tensor;
 }
 
-Tensor Arguments::optional(nb::handle object, const char* name) {
-  return object.is_none() ? Tensor() : tensor(object, name);
+Tensor Arguments::input(nb::handle object, const char* name, const Layout& layout) {
+  const Tensor given = read(object, name);
+  if (!needs_copy(given, layout) && !is_negated(object)) return given;
+  const nb::object copy =
+      object.attr("new_empty_strided")(object.attr("shape"), strides_of_copy(given, layout));
+  copy.attr("copy_")(object.attr("detach")());
+  copies_.push_back({copy, given, name});
+  return read(copy, name);
+}
+
+Tensor Arguments::optional_input(nb::handle object, const char* name, const Layout& layout) {
+  return object.is_none() ? Tensor() : input(object, name, layout);
+}
+
+Tensor Arguments::output(nb::handle object, const char* name) {
+  const Tensor given = read(object, name);
+  if (is_negated(object)) {
+    throw std::invalid_argument(std::string(name) +
+                                " is a negated view: write into a plain tensor");
+  }
+  // The library sees only the copies, and whether a call is refused must not depend on alignment.
+  for (const Copy& copy : copies_) {
+    if (library::overlap(library::footprint_of(given), library::footprint_of(copy.original))) {
+      library::refuse_overlap(name, copy.name);
+    }
+  }
+  return given;
 }
 
 Options Arguments::options() const {

@@ -20,7 +20,9 @@ nanobind_root = run_command(
 native_module = python.extension_module(
   '_native',
   'arguments.cpp',
+  'layouts.cpp',
   'module.cpp',
+  '../overlap.cpp',
   nanobind_root / 'src/nb_combined.cpp',
   cpp_args: [
     '-isystem' + nanobind_root / 'include',
@@ -46,6 +48,7 @@ package_files = files(
   'stepgemm/_warm_up.py',
   'stepgemm/deep_gemm/__init__.py',
   'stepgemm/deep_gemm/_gemms.py',
+  'stepgemm/deep_gemm/_gradients.py',
   'stepgemm/deep_gemm/_settings.py',
   'stepgemm/deep_gemm/_unsupported.py',
   'stepgemm/deep_gemm/jit_kernels/__init__.py',

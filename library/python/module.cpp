@@ -12,6 +12,7 @@
 #include <tuple>
 #include <vector>
 
+#include "library/overlap.h"
 #include "library/python/arguments.h"
 #include "stepgemm.h"
 
@@ -20,6 +21,8 @@ namespace nb = nanobind;
 namespace stepgemm::python {
 namespace {
 
+using library::footprint_of;
+using library::overlap;
 using Object = nb::handle;
 using Letters = std::optional<std::string>;
 
@@ -29,64 +32,66 @@ const char* c_string(const Letters& letters) { return letters ? letters->c_str()
 // rows. `multiply` is given the tensor that describes the groups, or an absent one if `groups_name`
 // is null.
 template <typename... Extra>
-void define_gemm(nb::module_& module, const char* name, const char* groups_name, auto multiply) {
+void define_gemm(nb::module_& module, const char* name, const Layout& of_b_scales,
+                 const char* groups_name, auto multiply) {
   const auto call = [=](Object a, Object a_scales, Object b, Object b_scales, Object d,
                         Object groups, Object bias, int sm_count, const Letters& compiled_dims,
-                        bool batch_invariant, Extra... extra) {
+                        bool batch_invariant, Extra... extra, bool check_values) {
     Arguments arguments;
-    const Operand left = {arguments.tensor(a, "a"), arguments.optional(a_scales, "a's scales")};
-    const Operand right = {arguments.tensor(b, "b"), arguments.optional(b_scales, "b's scales")};
-    const Tensor result = arguments.tensor(d, "out");
-    const Tensor layout = groups_name != nullptr ? arguments.tensor(groups, groups_name) : Tensor();
+    const Operand left = {arguments.input(a, "a", kOperand),
+                          arguments.optional_input(a_scales, "a's scales", kTokenScales)};
+    const Operand right = {arguments.input(b, "b", kOperand),
+                           arguments.optional_input(b_scales, "b's scales", of_b_scales)};
+    const Tensor table =
+        groups_name != nullptr ? arguments.input(groups, groups_name, kWords) : Tensor();
     Options options = arguments.options();
-    options.bias = arguments.optional(bias, "bias");
+    options.bias = arguments.optional_input(bias, "bias", kPacked);
+    const Tensor result = arguments.output(d, "out");
     options.sm_count = sm_count;
     options.compiled_dims = c_string(compiled_dims);
     options.batch_invariant = batch_invariant;
+    options.check_values = check_values;
 
     const nb::gil_scoped_release released;
-    multiply(left, right, result, layout, options, extra...);
+    multiply(left, right, result, table, options, extra...);
   };
   const auto object = [](const char* argument) { return nb::arg(argument).none(); };
   module.def(name, call, object("a"), object("a_scales"), object("b"), object("b_scales"),
              object("out"), object("groups"), object("bias"), nb::arg("sm_count"),
              object("compiled_dims"), nb::arg("batch_invariant"),
-             (void(Extra()), nb::arg("rows"))...);
+             (void(Extra()), nb::arg("rows"))..., nb::arg("check_values") = false);
 }
 
 void define_gemms(nb::module_& module) {
   using In = const Operand&;
   using View = const Tensor&;
-  define_gemm(module, "gemm", nullptr,
-              [](In a, In b, View d, View, const Options& options) { gemm(a, b, d, options); });
-  define_gemm(
-      module, "batched_gemm", nullptr,
-      [](In a, In b, View d, View, const Options& options) { batched_gemm(a, b, d, options); });
-  define_gemm<int64_t>(module, "contiguous_gemm", "row_groups",
+  const auto without_groups = [](decltype(&gemm) multiply) {
+    return [=](In a, In b, View d, View, const Options& options) { multiply(a, b, d, options); };
+  };
+  define_gemm(module, "gemm", kWords, nullptr, without_groups(gemm));
+  define_gemm(module, "batched_gemm", kWords, nullptr, without_groups(batched_gemm));
+  define_gemm<int64_t>(module, "contiguous_gemm", kWords, "row_groups",
                        [](In a, In b, View d, View groups, Options& options, int64_t alignment) {
                          options.alignment = alignment;
                          contiguous_gemm(a, b, d, groups, options);
                        });
   define_gemm<int64_t>(
-      module, "masked_gemm", "counts",
+      module, "masked_gemm", kWords, "counts",
       [](In a, In b, View d, View counts, const Options& options, int64_t expected_rows) {
         masked_gemm(a, b, d, counts, expected_rows, options);
       });
-  define_gemm(
-      module, "weight_gradient", nullptr,
-      [](In a, In b, View d, View, const Options& options) { weight_gradient(a, b, d, options); });
-  define_gemm(module, "grouped_weight_gradient", "group_ks",
-              [](In a, In b, View d, View group_ks, const Options& options) {
-                grouped_weight_gradient(a, b, d, group_ks, options);
-              });
+  define_gemm(module, "weight_gradient", kTokenScales, nullptr, without_groups(weight_gradient));
+  define_gemm(module, "check_weight_gradient", kTokenScales, nullptr,
+              without_groups(check_weight_gradient));
+  define_gemm(module, "grouped_weight_gradient", kTokenScales, "group_ks", grouped_weight_gradient);
 }
 
 void define_quantizer(nb::module_& module, const char* name, decltype(&quantize_tokens) quantize) {
   const auto call = [=](Object x, Object values, Object scales, bool power_of_two) {
     Arguments arguments;
-    const Tensor input = arguments.tensor(x, "x");
-    const Operand output = {arguments.tensor(values, "out's values"),
-                            arguments.tensor(scales, "out's scales")};
+    const Tensor input = arguments.input(x, "x", kCastInput);
+    const Operand output = {arguments.output(values, "out's values"),
+                            arguments.output(scales, "out's scales")};
     const Options options = arguments.options();
 
     const nb::gil_scoped_release released;
@@ -97,8 +102,8 @@ void define_quantizer(nb::module_& module, const char* name, decltype(&quantize_
 
 void transpose(Object scales, Object out) {
   Arguments arguments;
-  const Tensor from = arguments.tensor(scales, "scales");
-  const Tensor to = arguments.tensor(out, "out");
+  const Tensor from = arguments.input(scales, "scales", kPacked);
+  const Tensor to = arguments.output(out, "out");
   const Options options = arguments.options();
 
   const nb::gil_scoped_release released;
@@ -110,9 +115,11 @@ void transpose(Object scales, Object out) {
 bool try_usual_gemm(Object a, Object a_scales, Object b, Object b_scales, Object d, int sm_count,
                     const Letters& compiled_dims) try {
   Arguments arguments;
-  Operand left = {arguments.tensor(a, "a"), arguments.tensor(a_scales, "a's scales")};
-  const Operand right = {arguments.tensor(b, "b"), arguments.tensor(b_scales, "b's scales")};
-  const Tensor result = arguments.tensor(d, "d");
+  Operand left = {arguments.input(a, "a", kOperand),
+                  arguments.input(a_scales, "a's scales", kTokenScales)};
+  const Operand right = {arguments.input(b, "b", kOperand),
+                         arguments.input(b_scales, "b's scales", kWords)};
+  const Tensor result = arguments.output(d, "d");
   Options options = arguments.options();
   options.sm_count = sm_count;
   options.compiled_dims = c_string(compiled_dims);
@@ -121,6 +128,7 @@ bool try_usual_gemm(Object a, Object a_scales, Object b, Object b_scales, Object
   const auto [rows, k_blocks] = std::pair(given.shape[0], given.shape[1]);
   std::shared_ptr<void> transposed;
   if (given.rank == 2 && k_blocks > 1 && given.strides[1] == 1) {
+    if (overlap(footprint_of(result), footprint_of(given))) return false;
     transposed = arguments.scratch(scale_stride(rows) * k_blocks);
     if (!transposed) return false;
     left.scales = {transposed.get(), Type::kFp32, {rows, k_blocks}, {1, scale_stride(rows)}};
@@ -140,9 +148,10 @@ bool try_usual_gemm(Object a, Object a_scales, Object b, Object b_scales, Object
 using ProblemFields = std::tuple<int64_t, int64_t, int64_t, Problem::Operation, int64_t, int64_t,
                                  std::string, std::string>;
 
-int compile_ahead(const std::vector<ProblemFields>& fields, bool emulator, int sm_count,
-                  const Letters& compiled_dims, int64_t alignment,
-                  const std::optional<std::string>& bias_dtype, bool batch_invariant) {
+int compile_ahead(const std::vector<ProblemFields>& fields, bool emulator, std::optional<int> card,
+                  std::optional<int> card_sms, int sm_count, const Letters& compiled_dims,
+                  int64_t alignment, const std::optional<std::string>& bias_dtype,
+                  bool batch_invariant) {
   std::vector<Problem> problems;
   problems.reserve(fields.size());
   for (const auto& [m, n, k, operation, groups, expected_rows, input, output] : fields) {
@@ -150,7 +159,7 @@ int compile_ahead(const std::vector<ProblemFields>& fields, bool emulator, int s
                         type_named(output, "out_dtype")});
   }
   Options options;
-  options.device = emulator ? kEmulator : kCurrentGpu;
+  options.device = emulator ? kEmulator : card.value_or(kCurrentGpu);
   options.sm_count = sm_count;
   options.compiled_dims = c_string(compiled_dims);
   options.alignment = alignment;
@@ -158,7 +167,7 @@ int compile_ahead(const std::vector<ProblemFields>& fields, bool emulator, int s
   if (bias_dtype) options.bias = Tensor(nullptr, type_named(*bias_dtype, "bias_dtype"), {1});
 
   const nb::gil_scoped_release released;
-  return warm_up(problems, options);
+  return card_sms ? warm_up(problems, options, *card_sms) : warm_up(problems, options);
 }
 
 void define_module(nb::module_& module) {
@@ -167,6 +176,7 @@ void define_module(nb::module_& module) {
   define_quantizer(module, "quantize_blocks", quantize_blocks);
   define_quantizer(module, "quantize_channels", quantize_channels);
   module.def("transpose_scales", transpose);
+  module.def("require_apart", require_apart);
   module.def("try_usual_gemm", try_usual_gemm, nb::arg().none(), nb::arg().none(), nb::arg().none(),
              nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg().none());
 
@@ -179,8 +189,9 @@ void define_module(nb::module_& module) {
       .value("weight_gradient", kWeightGradient)
       .value("grouped_weight_gradient", kGroupedWeightGradient);
   module.def("warm_up", compile_ahead, nb::arg("problems"), nb::arg("emulator"),
-             nb::arg("sm_count"), nb::arg("compiled_dims").none(), nb::arg("alignment"),
-             nb::arg("bias_dtype").none(), nb::arg("batch_invariant"));
+             nb::arg("card").none(), nb::arg("card_sms").none(), nb::arg("sm_count"),
+             nb::arg("compiled_dims").none(), nb::arg("alignment"), nb::arg("bias_dtype").none(),
+             nb::arg("batch_invariant"));
   module.def("version", version);
 }
 

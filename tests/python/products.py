@@ -35,6 +35,12 @@ def integers(values, device):
     return torch.tensor(values, dtype=torch.int32, device=device)
 
 
+def off_by_one(tensor):
+    """A copy with the same strides, one element past an aligned address."""
+    room = tensor.new_empty(tensor.untyped_storage().nbytes() // tensor.itemsize + 1)
+    return room.as_strided(tensor.shape, tensor.stride(), 1).copy_(tensor)
+
+
 def blocks_in(length):
     return -(-length // BLOCK)
 

@@ -1,4 +1,4 @@
-"""The calls under torch.compile, and their operators under PyTorch's own checks."""
+"""The calls under torch.compile and other tracers, and their operators under PyTorch's checks."""
 
 import pytest
 import stepgemm
@@ -19,6 +19,7 @@ from products import (
     with_token_scales,
 )
 from stepgemm import deep_gemm
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
@@ -91,8 +92,7 @@ class Operators(TorchDispatchMode):
 def test_opcheck(name, device, monkeypatch):
     # opcheck clones its arguments, which would close the gaps between columns of scales.
     arguments = every_call(device, m=M - M % 4)[name]
-    with monkeypatch.context() as patch, Operators() as operators:
-        patch.setattr(stepgemm._operators, "is_compiling", lambda: True)
+    with Operators() as operators:
         call(name, arguments)
     [(operator, arguments)] = operators.calls
 
@@ -157,6 +157,66 @@ def test_deep_gemm_s_other_calls_are_traced_whole(device):
     compiled = torch.compile(multiply, fullgraph=True, backend="aot_eager")
     inputs = calls, bf16, flat
     assert_same(compiled(*inputs, copied(outputs)), multiply(*inputs, copied(outputs)))
+
+
+class Layer(torch.nn.Module):
+    """Calls that allocate, one that writes into `out`, and two of deep_gemm's."""
+
+    def __init__(self, device):
+        super().__init__()
+        self.weight = torch.nn.Parameter(normal(N, K, device=device))
+
+    def forward(self, x):
+        a, b = stepgemm.quantize_tokens(x), stepgemm.quantize_blocks(self.weight)
+        y = stepgemm.gemm(a, b)
+        same, again = torch.empty_like(y), torch.empty_like(y)
+        stepgemm.gemm(a, b, out=same)
+        deep_gemm.fp8_gemm_nt((a[0], a[1].contiguous()), b, again)
+        dw = torch.empty_like(self.weight, dtype=torch.float32)
+        dy, xt = stepgemm.quantize_channels(y), stepgemm.quantize_channels(x)
+        deep_gemm.fp8_gemm_nt(dy, xt, dw, None, (1, 1, BLOCK), "n")
+        return y, same, again, dw
+
+
+TRACERS = {
+    "jit.trace": torch.jit.trace,
+    "make_fx": lambda layer, x: make_fx(layer)(x),
+    "make_fx before dispatch": lambda layer, x: make_fx(layer, pre_dispatch=True)(x),
+    "export": lambda layer, x: torch.export.export(layer, (x,)).module(),
+    "strict export": lambda layer, x: torch.export.export(layer, (x,), strict=True).module(),
+}
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore::DeprecationWarning")
+@pytest.mark.parametrize("tracer", TRACERS)
+def test_a_trace_computes_from_its_new_input(tracer, device):
+    layer = Layer(device)
+    traced = TRACERS[tracer](layer, normal(M, K, device=device))
+    for m in (M, M - 1, M - 9) if tracer == "jit.trace" else (M,):
+        x = normal(m, K, device=device)
+        assert_same(traced(x), layer(x))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_saved_trace_may_write_into_a_tensor_that_it_has_captured(device, tmp_path):
+    (x, w), d = operands("bf16", (M, K), (N, K), device), normal(M, N, device=device)
+    torch.jit.trace(lambda x: stepgemm.gemm(x, w, out=d) * 2, x).save(str(tmp_path / "trace.pt"))
+    assert_product(torch.jit.load(tmp_path / "trace.pt")(-x) / 2, -x, w)
+
+
+@pytest.mark.parametrize("transform", [torch.vmap, torch.func.functionalize, torch.func.grad])
+def test_the_transforms_of_torch_func_are_refused(transform, device):
+    x, w = normal(2, M, K, device=device), normal(N, K, device=device)
+    with pytest.raises(ValueError, match="has no memory of its own, as under vmap"):
+        transform(lambda x: stepgemm.gemm(x.view(-1, K), w).sum())(x)
+
+
+def test_a_compiled_gradient_that_is_refused_leaves_d_alone(device):
+    a, b = (with_token_scales(rows, K, device=device) for rows in (M, 252))
+    d = torch.ones(M, 252, device=device)
+    with pytest.raises(ValueError, match="N must be"):
+        torch.compile(deep_gemm.fp8_gemm_nt, fullgraph=True)(a, b, d, None, (1, 1, BLOCK))
+    assert (d == 1).all()
 
 
 def test_fake_tensors_need_no_card():

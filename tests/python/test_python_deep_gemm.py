@@ -258,7 +258,7 @@ def test_unsupported_arguments_say_so():
     assert d.isnan().all()
 
 
-def test_a_refused_gradient_leaves_d_alone(device):
+def test_a_gradient_with_block_scales_leaves_d_alone(device):
     a, b = row_major(M, K, device=device), with_block_scales(N, K, device=device)
     d = nans(M, N, device=device, dtype=torch.float32)
     with pytest.raises(ValueError, match="scale"):

@@ -18,6 +18,7 @@ from products import (
     integers,
     nans,
     normal,
+    off_by_one,
     operands,
     with_token_scales,
 )
@@ -124,10 +125,6 @@ def test_tensors_of_an_older_pytorch(device):
     assert_product(d, a, b)
 
 
-def off_by_one(tensor):
-    return tensor.new_empty(tensor.numel() + 1)[1:].view(tensor.shape)
-
-
 @pytest.mark.parametrize(
     ("name", "spoil", "error", "message"),
     [
@@ -139,7 +136,11 @@ def off_by_one(tensor):
         ("a", lambda a: a[None, None], ValueError, "a has 4 dimensions"),
         ("a", lambda a: a[0], ValueError, "rank 1"),
         ("a", lambda a: a.T.contiguous().T, ValueError, "row-major"),
-        ("a", off_by_one, ValueError, "multiple of 16"),
+        ("out", off_by_one, ValueError, "multiple of 16, got 2 past one: move it"),
+        ("out", lambda out: out[:1].expand(M, N), ValueError, "row-major"),
+        ("out", torch._neg_view, ValueError, "out is a negated view"),
+        ("a", lambda a: torch.ones(M, K, dtype=torch.cfloat).conj(), TypeError, "a is complex64"),
+        ("a", lambda a: torch.nested.as_nested_tensor(a.float()), TypeError, "not nested"),
         ("b", lambda b: b.bfloat16(), ValueError, "expected E4M3, got BF16"),
         ("b", lambda b: b[:, :BLOCK], ValueError, str(BLOCK)),
         ("a_scales", lambda scales: scales.contiguous(), ValueError, "transpose_scales"),

@@ -1,24 +1,14 @@
 """What needs a process of its own: the examples, the benchmark, and life without PyTorch."""
 
 import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import stepgemm
 from products import K, M, N
+from programs import python
 
 LIBRARY = Path(__file__).parents[2] / "library"
-
-
-def python(*arguments, **variables):
-    result = subprocess.run(
-        [sys.executable, *arguments], env=os.environ | variables, capture_output=True, text=True
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
 
 
 def example(name, device):
@@ -71,6 +61,46 @@ except ImportError as error:
 def test_warming_up_refuses_a_bad_problem(problem, error, message):
     with pytest.raises(error, match=message):
         stepgemm.warm_up([problem])
+
+
+def test_warming_up_for_a_card_that_is_described(tmp_path):
+    program = """
+import pathlib, sys
+sys.modules["torch"] = None
+import stepgemm
+for sms in 114, 114, 132:
+    stepgemm.warm_up([stepgemm.Problem(128, 4096, 64, dtype="bfloat16")], card_sms=sms)
+    print(len(list(pathlib.Path(sys.argv[1]).rglob("*.cubin"))))
+"""
+    assert python("-c", program, tmp_path, STEPGEMM_CACHE=str(tmp_path)).split() == ["1", "1", "2"]
+    with pytest.raises(ValueError, match="device must be cuda or cpu, not cuda:x"):
+        stepgemm.warm_up([], device="cuda:x")
+
+
+def test_a_graph_may_allocate_its_results_with_cuda_malloc_async(cuda):
+    program = """
+import stepgemm, torch
+from products import *
+from stepgemm import deep_gemm
+
+x, b = normal(M, K, device="cuda"), with_block_scales(N, K, device="cuda")
+def layer():
+    values, scales = a = stepgemm.quantize_tokens(x)
+    d = stepgemm.gemm(a, b)
+    deep_gemm.fp8_gemm_nt((values, scales.contiguous()), b, again := torch.empty_like(d))
+    return a, d, again
+layer()
+with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+    a, d, again = layer()
+for _ in range(2):
+    x.normal_()
+    graph.replay()
+    for result in d, again, stepgemm.gemm(a, b):
+        assert_product(result, stepgemm.quantize_tokens(x), b)
+print(torch.cuda.get_allocator_backend())
+"""
+    output = python("-c", program, PYTORCH_CUDA_ALLOC_CONF="backend:cudaMallocAsync")
+    assert output == "cudaMallocAsync\n"
 
 
 def test_warming_up_takes_a_list_of_problems():

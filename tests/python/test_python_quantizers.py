@@ -37,6 +37,40 @@ def test_channels_are_the_padded_transpose(device):
     assert_quantized(stepgemm.quantize_channels(x), pad(x.T, (0, 3)), 1)
 
 
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda x: x[..., :256],
+        lambda x: x[..., 192:],
+        lambda x: x[..., 4:260],
+        lambda x: x[..., ::2],
+        lambda x: x[..., :1, :256].expand(*x.shape[:-1], 256),
+        lambda x: x.flatten(-2)[..., : 5 * 259].unflatten(-1, (5, 259))[..., :256],
+        lambda x: x.mT.contiguous().mT,
+        torch._neg_view,
+    ],
+    ids=["left", "right", "unaligned", "every other", "expanded", "odd", "transposed", "negated"],
+)
+def test_any_view_gives_what_its_copy_does(view, device):
+    fused = normal(GROUPS, 5, 448, device=device)
+    for x in view(fused), view(fused[0]):
+        copy = x.clone(memory_format=torch.contiguous_format)
+        assert_quantized(stepgemm.quantize_tokens(x), copy, 1)
+        assert_quantized(stepgemm.quantize_blocks(x), copy, BLOCK)
+    assert_quantized(stepgemm.quantize_channels(x), pad(copy.T, (0, 11)), 1)
+
+
+def test_columns_of_a_wider_matrix_are_read_and_written_where_they_lie(device):
+    fused = normal(M, 448, device=device)
+    values, scales = stepgemm.quantize_tokens(fused.repeat(2, 1) * 0)
+    x, out = fused[:, :256], (values[:M, BLOCK : 3 * BLOCK], scales[:M, 1:3])
+    with torch.autograd.profiler.profile() as profile:
+        stepgemm.quantize_tokens(x, out)
+    assert not [event for event in profile.function_events if event.name.startswith("aten::")]
+    assert_quantized(out, x, 1)
+    assert values.float().count_nonzero() == out[0].float().count_nonzero()
+
+
 def test_fp32_with_powers_of_two_into_out(device):
     x = normal(M, K, device=device, dtype=torch.float32)
     out = stepgemm.quantize_tokens(x.bfloat16() * 0)
@@ -75,7 +109,5 @@ def test_bad_inputs(quantize, device):
         quantize(x, out=x)
     with pytest.raises(ValueError, match="must be a matrix"):
         quantize(x[0])
-    with pytest.raises(ValueError, match="without gaps"):
-        quantize(x.T)
     with pytest.raises(ValueError, match="multiple of 8"):
         quantize(x[:, :-1].contiguous())

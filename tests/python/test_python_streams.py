@@ -1,5 +1,6 @@
-"""Threads on either device, and what only a card has: streams, graphs and large shapes."""
+"""Threads on either device, and what only a card has: streams, graphs, contexts, large shapes."""
 
+import ctypes
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -69,6 +70,46 @@ def test_a_graph_replays_with_new_values_and_counts(cuda):
         graph.replay()
         assert_masked_product(d, stepgemm.quantize_tokens(x), b, counts)
         assert_masked_product(d, a, b, counts)
+
+
+def current_context():
+    context = ctypes.c_void_p()
+    assert ctypes.CDLL("libcuda.so.1").cuCtxGetCurrent(ctypes.byref(context)) == 0
+    return context.value
+
+
+def test_a_green_context_stays_current(cuda):
+    a, b = operands("fp8", (M, K), (N, K), cuda)
+    d, primary = nans(M, N, device=cuda), current_context()
+
+    def first_call():
+        torch.cuda.synchronize()
+        green = torch.cuda.green_contexts.GreenContext.create(num_sms=16, device_id=0)
+        green.set_context()
+        before = current_context()
+        stepgemm.gemm(a, b, out=d)
+        after = current_context()
+        torch.cuda.current_stream().synchronize()
+        green.pop_context()
+        return before, after
+
+    with ThreadPoolExecutor(1) as pool:
+        before, after = pool.submit(first_call).result()
+    assert after == before != primary
+    assert_product(d, a, b)
+
+
+def test_another_library_may_unbind_the_context(cuda):
+    a, b = operands("fp8", (M, K), (N, K), cuda)
+    d, primary = stepgemm.gemm(a, b).fill_(torch.nan), current_context()
+    bind = ctypes.CDLL("libcuda.so.1").cuCtxSetCurrent
+    assert bind(None) == 0
+    try:
+        stepgemm.gemm(a, b, out=d)
+        assert current_context() is None
+    finally:
+        bind(ctypes.c_void_p(primary))
+    assert_product(d, a, b)
 
 
 def test_mixed_devices_are_refused(cuda):

@@ -21,7 +21,8 @@ def _result(a: Tensor, b: Tensor, out: Tensor | None, dtype: torch.dtype | None)
     if out is None:
         require_tensor(a, "a")
         require_tensor(b, "b")
-        return a.new_empty(a.shape[:-1] + b.shape[-2:-1], dtype=dtype or torch.bfloat16)
+        # PyTorch parses the size sooner as a keyword.
+        return a.new_empty(size=a.shape[:-1] + b.shape[-2:-1], dtype=dtype or torch.bfloat16)
     if dtype is not None:
         require_tensor(out, "out")
         if dtype != out.dtype:
@@ -97,16 +98,20 @@ def contiguous_gemm(
     sm_count: int = 0,
     compiled_dims: str | None = None,
     batch_invariant: bool = False,
+    check_values: bool = False,
 ) -> Tensor:
     """As `gemm`, but multiplies row i of A [M, K] by B[row_groups[i]], where B is [G, N, K].
 
     Each group begins on a multiple of `alignment` rows, itself a multiple of 64. `row_groups` is
     int32 [M], and -1 in the padding after a group. Those rows of D may hold anything afterwards.
+
+    On the CPU, a wrong `row_groups` raises ValueError. On a card it does so only with
+    `check_values`, which waits for the stream, and has no effect while a graph is captured.
     """
     (a, a_scales), (b, b_scales) = _split(a), _split(b)
     out = _result(a, b, out, out_dtype)
-    options = bias, sm_count, compiled_dims, batch_invariant
-    calls_for(out).contiguous_gemm(a, a_scales, b, b_scales, out, row_groups, *options, alignment)
+    options = bias, sm_count, compiled_dims, batch_invariant, alignment, check_values
+    calls_for(out).contiguous_gemm(a, a_scales, b, b_scales, out, row_groups, *options)
     return out
 
 
@@ -122,16 +127,17 @@ def masked_gemm(
     sm_count: int = 0,
     compiled_dims: str | None = None,
     batch_invariant: bool = False,
+    check_values: bool = False,
 ) -> Tensor:
     """As `batched_gemm`, but multiplies and writes only the first counts[g] rows of group g.
 
-    `counts` is int32 [G]. Only the kernel reads it, so it may change between a graph's replays.
-    `expected_rows`, a typical count, helps to choose the kernel. 0 means M.
+    `counts` is int32 [G], from 0 to M. It may change between a graph's replays. `expected_rows`, a
+    typical count, helps to choose the kernel. 0 means M. `check_values` is `contiguous_gemm`'s.
     """
     (a, a_scales), (b, b_scales) = _split(a), _split(b)
     out = _result(a, b, out, out_dtype)
-    options = bias, sm_count, compiled_dims, batch_invariant
-    calls_for(out).masked_gemm(a, a_scales, b, b_scales, out, counts, *options, expected_rows)
+    options = bias, sm_count, compiled_dims, batch_invariant, expected_rows, check_values
+    calls_for(out).masked_gemm(a, a_scales, b, b_scales, out, counts, *options)
     return out
 
 
@@ -163,16 +169,18 @@ def grouped_weight_gradient(
     *,
     sm_count: int = 0,
     compiled_dims: str | None = None,
+    check_values: bool = False,
 ) -> Tensor:
     """As `weight_gradient`, for groups that lie side by side along K. `out` is [G, M, N].
 
     `group_ks`, int32 [G], holds each one's length. Each is padded with zeros to a multiple of 128.
+    `check_values` is `contiguous_gemm`'s.
     """
     (a_values, a_scales), (b_values, b_scales) = _split(a), _split(b)
     if out is None:
         require_tensor(group_ks, "group_ks")
         out = _zero_gradient(a_values, b_values, group_ks.numel())
-    options = None, sm_count, compiled_dims, False
+    options = None, sm_count, compiled_dims, False, check_values
     calls_for(out).grouped_weight_gradient(
         a_values, a_scales, b_values, b_scales, out, group_ks, *options
     )

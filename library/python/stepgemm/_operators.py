@@ -5,11 +5,14 @@ tensors those are. The public functions allocate them, in code that is traced li
 """
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch._C import _is_tracing as is_jit_tracing
 from torch.compiler import is_compiling
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from . import _native
 
@@ -17,7 +20,10 @@ _GEMM = (
     "Tensor a, Tensor? a_scales, Tensor b, Tensor? b_scales, Tensor(a!) out, Tensor? groups, "
     "Tensor? bias, int sm_count, str? compiled_dims, bool batch_invariant"
 )
+_CHECK = "bool check_values=False"  # with a default, so that saved programs without it still load
 _QUANTIZER = "Tensor x, Tensor(a!) quantized, Tensor(b!) scales, bool power_of_two"
+
+operators = SimpleNamespace()
 
 
 def define_operator(
@@ -34,27 +40,44 @@ def define_operator(
         tags=(torch.Tag.needs_exact_strides,),
     )
     operator.register_fake(lambda *arguments: None)
+    packet = getattr(torch.ops.stepgemm, name)
+    places = [i for i, parameter in enumerate(parameters.split(",")) if "!" in parameter]
+
+    def record(*arguments: Any) -> None:
+        # To TorchScript, a tensor that the traced function has captured is a constant, and a write
+        # into one is dead code. A copy onto itself costs nothing, and makes it a result.
+        if not is_compiling() and is_jit_tracing():
+            for i in places:
+                arguments[i].copy_(arguments[i])
+        packet(*arguments)
+
+    setattr(operators, name, record)
 
 
 define_operator("gemm", _GEMM, ["out"])
 define_operator("batched_gemm", _GEMM, ["out"])
-define_operator("contiguous_gemm", f"{_GEMM}, int alignment", ["out"])
-define_operator("masked_gemm", f"{_GEMM}, SymInt expected_rows", ["out"])
+define_operator("contiguous_gemm", f"{_GEMM}, int alignment, {_CHECK}", ["out"])
+define_operator("masked_gemm", f"{_GEMM}, SymInt expected_rows, {_CHECK}", ["out"])
 define_operator("weight_gradient", _GEMM, ["out"])
-define_operator("grouped_weight_gradient", _GEMM, ["out"])
+define_operator("grouped_weight_gradient", f"{_GEMM}, {_CHECK}", ["out"])
 define_operator("quantize_tokens", _QUANTIZER, ["quantized", "scales"])
 define_operator("quantize_blocks", _QUANTIZER, ["quantized", "scales"])
 define_operator("quantize_channels", _QUANTIZER, ["quantized", "scales"])
 
 
 def is_traced(out: Tensor) -> bool:
-    """Tracers' tensors, and others that stand for something else, are subclasses of Tensor."""
-    return is_compiling() or (type(out) is not Tensor and isinstance(out, Tensor))
+    """Whether something records what the dispatcher does, and would miss a call of the binding.
+
+    `make_fx` is a dispatch mode. Tensors that stand for something else are subclasses of Tensor.
+    """
+    if is_compiling() or is_in_torch_dispatch_mode() or is_jit_tracing():
+        return True
+    return type(out) is not Tensor and isinstance(out, Tensor)
 
 
 def calls_for(out: Tensor) -> Any:
     """The binding itself where it can be, since the dispatcher costs more than a whole launch."""
-    return torch.ops.stepgemm if is_traced(out) else _native
+    return operators if is_traced(out) else _native
 
 
 def require_tensor(value: object, name: str) -> None:

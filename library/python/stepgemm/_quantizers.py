@@ -1,14 +1,22 @@
 """Casts from BF16 or FP32 to E4M3, each of which returns (values, scales).
 
-A scale is max(amax, 1e-4) / 448, which `power_of_two` rounds up. The input has no gaps, and its
-rows' length is a multiple of 8. `out` is a pair to write into, for a single matrix.
+A scale is max(amax, 1e-4) / 448, which `power_of_two` rounds up. The length of the input's rows is
+a multiple of 8. Rows that begin on multiples of 16 bytes are read where they lie, and any other
+input is copied first. `out` is a pair to write into, for a single matrix.
 """
 
 import torch
 from torch import Tensor
 
 from . import _native
-from ._operators import calls_for, define_operator, is_traced, require_alike, require_tensor
+from ._operators import (
+    calls_for,
+    define_operator,
+    is_traced,
+    operators,
+    require_alike,
+    require_tensor,
+)
 
 BLOCK = 128  # the values along K that share a scale
 ROW_ALIGNMENT = 16  # in bytes, for TMA
@@ -104,6 +112,7 @@ def _transpose(scales: Tensor, out: Tensor) -> None:
     if scales.ndim == 2 and scales.is_contiguous() and is_aligned:
         _native.transpose_scales(scales, out)
     else:
+        _native.require_apart(out, "out", scales, "scales")
         out.copy_(scales.detach())
 
 
@@ -121,5 +130,5 @@ def transpose_scales(scales: Tensor, out: Tensor | None = None) -> Tensor:
         out = _new_token_scales(scales, *scales.shape)
     else:
         require_alike(out, "out", scales, "scales")
-    (torch.ops.stepgemm.transpose_scales if is_traced(out) else _transpose)(scales, out)
+    (operators.transpose_scales if is_traced(out) else _transpose)(scales, out)
     return out

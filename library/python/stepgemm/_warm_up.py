@@ -46,6 +46,7 @@ def warm_up(
     problems: Iterable[Problem | tuple[int, int, int]],
     *,
     device: torch.device | str = "cuda",
+    card_sms: int | None = None,
     bias_dtype: torch.dtype | str | None = None,
     alignment: int = DEFAULT_ALIGNMENT,
     sm_count: int = 0,
@@ -55,10 +56,11 @@ def warm_up(
     """Fills the disk cache with the kernels of `problems`, and returns how many they are.
 
     A plain (M, N, K) means `gemm` from FP8 to BF16. The options must be those of the later calls.
-    "cuda" compiles for Hopper, with or without a card, and "cpu" for the emulator.
+    "cuda" compiles for the current card, "cuda:1" for that one, and "cpu" for the emulator. If no
+    such Hopper is there, it assumes 132 SMs. `card_sms` describes a card in place of any that is.
     """
-    kind, _, _ = str(device).partition(":")
-    if kind not in ("cuda", "cpu"):
+    kind, _, number = str(device).partition(":")
+    if kind not in ("cuda", "cpu") or (number and not number.isdecimal()):
         raise ValueError(f"device must be cuda or cpu, not {device}")
     fields = [
         (
@@ -74,6 +76,7 @@ def warm_up(
         for p in map(_problem, problems)
     ]
     bias = None if bias_dtype is None else str(bias_dtype)
+    where = kind == "cpu", int(number) if number else None, card_sms
     return _native.warm_up(
-        fields, kind == "cpu", sm_count, compiled_dims, alignment, bias, batch_invariant
+        fields, *where, sm_count, compiled_dims, alignment, bias, batch_invariant
     )

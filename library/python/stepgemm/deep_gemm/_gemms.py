@@ -9,15 +9,16 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from .._gemms import Operand, contiguous_gemm, gemm, masked_gemm, weight_gradient
-from .._native import try_usual_gemm
-from .._operators import is_traced, require_alike, require_tensor
-from .._quantizers import BLOCK, ROW_ALIGNMENT, ceil_div
+from .._gemms import Operand, contiguous_gemm, gemm, masked_gemm
+from .._native import require_apart, try_usual_gemm
+from .._operators import is_traced, require_tensor
+from .._quantizers import BLOCK, ROW_ALIGNMENT
 from . import _settings
+from ._gradients import Fp8 as Fp8
+from ._gradients import gradient, require_addend, start_from
 from ._unsupported import unsupported
 from .utils.layout import get_mn_major_tma_aligned_tensor
 
-Fp8 = tuple[Tensor, Tensor]
 # The rows of A, the rows of B and the length along K that share a scale.
 Recipe = tuple[int, int, int]
 # The rows of one operand and the length along K that do.
@@ -51,7 +52,14 @@ def _k_major(values: Tensor, name: str) -> Tensor:
     return values
 
 
-def _fp8(operand: Fp8, name: str, token_scales: bool) -> Fp8:
+def _require_apart(d: Tensor, other: Tensor, name: str) -> None:
+    """Where a copy keeps the library from seeing an overlap. A tracer's tensors have no address."""
+    require_tensor(d, "d")
+    if not is_traced(d):
+        require_apart(d, "d", other, name)
+
+
+def _fp8(operand: Fp8, name: str, d: Tensor, token_scales: bool) -> Fp8:
     """The operand with its scales as the library takes them, which may need a copy."""
     if not isinstance(operand, (tuple, list)) or len(operand) != 2:
         raise TypeError(f"{name} must be a pair of tensors, (values, scales)")
@@ -61,7 +69,10 @@ def _fp8(operand: Fp8, name: str, token_scales: bool) -> Fp8:
         raise unsupported(f"{name} in {values.dtype}, as packed FP4,", "use torch.float8_e4m3fn")
     if scales.dtype == _PACKED_UE8M0:
         raise unsupported("a scale in packed UE8M0", "Hopper's kernels take FP32 scales")
-    return values, get_mn_major_tma_aligned_tensor(scales) if token_scales else scales.contiguous()
+    laid_out = get_mn_major_tma_aligned_tensor(scales) if token_scales else scales.contiguous()
+    if laid_out is not scales:
+        _require_apart(d, scales, f"{name}'s scales")
+    return values, laid_out
 
 
 def _refuse_alpha(alpha: float | None) -> None:
@@ -72,29 +83,6 @@ def _refuse_alpha(alpha: float | None) -> None:
 def _refuse_psum(use_psum_layout: bool) -> None:
     if use_psum_layout:
         raise unsupported("use_psum_layout", "give each row's group, or each group's K")
-
-
-def _check_shape(name: str, tensor: Tensor, *shape: int) -> None:
-    if tensor.shape != shape:
-        raise ValueError(f"{name} must have the shape {list(shape)}, not {list(tensor.shape)}")
-
-
-def _start_from(c: Tensor | None, d: Tensor) -> None:
-    if c is None:
-        d.zero_()
-    elif c is not d:
-        require_alike(c, "c", d, "d")
-        d.copy_(c.detach())
-
-
-def _check_gradient(a: Fp8, b: Fp8, d: Tensor) -> None:
-    """Finds a wrong shape as the library would, but before d is overwritten with c or zeros."""
-    for name, (values, scales) in (("a", a), ("b", b)):
-        if values.dtype != torch.float8_e4m3fn or values.ndim != 2:
-            raise ValueError(f"{name} must be a matrix in torch.float8_e4m3fn")
-        _check_shape(f"{name}'s scales", scales, len(values), ceil_div(values.shape[1], BLOCK))
-    _check_shape("b", b[0], len(b[0]), a[0].shape[1])
-    _check_shape("d", d, len(a[0]), len(b[0]))
 
 
 def _is_empty_product(a: Tensor, b: Tensor, d: Tensor) -> bool:
@@ -109,9 +97,11 @@ def _dense(a: Operand, b: Operand, d: Tensor, c: Tensor | None, compiled_dims: s
     if c is None:
         gemm(a, b, d, sm_count=sm_count, compiled_dims=compiled_dims)
         return
-    require_alike(c, "c", d, "d")
     product = torch.empty(d.shape, dtype=torch.float32, device=d.device)
     gemm(a, b, product, sm_count=sm_count, compiled_dims=compiled_dims)
+    for name, operand in (("a", a), ("b", b)):
+        for tensor in operand if isinstance(operand, tuple) else (operand,):
+            _require_apart(d, tensor, name)
     d.copy_(product.add_(c.detach()))
 
 
@@ -146,13 +136,12 @@ def fp8_gemm_nt(
     )
     if is_gradient and d.dtype != torch.float32:
         raise unsupported(f"d in {d.dtype}", f"with the recipe {GRADIENT_RECIPE} it must be FP32")
-    a, b = _fp8(a, "a", token_scales=True), _fp8(b, "b", token_scales=is_gradient)
+    require_addend(c, d)
+    a, b = _fp8(a, "a", d, token_scales=True), _fp8(b, "b", d, token_scales=is_gradient)
     if _is_empty_product(a[0], b[0], d):
-        _start_from(c, d)
+        start_from(c, d)
     elif is_gradient:
-        _check_gradient(a, b, d)
-        _start_from(c, d)
-        weight_gradient(a, b, d, sm_count=_settings.sm_count, compiled_dims=compiled_dims)
+        gradient(a, b, d, c, None, compiled_dims)
     else:
         _dense(a, b, d, c, compiled_dims)
 
@@ -168,8 +157,9 @@ def bf16_gemm_nt(
     """d = c + a @ b.T."""
     _refuse_alpha(alpha)
     require_tensor(d, "d")
+    require_addend(c, d)
     if _is_empty_product(_k_major(a, "a"), _k_major(b, "b"), d):
-        _start_from(c, d)
+        start_from(c, d)
     else:
         _dense(a, b, d, c, compiled_dims)
 
@@ -210,7 +200,7 @@ def m_grouped_fp8_gemm_nt_contiguous(
     """d[i] = a[i] @ b[m_indices[i]].T, where an index of -1 marks padding."""
     _refuse_psum(use_psum_layout)
     _recipe(recipe, recipe_a, recipe_b, BLOCK_RECIPE)
-    a, b = _fp8(a, "a", token_scales=True), _fp8(b, "b", token_scales=False)
+    a, b = _fp8(a, "a", d, token_scales=True), _fp8(b, "b", d, token_scales=False)
     _contiguous(a, b, d, grouped_layout if m_indices is None else m_indices, compiled_dims)
 
 
@@ -262,7 +252,7 @@ def m_grouped_fp8_gemm_nt_masked(
 ) -> None:
     """d[g] = a[g] @ b[g].T, in the first masked_m[g] rows."""
     _recipe(recipe, recipe_a, recipe_b, BLOCK_RECIPE)
-    a, b = _fp8(a, "a", token_scales=True), _fp8(b, "b", token_scales=False)
+    a, b = _fp8(a, "a", d, token_scales=True), _fp8(b, "b", d, token_scales=False)
     _masked(a, b, d, masked_m, expected_m, compiled_dims)
 
 
@@ -271,21 +261,6 @@ def m_grouped_bf16_gemm_nt_masked(
 ) -> None:
     """d[g] = a[g] @ b[g].T, in the first masked_m[g] rows."""
     _masked(_k_major(a, "a"), _k_major(b, "b"), d, masked_m, expected_m, compiled_dims)
-
-
-def _k_groups(operand: Fp8, name: str, rows: int, ks: Sequence[int]) -> list[Fp8]:
-    """Each group's matrix [rows, k] and its scales, as views."""
-    values, scales = _fp8(operand, name, token_scales=True)
-    blocks = [ceil_div(k, BLOCK) for k in ks]
-    if values.numel() != rows * sum(ks) or not values.is_contiguous():
-        raise ValueError(f"{name} must be {rows} x {sum(ks)} values without gaps")
-    _check_shape(f"{name}'s scales", scales, rows, sum(blocks))
-    matrices = values.view(-1).split_with_sizes([rows * k for k in ks])
-    columns = scales.split_with_sizes(blocks, dim=1)
-    return [
-        (matrix.view(rows, k), its_scales)
-        for matrix, its_scales, k in zip(matrices, columns, ks, strict=True)
-    ]
 
 
 def k_grouped_fp8_gemm_nt_contiguous(
@@ -317,12 +292,7 @@ def k_grouped_fp8_gemm_nt_contiguous(
     if any(k < 0 or k % ROW_ALIGNMENT != 0 for k in ks):
         raise ValueError(f"each K must be 0 or a positive multiple of {ROW_ALIGNMENT}: {list(ks)}")
 
-    _, m, n = d.shape
-    a_groups, b_groups = _k_groups(a, "a", m, ks), _k_groups(b, "b", n, ks)
-    _start_from(c, d)
-    dims = compiled_dims.replace("k", "")  # or every group would need a kernel of its own
-    for g, k in enumerate(ks):
-        if m * n * k > 0:
-            weight_gradient(
-                a_groups[g], b_groups[g], d[g], sm_count=_settings.sm_count, compiled_dims=dims
-            )
+    require_addend(c, d)
+    a, b = _fp8(a, "a", d, token_scales=True), _fp8(b, "b", d, token_scales=True)
+    # With K compiled in, every group would need a kernel of its own.
+    gradient(a, b, d, c, list(ks), compiled_dims.replace("k", ""))

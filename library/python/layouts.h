@@ -1,0 +1,31 @@
+// Which inputs the binding copies before the library sees them, and into what layout.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "stepgemm.h"
+
+namespace stepgemm::python {
+
+// What the library wants of each matrix of an input. A line is a row, or a column if `by_columns`.
+struct Layout {
+  bool by_columns = false;
+  bool has_gaps = true;  // lines may lie any multiple of `alignment` apart
+  int alignment = 16;    // in bytes, of the address too
+  // Transposing an operand in every call would cost more than its GEMM, so the library refuses it.
+  bool may_transpose = true;
+};
+
+constexpr Layout kOperand = {.may_transpose = false};
+constexpr Layout kTokenScales = {.by_columns = true, .may_transpose = false};
+constexpr Layout kCastInput = {};
+constexpr Layout kPacked = {.has_gaps = false};
+// The kernels read these with ordinary loads: block scales, and the tables of groups.
+constexpr Layout kWords = {.has_gaps = false, .alignment = 4};
+
+bool needs_copy(const Tensor& tensor, const Layout& layout);
+
+std::vector<int64_t> strides_of_copy(const Tensor& tensor, const Layout& layout);
+
+}  // namespace stepgemm::python
