@@ -8,6 +8,7 @@ source "$(dirname "$(realpath "$0")")/lib/package.sh"
 
 (($# == 1)) || die "usage: scripts/wheel_options.sh NATIVE_FILE"
 prepare_package
+dlpack=$(dlpack_folder)
 native_file >"$1"
-printf '%s\n' "--native-file=$1" "${package_options[@]}"
+printf '%s\n' "--native-file=$1" "-Ddlpack=$dlpack" "${package_options[@]}"
 cuda_options

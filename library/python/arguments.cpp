@@ -1,12 +1,12 @@
 #include "library/python/arguments.h"
 
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <array>
 #include <climits>
 #include <cstddef>
+#include <cstring>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -18,49 +18,19 @@ namespace nb = nanobind;
 
 namespace stepgemm::python {
 
-// A tensor that DLPack hands over, with the function that frees it.
-struct ManagedTensor {
-  uint32_t major_version;
-  uint32_t minor_version;
-  void* context;
-  void (*release)(ManagedTensor* self);
-  uint64_t flags;
-  nb::dlpack::dltensor view;
-};
-
-// The table of C functions that DLPack 1.3 lets a class of tensors publish, as PyTorch does since
-// 2.10. They return 0, or else have called `report` or set a Python exception.
-struct ExchangeApi {
-  uint32_t major_version;
-  uint32_t minor_version;
-  const void* previous_version;
-  int (*allocate)(nb::dlpack::dltensor* like, ManagedTensor** tensor, void* context,
-                  void (*report)(void* context, const char* kind, const char* message));
-  std::array<const void*, 2> owning_conversions;
-  int (*view)(void* object, nb::dlpack::dltensor* view);
-  int (*current_stream)(int32_t device_type, int32_t device, void** stream);
-};
-
 namespace {
-
-constexpr uint32_t kExchangeVersion = 1;
 
 struct KnownType {
   Type type;
   std::string_view name;
-  nb::dlpack::dtype dlpack;
+  DLDataType dlpack;
 };
 
-constexpr nb::dlpack::dtype scalar(nb::dlpack::dtype_code code, uint8_t bits) {
-  return {.code = static_cast<uint8_t>(code), .bits = bits, .lanes = 1};
-}
-
-constexpr auto kFloat8E4m3fn = static_cast<nb::dlpack::dtype_code>(10);
 constexpr std::array kKnownTypes = {
-    KnownType{Type::kE4m3, "float8_e4m3fn", scalar(kFloat8E4m3fn, 8)},
-    KnownType{Type::kBf16, "bfloat16", scalar(nb::dlpack::dtype_code::Bfloat, 16)},
-    KnownType{Type::kFp32, "float32", scalar(nb::dlpack::dtype_code::Float, 32)},
-    KnownType{Type::kInt32, "int32", scalar(nb::dlpack::dtype_code::Int, 32)},
+    KnownType{Type::kE4m3, "float8_e4m3fn", {kDLFloat8_e4m3fn, 8, 1}},
+    KnownType{Type::kBf16, "bfloat16", {kDLBfloat, 16, 1}},
+    KnownType{Type::kFp32, "float32", {kDLFloat, 32, 1}},
+    KnownType{Type::kInt32, "int32", {kDLInt, 32, 1}},
 };
 
 struct Placed {
@@ -76,32 +46,34 @@ std::string device_name(int device) {
 
 bool is_usable_rank(int64_t rank) { return rank >= 1 && rank <= Tensor::kMaxRank; }
 
-const ExchangeApi* find_exchange_api(nb::handle type) {
+// The C functions that a class of tensors may publish, as PyTorch does since 2.10.
+const DLPackExchangeAPI* find_exchange_api(nb::handle type) {
   const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
   constexpr const char* kCapsuleName = "dlpack_exchange_api";
   if (PyCapsule_IsValid(capsule.ptr(), kCapsuleName) == 0) return nullptr;
   const auto* api =
-      static_cast<const ExchangeApi*>(PyCapsule_GetPointer(capsule.ptr(), kCapsuleName));
-  return api->major_version == kExchangeVersion && api->view != nullptr ? api : nullptr;
+      static_cast<const DLPackExchangeAPI*>(PyCapsule_GetPointer(capsule.ptr(), kCapsuleName));
+  const bool is_known = api->header.version.major == DLPACK_MAJOR_VERSION;
+  return is_known && api->dltensor_from_py_object_no_sync != nullptr ? api : nullptr;
 }
 
 // Remembers the last class, since nearly every tensor is a torch.Tensor. The GIL guards this.
-const ExchangeApi* exchange_api(nb::handle type) {
+const DLPackExchangeAPI* exchange_api(nb::handle type) {
   static nb::handle last_type;
-  static const ExchangeApi* last_api = nullptr;
+  static const DLPackExchangeAPI* last_api = nullptr;
   if (type.is(last_type)) return last_api;
-  const ExchangeApi* api = find_exchange_api(type);
+  const DLPackExchangeAPI* api = find_exchange_api(type);
   last_api = api;
   std::exchange(last_type, type.inc_ref()).dec_ref();
   return api;
 }
 
 // Runs no Python code. It gives up on anything unusual, which read_attributes then explains.
-std::optional<nb::dlpack::dltensor> view_of(nb::handle object) {
-  const ExchangeApi* const api = exchange_api(object.type());
-  nb::dlpack::dltensor view;
+std::optional<DLTensor> view_of(nb::handle object) {
+  const DLPackExchangeAPI* const api = exchange_api(object.type());
+  DLTensor view;
   if (api == nullptr) return std::nullopt;
-  if (api->view(object.ptr(), &view) != 0) {
+  if (api->dltensor_from_py_object_no_sync(object.ptr(), &view) != 0) {
     PyErr_Clear();
     return std::nullopt;
   }
@@ -114,7 +86,7 @@ std::optional<nb::dlpack::dltensor> view_of(nb::handle object) {
   return view;
 }
 
-library::Footprint footprint_of(const nb::dlpack::dltensor& view) {
+library::Footprint footprint_of(const DLTensor& view) {
   const auto rank = static_cast<size_t>(view.ndim);
   return {reinterpret_cast<uintptr_t>(view.data),
           view.dtype.bits / CHAR_BIT,
@@ -122,10 +94,12 @@ library::Footprint footprint_of(const nb::dlpack::dltensor& view) {
           {view.strides, rank}};
 }
 
-std::optional<Placed> placed_by(const nb::dlpack::dltensor& view) {
-  const auto* known = std::ranges::find(kKnownTypes, view.dtype, &KnownType::dlpack);
-  const bool on_gpu = view.device.device_type == nb::device::cuda::value;
-  const bool on_cpu = view.device.device_type == nb::device::cpu::value;
+std::optional<Placed> placed_by(const DLTensor& view) {
+  const auto* known = std::ranges::find_if(kKnownTypes, [&](const KnownType& type) {
+    return std::memcmp(&type.dlpack, &view.dtype, sizeof(DLDataType)) == 0;
+  });
+  const bool on_gpu = view.device.device_type == kDLCUDA;
+  const bool on_cpu = view.device.device_type == kDLCPU;
   if (known == kKnownTypes.end() || !(on_gpu || on_cpu)) return std::nullopt;
 
   Placed placed = {.tensor = {}, .device = on_gpu ? view.device.device_id : kEmulator};
@@ -193,10 +167,10 @@ Placed read_attributes(nb::handle object, const std::string& name) {
   return placed;
 }
 
-void* current_stream(const ExchangeApi* api, int device) {
+void* current_stream(const DLPackExchangeAPI* api, int device) {
   void* stream = nullptr;
   if (api != nullptr) {
-    if (api->current_stream(nb::device::cuda::value, device, &stream) != 0) {
+    if (api->current_work_stream(kDLCUDA, device, &stream) != 0) {
       throw nb::python_error();
     }
     return stream;
@@ -281,16 +255,18 @@ Options Arguments::options() const {
 
 std::shared_ptr<void> Arguments::scratch(int64_t floats) const {
   if (exchange_ == nullptr) return nullptr;
-  nb::dlpack::dltensor like;
-  like.device = {nb::device::cuda::value, device_};
-  if (device_ == kEmulator) like.device = {nb::device::cpu::value, 0};
-  like.ndim = 1;
-  like.dtype = nb::dtype<float>();
-  like.shape = &floats;
-  ManagedTensor* made = nullptr;
+  DLTensor like = {
+      .data = nullptr,
+      .device = device_ == kEmulator ? DLDevice{kDLCPU, 0} : DLDevice{kDLCUDA, device_},
+      .ndim = 1,
+      .dtype = {kDLFloat, sizeof(float) * CHAR_BIT, 1},
+      .shape = &floats,
+      .strides = nullptr,
+      .byte_offset = 0};
+  DLManagedTensorVersioned* made = nullptr;
   const auto ignore = [](void* /*context*/, const char* /*kind*/, const char* /*message*/) {};
-  if (exchange_->allocate(&like, &made, nullptr, ignore) != 0) return nullptr;
-  return {made->view.data, [made](void* /*data*/) { made->release(made); }};
+  if (exchange_->managed_tensor_allocator(&like, &made, nullptr, ignore) != 0) return nullptr;
+  return {made->dl_tensor.data, [made](void* /*data*/) { made->deleter(made); }};
 }
 
 }  // namespace stepgemm::python

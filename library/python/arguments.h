@@ -1,6 +1,7 @@
 // Turns PyTorch's tensors into the library's views of them, with no header or library of PyTorch.
 #pragma once
 
+#include <dlpack/dlpack.h>
 #include <nanobind/nanobind.h>
 
 #include <memory>
@@ -19,8 +20,6 @@ Type type_named(std::string_view dtype, const char* owner);
 // that no call can take is for the call to refuse.
 void require_apart(nanobind::handle output, const char* output_name, nanobind::handle other,
                    const char* other_name);
-
-struct ExchangeApi;
 
 // The tensors of one call, which must all be on one device. Each `name` is for messages.
 class Arguments {
@@ -51,7 +50,7 @@ class Arguments {
   std::vector<Copy> copies_;
   const char* first_name_ = nullptr;
   int device_ = kEmulator;
-  const ExchangeApi* exchange_ = nullptr;
+  const DLPackExchangeAPI* exchange_ = nullptr;
 };
 
 }  // namespace stepgemm::python

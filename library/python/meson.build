@@ -27,6 +27,7 @@ native_module = python.extension_module(
   cpp_args: [
     '-isystem' + nanobind_root / 'include',
     '-isystem' + nanobind_root / 'ext/robin_map/include',
+    get_option('dlpack') == '' ? [] : '-isystem' + get_option('dlpack'),
     '-DNB_COMPACT_ASSERTIONS',
     '-fno-strict-aliasing',
   ],

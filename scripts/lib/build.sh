@@ -69,8 +69,9 @@ configure_test_build() {
   find_compiler
   require_toolkit
   find_build_tools
+  dlpack=$(dlpack_folder)
   install_set torch
   torch_python=$tools/torch/bin/python
   test_build=$root/build-test/cuda
-  configure "$test_build" -Dwerror=true -Dtests=enabled -Dpython=enabled
+  configure "$test_build" -Dwerror=true -Dtests=enabled -Dpython=enabled "-Ddlpack=$dlpack"
 }

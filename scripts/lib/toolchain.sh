@@ -100,4 +100,12 @@ find_build_tools() {
   prefix=$tools/build
 }
 
+# For the Python package. Prints the folder of DLPack's header, or nothing if the system's will do.
+dlpack_folder() {
+  if "$cxx" -x c++ -fsyntax-only -include dlpack/dlpack.h - <<<'DLPackExchangeAPI api;' 2>/dev/null; then
+    return
+  fi
+  install_set dlpack && echo "$tools/dlpack/include"
+}
+
 with_build_tools() { PATH=${prefix:+$prefix/bin:}$PATH "$@"; }
