@@ -75,9 +75,9 @@ check shellcheck '\.sh$|^\.ci/run$' shellcheck --external-sources
 check "ruff format --check" '\.pyi?$' ruff format --quiet --diff
 check "ruff check" '\.pyi?$' ruff check --quiet
 uses_torch='library/(python|examples|benchmarks)/'
-check mypy "^(?!tests/|website/|$uses_torch).*\.py$" mypy --strict --no-error-summary
+check mypy "^(?!tests/|website/hooks/|$uses_torch).*\.py$" mypy --strict --no-error-summary
 check "mypy with PyTorch" "^$uses_torch.*\.pyi?$" mypy_with_torch
-check "mypy with MkDocs" '^website/.*\.py$' mypy_with_mkdocs
+check "mypy with MkDocs" '^website/hooks/.*\.py$' mypy_with_mkdocs
 check biome '^website/.*\.(js|css)$' biome ci --error-on-warnings
 check clang-tidy '\.cpp$' tidy
 

@@ -8,4 +8,4 @@ source "$(dirname "$(realpath "$0")")/lib/tools.sh"
 
 install_set python
 export STEPGEMM=${STEPGEMM:-$root/run.sh}
-PYTHONPATH=$root/bench exec "$tools/python/bin/python" -P -m report --root "$root" "$@"
+PYTHONPATH=$root/website exec "$tools/python/bin/python" -P -m report --root "$root" "$@"

@@ -1,4 +1,4 @@
-// The JSON files that `bench`, `tune` and `accuracy` write, and that bench/report reads.
+// The JSON files that `bench`, `tune` and `accuracy` write, and that website/report reads.
 #pragma once
 
 #include <filesystem>
