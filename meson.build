@@ -67,8 +67,8 @@ subdir('sass_tools')
 subdir('common')
 subdir('steps')
 subdir('library')
-subdir('bench/gpu')
 subdir('bench')
+subdir('cli')
 if is_variable('stepgemm_exe')
   custom_target(
     'program',

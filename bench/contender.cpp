@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cctype>
 
-#include "bench/mapped_file.h"
-#include "bench/text.h"
 #include "common/errors.h"
+#include "common/files/mapped_file.h"
 #include "common/runtime/ready_cubin.h"
+#include "common/text.h"
 
 namespace stepgemm {
 namespace {

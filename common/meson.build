@@ -1,3 +1,4 @@
 subdir('numerics')
+subdir('files')
 subdir('emulator')
 subdir('runtime')

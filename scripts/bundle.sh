@@ -32,7 +32,7 @@ else
   build "$root/build" stepgemm
 fi
 
-rm -rf "${bundle:?}"/{bin,lib,bench,common,results,sass_tools,steps,tests}
+rm -rf "${bundle:?}"/{bin,lib,bench,cli,common,results,sass_tools,steps,tests}
 mkdir -p "$bundle"/{bin,lib}
 # The GPU machine may have no git, and result files name their commit.
 git -C "$root" describe --always --dirty >"$bundle/.bundle" 2>/dev/null || true
@@ -47,5 +47,5 @@ done
 
 # The program compiles the kernels of the nearest source tree above it. Inside the repository that
 # is the repository, so an edited kernel needs no new bundle.
-if [[ $bundle != "$root"/* ]]; then cp -r "$root"/{bench,common,results,sass_tools,steps,tests} "$bundle"; fi
+if [[ $bundle != "$root"/* ]]; then cp -r "$root"/{bench,cli,common,results,sass_tools,steps,tests} "$bundle"; fi
 say "bundled $(du -sh "$bundle" | cut -f1) in $bundle: run $1/stepgemm there"

@@ -18,7 +18,7 @@ for file in "$@"; do
   files+=("$(realpath --relative-base="$root" "$file")")
 done
 cd "$root"
-if (($# == 0)); then files=(.ci/run run.sh test.sh bench common library sass_tools scripts steps tests website); fi
+if (($# == 0)); then files=(.ci/run run.sh test.sh bench cli common library sass_tools scripts steps tests website); fi
 mapfile -t files < <(find "${files[@]}" -type f | sort)
 
 failed=()

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "bench/mapped_file.h"
+#include "common/files/mapped_file.h"
 #include "common/numerics/layout_rules.h"
 
 namespace stepgemm {

@@ -4,9 +4,9 @@
 #include <map>
 #include <tuple>
 
-#include "bench/gpu/burst.h"
-#include "bench/gpu/repetitions.h"
+#include "bench/burst.h"
 #include "bench/quantize/check.h"
+#include "bench/repetitions.h"
 #include "common/numerics/parallel.h"
 
 namespace stepgemm {

@@ -51,10 +51,8 @@ foreach folder : [
   'steps',
   'common',
   'sass_tools',
-  'bench/facts/probes',
-  'bench/gpu',
-  'bench/plans',
-  'bench/shapes',
+  'bench',
+  'cli/facts/probes',
 ]
   install_subdir(
     meson.project_source_root() / folder,

@@ -1,7 +1,7 @@
 // A correct kernel raises no alarm, and gives the same bits, in whatever order its warps run.
 #include <gtest/gtest.h>
 
-#include "bench/verify.h"
+#include "bench/check/verify.h"
 #include "common/numerics/test_data.h"
 #include "common/runtime/emulator_device.h"
 

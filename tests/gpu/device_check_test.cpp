@@ -3,9 +3,9 @@
 
 #include <cmath>
 
-#include "bench/device_choice.h"
-#include "bench/gpu/gpu.h"
-#include "bench/verify.h"
+#include "bench/check/device_check.h"
+#include "bench/check/verify.h"
+#include "cli/device_choice.h"
 #include "common/numerics/test_data.h"
 #include "common/runtime/gpu_device.h"
 

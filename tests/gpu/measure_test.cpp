@@ -1,10 +1,10 @@
 // Whole trials on a card: what passes and what gets a time, never how long it is.
-#include "bench/gpu/measure.h"
+#include "bench/measure.h"
 
 #include <algorithm>
 
-#include "bench/text.h"
 #include "common/runtime/gpu_device.h"
+#include "common/text.h"
 #include "tests/runtime/scratch.h"
 
 namespace stepgemm {

@@ -13,7 +13,7 @@ test(
   executable(
     'gpu_test',
     gpu_tests,
-    dependencies: [gtest_dep, bench_dep],
+    dependencies: [gtest_dep, cli_dep],
     override_options: ['optimization=0'],
   ),
   protocol: 'gtest',

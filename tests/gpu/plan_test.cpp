@@ -1,5 +1,5 @@
 // From options or a plan file to the list of what is timed.
-#include "bench/gpu/plan.h"
+#include "bench/plan.h"
 
 #include "tests/runtime/scratch.h"
 

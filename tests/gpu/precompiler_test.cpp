@@ -1,5 +1,5 @@
 // The precompiler needs no card, and leaves nothing for a trial to compile.
-#include "bench/gpu/precompiler.h"
+#include "bench/precompiler.h"
 
 #include "tests/runtime/scratch.h"
 

@@ -1,5 +1,5 @@
 // What a result file holds, and what a run that dies leaves behind.
-#include "bench/gpu/result_file.h"
+#include "bench/result_file.h"
 
 #include "common/runtime/emulator_device.h"
 #include "tests/runtime/scratch.h"

@@ -1,5 +1,5 @@
 // What the tuner sweeps, and what it makes of made-up times.
-#include "bench/gpu/sweep.h"
+#include "bench/sweep.h"
 
 #include "tests/runtime/scratch.h"
 

@@ -105,12 +105,12 @@ def test_the_python_command_passes_on_a_failure(installed):
 @pytest.mark.parametrize("kind", ["prefix", "wheel"])
 def test_every_kernel_header_and_suite_is_installed(installed, kind):
     def sources(root):
-        patterns = ("steps/**/*.cu", "bench/**/*.cu", "*/**/*.cuh", "bench/**/*.csv")
+        patterns = ("steps/**/*.cu", "bench/**/*.cu", "cli/**/*.cu", "*/**/*.cuh", "bench/**/*.csv")
         found = {path.relative_to(root) for pattern in patterns for path in root.glob(pattern)}
-        return {path for path in found if path.parts[0] in ("steps", "common", "bench")}
+        return {path for path in found if path.parts[0] in ("steps", "common", "bench", "cli")}
 
     wanted = sources(installed.root)
-    assert Path("bench/gpu/check_kernel.cu") in wanted
+    assert Path("bench/check/check_kernel.cu") in wanted
     assert sources(installed.tree(kind) / "share/stepgemm") == wanted
 
 

@@ -5,8 +5,8 @@
 #include <random>
 #include <regex>
 
-#include "bench/device_choice.h"
 #include "bench/quantize/check.h"
+#include "cli/device_choice.h"
 #include "common/numerics/formats.h"
 #include "common/numerics/parallel.h"
 #include "common/runtime/files.h"

@@ -5,7 +5,7 @@ test(
     'cast_test.cpp',
     'kernels_test.cpp',
     have_cuda ? ['cuda_fp8_test.cpp'] : [],
-    dependencies: [gtest_dep, bench_dep, cudart_dep],
+    dependencies: [gtest_dep, cli_dep, cudart_dep],
     override_options: ['optimization=0'],
   ),
   protocol: 'gtest',

@@ -1,5 +1,5 @@
 // The patch on the kernels that NVRTC compiles, in the cache, and on a card.
-#include "bench/verify.h"
+#include "bench/check/verify.h"
 #include "common/numerics/test_data.h"
 #include "common/runtime/gpu_device.h"
 #include "common/runtime/planning_device.h"

@@ -48,7 +48,7 @@ class Checkout:
         shutil.copytree(ROOT / "scripts", self.root / "scripts")
         for name in ("run.sh", "meson.options"):
             shutil.copy(ROOT / name, self.root)
-        for name in ("bench", "common", "results", "sass_tools", "steps", "tests"):
+        for name in ("bench", "cli", "common", "results", "sass_tools", "steps", "tests"):
             (self.root / name).mkdir()
         (self.root / "meson.build").write_text(MESON_BUILD)
         (self.root / "main.cpp").write_text(MAIN)

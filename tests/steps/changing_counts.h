@@ -6,7 +6,7 @@
 #include <climits>
 #include <functional>
 
-#include "bench/verify.h"
+#include "bench/check/verify.h"
 #include "common/numerics/test_data.h"
 
 namespace stepgemm {

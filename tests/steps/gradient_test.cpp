@@ -3,9 +3,9 @@
 
 #include <random>
 
-#include "bench/gpu/gpu.h"
-#include "bench/shapes.h"
-#include "bench/verify.h"
+#include "bench/check/device_check.h"
+#include "bench/check/verify.h"
+#include "common/files/shapes.h"
 #include "common/numerics/formats.h"
 #include "common/numerics/layout_rules.h"
 #include "common/numerics/test_data.h"

@@ -1,5 +1,5 @@
 // Step 15 in a CUDA graph.
-#include "bench/gpu/burst.h"
+#include "bench/burst.h"
 #include "common/runtime/gpu_device.h"
 #include "tests/steps/changing_counts.h"
 

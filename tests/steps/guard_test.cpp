@@ -1,7 +1,7 @@
 // What DeviceGemm puts in and around D, so that a missing or stray write shows.
 #include <gtest/gtest.h>
 
-#include "bench/verify.h"
+#include "bench/check/verify.h"
 #include "common/runtime/emulator_device.h"
 #include "tests/steps/hard_cases.h"
 

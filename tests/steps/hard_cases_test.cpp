@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
-#include "bench/output_file.h"
-#include "bench/shapes.h"
+#include "common/files/output_file.h"
+#include "common/files/shapes.h"
 #include "common/runtime/files.h"
 #include "common/runtime/gpu_device.h"
 #include "common/runtime/source.h"

@@ -13,7 +13,7 @@ test(
     'trace_test.cpp',
     'trials.cpp',
     have_cuda ? ['graph_test.cpp', 'options_compile_test.cpp', 'trace_compile_test.cpp'] : [],
-    dependencies: [gtest_dep, bench_dep],
+    dependencies: [gtest_dep, cli_dep],
     override_options: ['optimization=1'],
   ),
   protocol: 'gtest',

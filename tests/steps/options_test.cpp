@@ -6,9 +6,9 @@
 #include <bit>
 #include <cstring>
 
-#include "bench/device_choice.h"
-#include "bench/shapes.h"
-#include "bench/verify.h"
+#include "bench/check/verify.h"
+#include "cli/device_choice.h"
+#include "common/files/shapes.h"
 #include "common/numerics/formats.h"
 #include "common/runtime/gpu_device.h"
 #include "common/runtime/source.h"

@@ -8,9 +8,9 @@
 #include <random>
 #include <set>
 
-#include "bench/commands/outcome.h"
-#include "bench/shapes.h"
-#include "bench/verify.h"
+#include "bench/check/verify.h"
+#include "cli/outcome.h"
+#include "common/files/shapes.h"
 #include "common/numerics/digest.h"
 #include "common/numerics/parallel.h"
 #include "common/runtime/emulator_device.h"

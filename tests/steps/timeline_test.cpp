@@ -1,11 +1,11 @@
 // Made-up marks, as a GPU would leave them, decoded and summed up.
-#include "bench/timeline.h"
+#include "cli/trace/timeline.h"
 
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
 
-#include "bench/timeline_output.h"
+#include "cli/trace/timeline_output.h"
 #include "common/errors.h"
 
 namespace stepgemm {

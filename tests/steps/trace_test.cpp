@@ -4,8 +4,10 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "bench/commands/commands.h"
+#include "cli/commands.h"
+#include "cli/device_choice.h"
 #include "common/runtime/gpu_device.h"
+#include "steps/step.h"
 
 namespace stepgemm {
 namespace {
@@ -13,13 +15,15 @@ namespace {
 using Json = nlohmann::json;
 
 Json traced(const Step& step, DeviceKind kind) {
-  const TraceOptions options = {.kernel = {step.folder_name(), {}, {}},
-                                .device = {.kind = kind, .sms = 2},
-                                .shape = Shape{256, 512, 512},
-                                .out = testing::TempDir() + "stepgemm_test_trace.json"};
-  if (!trace_command(options)) throw std::runtime_error("the traced kernel is wrong");
-  Json trace = Json::parse(std::ifstream(options.out));
-  std::filesystem::remove(options.out);
+  const std::string name = step.folder_name();
+  const std::string device(to_string(kind));
+  const std::string out = testing::TempDir() + "stepgemm_test_trace.json";
+  const std::array words = {
+      "stepgemm", "trace",        name.c_str(), "--sms=2",  "--shape=256x512x512",
+      "--device", device.c_str(), "--out",      out.c_str()};
+  EXPECT_EQ(run_command_line(std::array{Command{"trace", "", trace_command}}, words), kExitCorrect);
+  Json trace = Json::parse(std::ifstream(out));
+  std::filesystem::remove(out);
   return trace;
 }
 

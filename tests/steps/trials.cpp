@@ -3,8 +3,8 @@
 #include <exception>
 #include <tuple>
 
-#include "bench/device_choice.h"
-#include "bench/verify.h"
+#include "bench/check/verify.h"
+#include "cli/device_choice.h"
 #include "common/numerics/digest.h"
 #include "common/numerics/parallel.h"
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "bench/commands/outcome.h"
+#include "cli/outcome.h"
 #include "common/runtime/device.h"
 #include "steps/step.h"
 #include "tests/steps/hard_cases.h"

@@ -1,0 +1,87 @@
+// `stepgemm bench`, and the timed half of `stepgemm ladder`.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "bench/bench.h"
+#include "bench/measure.h"
+#include "bench/result_file.h"
+#include "bench/table.h"
+#include "common/errors.h"
+#include "common/runtime/gpu_device.h"
+
+namespace stepgemm {
+namespace {
+
+// Google Benchmark runs once for each shape, so its own reports would each hold only a part.
+void require_known_flag(const std::string& flag) {
+  constexpr std::array<std::string_view, 5> kKnown = {
+      "--benchmark_filter", "--benchmark_list_tests", "--benchmark_repetitions",
+      "--benchmark_min_time", "--benchmark_enable_random_interleaving"};
+  if (std::ranges::find(kKnown, flag.substr(0, flag.find('='))) != kKnown.end()) return;
+  throw InputError(fmt::format(
+      "bench does not take {}. Of Google Benchmark's options it takes {}; --out writes JSON", flag,
+      fmt::join(kKnown, ", ")));
+}
+
+LadderTime ladder_time(const std::vector<Measurement>& rows, const Measurement& row) {
+  LadderTime time;
+  time.step = row.entry->contender->step;
+  time.passed = row.passed();
+  time.failure = row.failure;
+  if (!row.passed()) return time;
+  time.relative_error = *row.relative_error;
+  time.microseconds = *row.microseconds;
+  time.tflops = *row.tflops();
+  const Measurement* baseline = find_baseline(rows, row);
+  if (baseline != nullptr && baseline->passed()) time.cublaslt_tflops = baseline->tflops();
+  return time;
+}
+
+}  // namespace
+
+bool run_bench(const BenchOptions& options) {
+  std::vector<Trial> trials = plan_trials(options);
+  std::ranges::for_each(options.benchmark_flags, require_known_flag);
+  apply_benchmark_flags(options.benchmark_flags, trials);
+  if (trials.empty()) return true;
+
+  const std::unique_ptr<Device> gpu = open_gpu();
+  select_steps(trials, gpu->sm_count());
+  ResultWriter writer(options.out, "stepgemm-results", "measurements", *gpu);
+  std::vector<Measurement> all;
+  measure(*gpu, trials, options.seed, [&](const std::vector<Measurement>& rows) {
+    if (all.empty()) fmt::print("{}; ratio is to cuBLASLt with the same recipe\n", gpu->name());
+    fmt::print("{}", trial_table(rows));
+    std::fflush(stdout);
+    all.insert(all.end(), rows.begin(), rows.end());
+    std::vector<Json> items;
+    for (const Measurement& row : rows) items.push_back(measurement_json(row));
+    writer.add(items);
+  });
+  fmt::print("{}", mean_tables(all));
+  writer.finish();
+  return std::ranges::all_of(all, &Measurement::passed);
+}
+
+std::vector<LadderTimes> time_ladder(const Shape& shape) {
+  std::vector<Trial> trials = ladder_trials(all_steps(), shape);
+  apply_benchmark_flags({}, trials);
+
+  std::vector<LadderTimes> all;
+  measure(*open_gpu(), trials, 0, [&](const std::vector<Measurement>& rows) {
+    LadderTimes& times = all.emplace_back();
+    times.shape = rows.front().trial->shape;
+    for (const Measurement& row : rows) {
+      if (row.entry->contender) {
+        times.steps.push_back(ladder_time(rows, row));
+      } else if (row.entry->baseline.fast_accumulation && row.passed()) {
+        times.ceiling_tflops = row.tflops();
+      }
+    }
+  });
+  return all;
+}
+
+}  // namespace stepgemm

@@ -1,0 +1,92 @@
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "common/errors.h"
+#include "common/files/mapped_file.h"
+#include "common/runtime/source.h"
+#include "steps/20_quantize/launch.h"
+#include "steps/step.h"
+
+namespace stepgemm {
+namespace {
+
+namespace fs = std::filesystem;
+
+// What diff compares a new file with.
+constexpr std::string_view kNoFile = "/dev/null";
+
+std::string label(const fs::path& file) {
+  return file == kNoFile ? file.string() : fs::proximate(file, source_root()).string();
+}
+
+// The system's diff prints straight to our stdout.
+void print_diff(const fs::path& before, const fs::path& after) {
+  require_readable(before);
+  require_readable(after);
+  std::vector<std::string> words = {"diff",    "-u",         "--label",       label(before),
+                                    "--label", label(after), before.string(), after.string()};
+  if (isatty(STDOUT_FILENO) != 0) words.emplace_back("--color=auto");
+  std::vector<char*> arguments;
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+
+  pid_t child = 0;
+  if (posix_spawnp(&child, "diff", nullptr, nullptr, arguments.data(), environ) != 0) {
+    throw InputError("cannot run `diff`: install the package diffutils");
+  }
+  // It exits with 1 if the files differ. A signal means that a pager has quit.
+  int status = 0;
+  if (waitpid(child, &status, 0) < 0 || (WIFEXITED(status) && WEXITSTATUS(status) > 1)) {
+    throw InputError(
+        fmt::format("`diff` could not compare {} with {}", label(before), label(after)));
+  }
+}
+
+// The files that hold a step's idea for later steps to reuse. Every step has a launch.
+std::set<fs::path> idea_files(const fs::path& folder,
+                              const std::set<fs::path>& extensions = {".cuh", ".h", ".cpp"}) {
+  std::set<fs::path> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const fs::path& file = entry.path();
+    if (extensions.contains(file.extension()) && file.stem() != "launch") files.insert(file);
+  }
+  return files;
+}
+
+}  // namespace
+
+bool diff_command(CommandLine& line) {
+  std::string step;
+  line.text("STEP", "", step, kStepHelp);
+  line.require("STEP");
+  line.parse();
+  if (QuantizeStep::is_named(step) && step.find(':') == std::string::npos) {
+    fmt::print(stderr, "{} builds on no GEMM, so all of it is new.\n", QuantizeStep::kFolder);
+    const fs::path folder = source_root() / "steps" / QuantizeStep::kFolder;
+    for (const fs::path& file : idea_files(folder, {".cu", ".cuh"})) print_diff(kNoFile, file);
+    return true;
+  }
+  const Step& chosen = find_step(step);
+  const Step* const base = chosen.base();
+  const fs::path folder = source_root() / "steps" / chosen.folder_name();
+  if (base == nullptr) {
+    fmt::print(stderr, "{} is the first step, so all of it is new.\n", chosen.folder_name());
+    print_diff(kNoFile, chosen.source().file);
+  } else if (chosen.patch.empty()) {
+    print_diff(base->source().file, chosen.source().file);
+  } else {
+    fmt::print(stderr, "{} has the kernel of {}, and patches its machine code.\n",
+               chosen.folder_name(), base->folder_name());
+    print_diff(kNoFile, source_root() / chosen.patch);
+  }
+  for (const fs::path& file : idea_files(folder)) print_diff(kNoFile, file);
+  return true;
+}
+
+}  // namespace stepgemm

@@ -1,0 +1,51 @@
+#include "cli/exercise/choice.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "common/errors.h"
+
+namespace stepgemm::exercise {
+
+std::vector<const Exercise*> named(std::span<const Exercise> catalog, std::string_view name) {
+  if (name.size() > 1 && name.ends_with('/')) name.remove_suffix(1);  // as a shell completes it
+  std::vector<const Exercise*> found;
+  for (const Exercise& exercise : catalog) {
+    const bool is_short_name = exercise.name == fmt::format("0{}", name);
+    if (name.empty() || name == exercise.name || is_short_name || exercise.is_step(name)) {
+      found.push_back(&exercise);
+    }
+  }
+  if (!found.empty()) return found;
+
+  std::string known;
+  int step = 0;
+  for (const Exercise& exercise : catalog) {
+    if (exercise.step != step) known += fmt::format("\n  {:<24}", exercise.step_folder);
+    known += "  " + exercise.name;
+    step = exercise.step;
+  }
+  throw InputError(
+      fmt::format("unknown exercise '{}'. Give a step's number or name, or an exercise's name:{}",
+                  name, known));
+}
+
+const Exercise& in_work(std::span<const Exercise* const> candidates, const Workspace& workspace) {
+  return *std::ranges::max(candidates, {}, [&](const Exercise* exercise) {
+    const bool is_there = workspace.status(*exercise) != Status::kNew;
+    return std::tuple(is_there, is_there ? workspace.progress(*exercise).started : 0);
+  });
+}
+
+const Exercise* to_start(std::span<const Exercise* const> candidates, const Workspace& workspace) {
+  const auto first = std::ranges::find(candidates, &in_work(candidates, workspace));
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    const Exercise* exercise = candidates[(first - candidates.begin() + i) % candidates.size()];
+    if (workspace.status(*exercise) != Status::kSolved) return exercise;
+  }
+  return nullptr;
+}
+
+}  // namespace stepgemm::exercise

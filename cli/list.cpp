@@ -1,0 +1,28 @@
+#include <fmt/format.h>
+
+#include "cli/commands.h"
+#include "cli/json_output.h"
+#include "steps/20_quantize/launch.h"
+#include "steps/step.h"
+
+namespace stepgemm {
+
+bool list_command(CommandLine& line) {
+  bool json = false;
+  line.flag("--json", json, "Print a JSON array");
+  line.parse();
+  if (json) {
+    fmt::print("{}\n", steps_json());
+    return true;
+  }
+  for (const Step* step : whole_course()) {
+    if (step == nullptr) {
+      fmt::print("{:<24} {}\n", QuantizeStep::kFolder, QuantizeStep::kIdea);
+    } else {
+      fmt::print("{:<24} {}\n", step->folder_name(), step->idea);
+    }
+  }
+  return true;
+}
+
+}  // namespace stepgemm

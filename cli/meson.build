@@ -1,0 +1,48 @@
+cli_sources = files(
+  'accuracy.cpp',
+  'bench.cpp',
+  'command_line.cpp',
+  'counter_totals.cpp',
+  'device_choice.cpp',
+  'diff.cpp',
+  'doctor.cpp',
+  'exercise/catalog.cpp',
+  'exercise/check.cpp',
+  'exercise/check_hints.cpp',
+  'exercise/choice.cpp',
+  'exercise/exercise.cpp',
+  'exercise/handout.cpp',
+  'exercise/workspace.cpp',
+  'facts/encodings.cpp',
+  'facts/facts.cpp',
+  'facts/layouts.cpp',
+  'facts/probe.cpp',
+  'facts/schedules.cpp',
+  'host_cost.cpp',
+  'json_output.cpp',
+  'ladder.cpp',
+  'list.cpp',
+  'options.cpp',
+  'quantize.cpp',
+  'reproduce.cpp',
+  'run.cpp',
+  'sass.cpp',
+  'trace/timeline.cpp',
+  'trace/timeline_output.cpp',
+  'trace/trace.cpp',
+  'tune.cpp',
+)
+
+cli_dep = declare_dependency(
+  link_with: static_library(
+    'cli',
+    cli_sources,
+    cpp_args: ['-DSTEPGEMM_VERSION="@0@"'.format(meson.project_version())],
+    dependencies: [bench_dep, cli11_dep],
+    # Nothing here is hot, and a first build should be quick.
+    override_options: ['optimization=0'],
+  ),
+  dependencies: bench_dep,
+)
+
+stepgemm_exe = executable('stepgemm', 'main.cpp', dependencies: cli_dep, kwargs: install_program)

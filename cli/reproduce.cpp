@@ -1,0 +1,154 @@
+// `stepgemm reproduce`: the published progression, measured again and set beside the original.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "bench/bench.h"
+#include "bench/result_file.h"
+#include "cli/commands.h"
+#include "common/files/output_file.h"
+#include "common/runtime/files.h"
+#include "common/runtime/source.h"
+
+namespace stepgemm {
+namespace {
+
+namespace fs = std::filesystem;
+
+// docs/reproduce.md shows the runs behind it.
+constexpr double kExpectedSpread = 0.03;
+constexpr double kPerCent = 100;
+
+struct Speed {
+  std::string shape;
+  std::string contender;
+  std::string baseline;          // empty for cuBLASLt itself
+  std::optional<double> tflops;  // unless it failed its check
+};
+
+struct Ladder {
+  std::string card;
+  std::vector<Speed> speeds;
+
+  [[nodiscard]] const Speed* find(const std::string& shape, const std::string& contender) const {
+    const auto found = std::ranges::find_if(speeds, [&](const Speed& speed) {
+      return speed.shape == shape && speed.contender == contender;
+    });
+    return found == speeds.end() ? nullptr : &*found;
+  }
+
+  [[nodiscard]] std::optional<double> over_baseline(const Speed& speed) const {
+    const Speed* const baseline = find(speed.shape, speed.baseline);
+    if (baseline == nullptr || !baseline->tflops || !speed.tflops) return std::nullopt;
+    return *speed.tflops / *baseline->tflops;
+  }
+};
+
+Speed read_speed(const Json& row) {
+  Speed speed = {row.at("shape"), row.at("contender"), "", std::nullopt};
+  if (!row.at("step").is_null()) speed.baseline = row.at("baseline");
+  if (row.at("passed").get<bool>()) speed.tflops = row.at("tflops").get<double>();
+  if (speed.tflops && *speed.tflops <= 0) throw InputError("a speed is not positive");
+  return speed;
+}
+
+Ladder read_ladder(const fs::path& file) {
+  const std::optional<std::string> text = try_read_file(file);
+  if (!text) throw InputError(fmt::format("cannot read {}", file.string()));
+  try {
+    const Json document = Json::parse(*text);
+    if (document.at("format") != "stepgemm-results" || document.at("version") != kResultVersion) {
+      throw InputError(fmt::format("expected stepgemm-results version {}", kResultVersion));
+    }
+    const Json& environment = document.at("environment");
+    Ladder ladder = {fmt::format("{}, {} SMs", environment.at("card").get<std::string>(),
+                                 environment.at("sms").get<int>()),
+                     {}};
+    for (const Json& row : document.at("measurements")) ladder.speeds.push_back(read_speed(row));
+    return ladder;
+  } catch (const std::exception& error) {
+    throw InputError(fmt::format("{} is no result file of bench: {}", file.string(), error.what()));
+  }
+}
+
+std::string title(const Speed& speed) {
+  return speed.baseline.empty() ? speed.contender : find_step(speed.contender).folder_name();
+}
+
+std::string figure(std::optional<double> tflops) {
+  return tflops ? fmt::format("{:.4g}", *tflops) : "";
+}
+
+std::string times(std::optional<double> ratio) {
+  return ratio ? fmt::format("{:#.3g}x", *ratio) : "";
+}
+
+// False if one of the reader's kernels was wrong.
+bool print_comparison(const Ladder& yours, const Ladder& published) {
+  constexpr const char* kRow = "{:<24} {:>8} {:>10} {:>11} {:>10} {:>10}  {}\n";
+  fmt::print("Yours:     {}\nPublished: {}\n", yours.card, published.card);
+  int outside = 0;
+  int compared = 0;
+  bool passed = true;
+  std::string shape;
+  for (const Speed& theirs : published.speeds) {
+    if (theirs.shape != shape) {
+      shape = theirs.shape;
+      fmt::print("\n{:<24} {:^31} {:^21}\n", "", "TFLOPS", "vs cuBLASLt");
+      fmt::print(kRow, shape, "yours", "published", "difference", "yours", "published", "");
+    }
+    const Speed* const own = yours.find(shape, theirs.contender);
+    if (own == nullptr || !own->tflops) {
+      passed = passed && own == nullptr;
+      fmt::print(kRow, title(theirs), "", figure(theirs.tflops), "", "", "",
+                 own == nullptr ? "not measured" : "FAILED its check");
+      continue;
+    }
+    const double difference = *own->tflops / theirs.tflops.value() - 1;
+    const bool is_outside = std::abs(difference) > kExpectedSpread;
+    outside += is_outside ? 1 : 0;
+    ++compared;
+    fmt::print(kRow, title(theirs), figure(own->tflops), figure(theirs.tflops),
+               fmt::format("{:+.1f}%", difference * kPerCent), times(yours.over_baseline(*own)),
+               times(published.over_baseline(theirs)), is_outside ? "outside the spread" : "");
+  }
+  fmt::print(
+      "\n{} of {} figures lie within {:.0f}% of the published ones, as another H100 SXM's should.\n"
+      "Each is the median of 11 bursts with a cold L2. docs/reproduce.md has the method.\n",
+      compared - outside, published.speeds.size(), kExpectedSpread * kPerCent);
+  return passed;
+}
+
+}  // namespace
+
+bool reproduce_command(CommandLine& line) {
+  fs::path out = "my-ladder.json";
+  fs::path file;
+  line.text("--out", "FILE", out, "Default: my-ladder.json");
+  line.text("--from", "FILE", file, "Compare this earlier result, on any machine");
+  line.excludes("--from", {"--out"});
+  line.parse();
+
+  const fs::path original = source_root() / "results/h100-ladder.json";
+  const Ladder published = read_ladder(original);
+  if (file.empty()) {
+    file = out;
+    require_writable(file, std::array{original});
+    BenchOptions bench;
+    bench.plan = source_root() / "bench/plans/ladder.json";
+    bench.out = file;
+    run_bench(bench);
+    fmt::print("\nYour figures are in {}.\n\n", file.string());
+  }
+  const Ladder yours = read_ladder(file);
+  if (std::ranges::none_of(published.speeds, [&](const Speed& speed) {
+        return yours.find(speed.shape, speed.contender) != nullptr;
+      })) {
+    throw InputError(fmt::format("{} has no measurement of the published ladder", file.string()));
+  }
+  return print_comparison(yours, published);
+}
+
+}  // namespace stepgemm

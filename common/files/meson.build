@@ -1,0 +1,15 @@
+files_deps = [fmt_dep, json_dep, numerics_dep]
+files_dep = declare_dependency(
+  link_with: static_library(
+    'files',
+    'mapped_file.cpp',
+    'output_file.cpp',
+    'safetensors.cpp',
+    'shapes.cpp',
+    'spreadsheet.cpp',
+    'tensor_input.cpp',
+    dependencies: files_deps,
+    override_options: ['optimization=1'],
+  ),
+  dependencies: files_deps,
+)

@@ -1,0 +1,173 @@
+#include "common/files/safetensors.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "common/errors.h"
+#include "common/files/output_file.h"
+#include "common/numerics/formats.h"
+#include "common/numerics/problem.h"
+
+namespace stepgemm {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "safetensors files are little-endian");
+
+using Json = nlohmann::json;
+using HeaderLength = uint64_t;
+// The format's own limit.
+constexpr HeaderLength kMaxHeaderBytes = 100'000'000;
+constexpr size_t kNamesInMessage = 8;
+
+constexpr float fp32_to_float(uint32_t bits) { return std::bit_cast<float>(bits); }
+
+template <typename Bits, float (*kToFloat)(Bits)>
+void decode(const char* bytes, std::span<float> values) {
+  for (float& value : values) {
+    Bits bits = 0;
+    std::memcpy(&bits, bytes, sizeof bits);
+    bytes += sizeof bits;
+    value = kToFloat(bits);
+  }
+}
+
+struct FloatType {
+  std::string_view name;
+  int64_t bytes;
+  void (*decode)(const char* bytes, std::span<float> values);
+};
+
+constexpr std::array kFloatTypes = {
+    FloatType{"F32", sizeof(uint32_t), decode<uint32_t, fp32_to_float>},
+    FloatType{"F16", sizeof(uint16_t), decode<uint16_t, fp16_to_float>},
+    FloatType{"BF16", sizeof(uint16_t), decode<uint16_t, bf16_to_float>},
+    FloatType{"F8_E4M3", sizeof(uint8_t), decode<uint8_t, e4m3_to_float>},
+};
+
+const FloatType& float_type(const Tensor& tensor) {
+  const auto type = std::ranges::find(kFloatTypes, tensor.dtype, &FloatType::name);
+  if (type == kFloatTypes.end()) {
+    throw InputError(fmt::format(
+        "tensor {} has an unsupported dtype: use F32, F16, BF16 or F8_E4M3", tensor.description()));
+  }
+  return *type;
+}
+
+// Removes the header from the front of `bytes`.
+Json take_header(std::string_view& bytes) {
+  if (bytes.starts_with("version https://git-lfs")) {
+    throw InputError("it is a Git LFS pointer: fetch the real file with `git lfs pull`");
+  }
+  HeaderLength length = 0;
+  if (bytes.size() <= sizeof length) {
+    throw InputError(fmt::format("it is truncated: it has only {} bytes", bytes.size()));
+  }
+  std::memcpy(&length, bytes.data(), sizeof length);
+  bytes.remove_prefix(sizeof length);
+  if (length > kMaxHeaderBytes || !bytes.starts_with('{')) {
+    throw InputError("it is not a safetensors file: it does not start with a header");
+  }
+  if (length > bytes.size()) {
+    throw InputError(fmt::format("it is truncated: only {} of the header's {} bytes are there",
+                                 bytes.size(), length));
+  }
+  Json header = Json::parse(bytes.substr(0, length));
+  bytes.remove_prefix(length);
+  return header;
+}
+
+std::vector<int64_t> sizes(const Json& entry, const std::string& key) {
+  std::vector<int64_t> values;
+  for (const Json& value : entry.at(key).get_ref<const Json::array_t&>()) {
+    if (!value.is_number_unsigned() || value.get<int64_t>() < 0) {
+      throw InputError(fmt::format("its header is damaged: a {} holds {}", key, value.dump()));
+    }
+    values.push_back(value.get<int64_t>());
+  }
+  return values;
+}
+
+Tensor locate_tensor(const std::string& name, const Json& entry, std::string_view data) {
+  const std::vector<int64_t> offsets = sizes(entry, "data_offsets");
+  if (offsets.size() != 2 || offsets[0] > offsets[1]) {
+    throw InputError(fmt::format("its header is damaged: '{}' has offsets {}", name, offsets));
+  }
+  if (offsets[1] > std::ssize(data)) {
+    throw InputError(fmt::format("it is truncated: '{}' ends at byte {} of the data, which has {}",
+                                 name, offsets[1], data.size()));
+  }
+  return {.name = name,
+          .dtype = entry.at("dtype").get<std::string>(),
+          .shape = sizes(entry, "shape"),
+          .bytes = data.substr(offsets[0], offsets[1] - offsets[0])};
+}
+
+}  // namespace
+
+std::string Tensor::description() const { return fmt::format("'{}' ({} {})", name, dtype, shape); }
+
+void Tensor::require_floats() const {
+  // As a double, the product cannot overflow, and is exact for the size of any real file.
+  auto expected = static_cast<double>(float_type(*this).bytes);
+  for (const int64_t size : shape) expected *= static_cast<double>(size);
+  if (expected != static_cast<double>(bytes.size())) {
+    throw InputError(fmt::format("tensor {} is damaged: it needs {:.0f} bytes, and has {}",
+                                 description(), expected, bytes.size()));
+  }
+}
+
+void Tensor::read(int64_t first, std::span<float> values) const {
+  const FloatType& type = float_type(*this);
+  type.decode(bytes.data() + first * type.bytes, values);
+}
+
+TensorFile::TensorFile(const std::filesystem::path& path) : path_(path), file_(path) {
+  try {
+    std::string_view bytes = file_.bytes();
+    const Json header = take_header(bytes);
+    for (const auto& [name, entry] : header.items()) {
+      if (name != "__metadata__") tensors_.emplace(name, locate_tensor(name, entry, bytes));
+    }
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("cannot read {}: {}", path.string(), error.what()));
+  } catch (const Json::exception& error) {
+    throw InputError(fmt::format("cannot read {}: its safetensors header is damaged: {}",
+                                 path.string(), error.what()));
+  }
+}
+
+const Tensor& TensorFile::at(const std::string& name) const {
+  if (const auto found = tensors_.find(name); found != tensors_.end()) return found->second;
+  std::vector<std::string> names;
+  for (const auto& entry : tensors_) names.push_back(entry.first);
+  std::ranges::stable_partition(
+      names, [&](const std::string& other) { return other.find(name) != std::string::npos; });
+  if (names.size() > kNamesInMessage) {
+    names.resize(kNamesInMessage);
+    names.push_back(fmt::format("and {} more", tensors_.size() - kNamesInMessage));
+  }
+  throw InputError(fmt::format("{} has no tensor '{}'. It holds {}", path_.string(), name,
+                               names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "))));
+}
+
+void write_tensor(const std::filesystem::path& path, const std::string& name,
+                  const std::string& dtype, int64_t rows, int64_t columns,
+                  std::span<const uint16_t> values) {
+  const Json entry = {
+      {"dtype", dtype}, {"shape", {rows, columns}}, {"data_offsets", {0, values.size_bytes()}}};
+  std::string header = Json{{name, entry}}.dump();
+  // Readers that map the file expect aligned data.
+  header.resize(round_up(std::ssize(header), sizeof(HeaderLength)), ' ');
+  const auto length = std::bit_cast<std::array<char, sizeof(HeaderLength)>>(header.size());
+  write_atomically(path, {{length.data(), length.size()},
+                          header,
+                          {reinterpret_cast<const char*>(values.data()), values.size_bytes()}});
+}
+
+}  // namespace stepgemm
