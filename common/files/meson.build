@@ -6,9 +6,10 @@ files_dep = declare_dependency(
     'output_file.cpp',
     'safetensors.cpp',
     'shapes.cpp',
+    'shapes_file.cpp',
     'spreadsheet.cpp',
     'tensor_input.cpp',
-    dependencies: files_deps,
+    dependencies: [files_deps, boost_context_dep],  # for Boost's headers
     override_options: ['optimization=1'],
   ),
   dependencies: files_deps,

@@ -4,13 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <optional>
-#include <span>
 
 #include "common/errors.h"
-#include "common/files/spreadsheet.h"
 #include "common/numerics/layout_rules.h"
 #include "common/text.h"
 
@@ -18,25 +15,11 @@ namespace stepgemm {
 namespace {
 
 constexpr size_t kExtents = 3;
-constexpr std::array<std::string_view, 5> kColumnNames = {"m", "n", "k", "groups", "alignment"};
-// A column that the file lacks stands past the end of every row.
-constexpr size_t kNoColumn = std::numeric_limits<size_t>::max();
-using Columns = std::array<size_t, kColumnNames.size()>;
-
-Shape shape_from_digits(std::string_view m, std::string_view n, std::string_view k) {
-  const auto size = [](std::string_view digits) {
-    return parse_number<int64_t>(digits).value_or(std::numeric_limits<int64_t>::max());
-  };
-  const Shape shape{.m = size(m), .n = size(n), .k = size(k)};
-  if (const auto rule = broken_shape_rule(shape)) {
-    throw InputError(fmt::format("bad shape {}x{}x{}: {}", m, n, k, *rule));
-  }
-  return shape;
-}
 
 // Commas or spaces separate the groups.
 std::vector<int32_t> parse_groups(std::string_view text) {
   std::vector<int32_t> groups;
+  std::string_view before = "0";
   for (const std::string_view between_commas : split(text, ',')) {
     const std::string_view words = trim(between_commas);
     for (const std::string_view word : split(words, ' ')) {
@@ -47,98 +30,16 @@ std::vector<int32_t> parse_groups(std::string_view text) {
             "bad groups: group {} has '{}', but needs a whole number from 0 to M, or along K to K",
             groups.size(), word));
       }
+      if (word.size() > 1 && word.starts_with('0') && !before.starts_with('0')) {
+        throw InputError(fmt::format(
+            "bad groups: {} and {} may be one number or two groups: write each in plain digits",
+            before, word));
+      }
       groups.push_back(*rows);
+      before = word;
     }
   }
   return groups;
-}
-
-// Where the columns stand, if `row` is a header.
-std::optional<Columns> header_columns(const CsvRow& row) {
-  std::vector<std::string> names;
-  for (const std::string& cell : row.cells) {
-    names.push_back(lower_case(trim(replace_all(cell, "#", ""))));
-  }
-  Columns columns = {};
-  for (size_t index = 0; index < columns.size(); ++index) {
-    columns[index] = std::ranges::find(names, kColumnNames[index]) - names.begin();
-    if (columns[index] != names.size()) continue;
-    if (index < kExtents) return std::nullopt;
-    columns[index] = kNoColumn;
-  }
-  for (const std::string_view name : kColumnNames) {
-    if (std::ranges::count(names, name) > 1) {
-      throw InputError(fmt::format("line {}: there are two columns named {}", row.line, name));
-    }
-  }
-  return columns;
-}
-
-Shape row_shape(const CsvRow& row, const Columns& columns, size_t header_cells) {
-  // More numbers than the header has names: perhaps 4,096 without quotes, which shifts the columns.
-  if (row.cells.size() > header_cells && is_digits(row.cells[header_cells])) {
-    throw InputError(
-        fmt::format("it has {} cells, and the header has {}", row.cells.size(), header_cells));
-  }
-  const auto digits = [&](size_t index) {
-    if (columns[index] >= row.cells.size() || row.cells[columns[index]].empty()) {
-      throw InputError(fmt::format("it has no value for {}", kColumnNames[index]));
-    }
-    return whole_number_digits(row.cells[columns[index]]);
-  };
-  const std::array sizes = {digits(0), digits(1), digits(2)};
-  const auto optional = [&](size_t index) {
-    return columns[index] < row.cells.size() ? row.cells[columns[index]] : "";
-  };
-  return GroupOptions{optional(kExtents), optional(kExtents + 1)}.apply(
-      shape_from_digits(sizes[0], sizes[1], sizes[2]));
-}
-
-// A failed formula, such as #REF! or #N/A, starts as a comment does.
-bool is_comment(const CsvRow& row) {
-  const std::string& cell = row.cells.front();
-  const bool is_error = cell.find(' ') == std::string::npos &&
-                        (cell.ends_with('!') || cell.ends_with('?') || cell == "#N/A");
-  return cell.starts_with('#') && !is_error;
-}
-
-// The sums of valid shapes are a valid shape, so only its label gives such a row away.
-bool is_total(const CsvRow& row) {
-  return std::ranges::any_of(row.cells, [](const std::string& cell) {
-    const std::string label = lower_case(replace_all(cell, ":", ""));
-    return label == "total" || label == "totals" || label == "subtotal" || label == "grand total";
-  });
-}
-
-// Empty if no row is a header. What stands above the header is a title, and is skipped.
-std::optional<std::vector<Shape>> table_shapes(std::span<const CsvRow> rows) {
-  std::optional<Columns> columns;
-  size_t header_cells = 0;
-  std::vector<Shape> shapes;
-  for (const CsvRow& row : rows) {
-    if (const std::optional<Columns> header = header_columns(row)) {
-      columns = header;
-      header_cells = row.cells.size();
-    } else if (columns && !is_comment(row) && !is_total(row)) {
-      try {
-        shapes.push_back(row_shape(row, *columns, header_cells));
-      } catch (const InputError& error) {
-        throw InputError(fmt::format("line {}: {}", row.line, error.what()));
-      }
-    }
-  }
-  return columns ? std::optional(shapes) : std::nullopt;
-}
-
-// The delimiter is the one that turns some line into a header.
-std::vector<Shape> parse_shapes(std::string_view text) {
-  for (const char delimiter : {',', ';', '\t', '|', ' '}) {
-    if (const auto shapes = table_shapes(parse_csv(text, delimiter))) {
-      if (shapes->empty()) throw InputError("there is no shape below the header");
-      return *shapes;
-    }
-  }
-  throw InputError("no line names the columns m, n and k");
 }
 
 }  // namespace
@@ -183,6 +84,17 @@ void validate_shape(const Shape& shape) {
   }
 }
 
+Shape shape_from_digits(std::string_view m, std::string_view n, std::string_view k) {
+  const auto size = [](std::string_view digits) {
+    return parse_number<int64_t>(digits).value_or(std::numeric_limits<int64_t>::max());
+  };
+  const Shape shape{.m = size(m), .n = size(n), .k = size(k)};
+  if (const auto rule = broken_shape_rule(shape)) {
+    throw InputError(fmt::format("bad shape {}x{}x{}: {}", m, n, k, *rule));
+  }
+  return shape;
+}
+
 Shape parse_shape(std::string_view text) {
   const size_t colon = std::min(text.find(':'), text.size());
   const std::vector<std::string_view> grouping =
@@ -203,15 +115,6 @@ Shape parse_shape(std::string_view text) {
         text));
   }
   return groups.apply(shape_from_digits(sizes[0], sizes[1], sizes[2]));
-}
-
-std::vector<Shape> read_shapes(const std::filesystem::path& file) {
-  const std::string text = read_spreadsheet_text(file);
-  try {
-    return parse_shapes(text);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", file.string(), error.what()));
-  }
 }
 
 }  // namespace stepgemm

@@ -20,6 +20,9 @@ std::string brief(const Shape& shape);
 // Throws InputError that names the rule which `shape` breaks.
 void validate_shape(const Shape& shape);
 
+// Validates it too.
+Shape shape_from_digits(std::string_view m, std::string_view n, std::string_view k);
+
 // Reads and validates what to_string writes.
 Shape parse_shape(std::string_view text);
 
@@ -34,7 +37,8 @@ struct GroupOptions {
 };
 
 // Reads and validates the columns m, n and k of a CSV file, as a spreadsheet may have saved it,
-// and the columns groups and alignment if it has them.
+// and the columns groups and alignment if it has them. A row that may be read in two ways is an
+// InputError.
 std::vector<Shape> read_shapes(const std::filesystem::path& file);
 
 }  // namespace stepgemm

@@ -1,11 +1,16 @@
 #include "common/files/spreadsheet.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <boost/locale/encoding_utf.hpp>
+#include <boost/spirit/home/x3.hpp>
+#include <cstring>
 #include <fstream>
-#include <iterator>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "common/errors.h"
@@ -19,56 +24,15 @@ constexpr size_t kGroupDigits = 3;
 constexpr size_t kMaxMebibytes = 1;
 constexpr size_t kMaxBytes = kMaxMebibytes << 20;
 
-// Only ASCII matters in a table of numbers. Other characters are kept in the basic plane's UTF-8.
-std::string utf16_to_utf8(std::string_view bytes, bool big_endian) {
-  constexpr unsigned kMore = 0x80;  // marks each byte after the first, which holds six bits
-  constexpr unsigned kSixBits = 0x3F;
-  std::string text;
-  const auto put = [&](unsigned byte) { text += static_cast<char>(byte); };
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    const unsigned first = static_cast<unsigned char>(bytes[at]);
-    const unsigned second = static_cast<unsigned char>(bytes[at + 1]);
-    const unsigned unit = big_endian ? first << 8 | second : second << 8 | first;
-    if (unit < 0x80) {
-      put(unit);
-      continue;
-    }
-    if (unit < 0x800) {
-      put(0xC0 | unit >> 6);
-    } else {
-      put(0xE0 | unit >> 12);
-      put(kMore | (unit >> 6 & kSixBits));
-    }
-    put(kMore | (unit & kSixBits));
-  }
-  return text;
-}
-
-// Removes a quoted cell from the front of `text`, and returns what stood between the quotes.
-std::string take_quoted(std::string_view& text, int line) {
-  std::string cell;
-  while (true) {
-    const size_t close = text.find('"', 1);
-    if (close == std::string_view::npos) {
-      throw InputError(fmt::format("line {}: a quote is never closed", line));
-    }
-    cell += text.substr(1, close - 1);
-    text.remove_prefix(close + 1);
-    if (!text.starts_with('"')) return cell;
-    cell += '"';
-  }
-}
-
-// Removes a cell from the front of `text`, up to the delimiter or the line end that follows it.
-std::string take_cell(std::string_view& text, char delimiter, int& line) {
-  while (text.starts_with(' ')) text.remove_prefix(1);
-  if (text.starts_with("=\"")) text.remove_prefix(1);  // how Excel is told to keep text as it is
-  std::string cell = text.starts_with('"') ? take_quoted(text, line) : "";
-  line += static_cast<int>(std::ranges::count(cell, '\n'));
-  const size_t end = std::min(text.size(), text.find_first_of(std::string{delimiter, '\n'}));
-  cell += text.substr(0, end);
-  text.remove_prefix(end);
-  return std::string(trim(cell));
+// UTF-16 begins with its byte-order mark, or with a zero byte in its first letter. In anything else
+// the digits and delimiters are ASCII, so it can stay as it is.
+std::string decoded(const std::string& bytes) {
+  const bool big_endian = bytes.starts_with("\xFE\xFF") || bytes.starts_with('\0');
+  if (!big_endian && !bytes.starts_with("\xFF\xFE") && bytes.find('\0') != 1) return bytes;
+  std::u16string units(bytes.size() / sizeof(char16_t), 0);
+  std::memcpy(units.data(), bytes.data(), std::span(units).size_bytes());
+  if (big_endian) swab(bytes.data(), units.data(), std::ssize(bytes));
+  return boost::locale::conv::utf_to_utf<char>(units);
 }
 
 // "4096" for 4096, and for 4,096 with any of the usual separators of thousands.
@@ -124,10 +88,7 @@ std::string read_spreadsheet_text(const std::filesystem::path& file) {
     throw InputError(fmt::format("{} has more than {} MiB, which is too much for a list of shapes",
                                  file.string(), kMaxMebibytes));
   }
-  const bool big_endian = text.starts_with("\xFE\xFF") || text.starts_with('\0');
-  if (big_endian || text.starts_with("\xFF\xFE") || text.find('\0') == 1) {
-    text = utf16_to_utf8(text, big_endian);
-  }
+  text = decoded(text);
   using Replacement = std::pair<std::string_view, std::string_view>;
   for (const auto& [from, to] : {
            Replacement{"\uFEFF", ""},   // byte-order mark
@@ -145,32 +106,51 @@ std::string read_spreadsheet_text(const std::filesystem::path& file) {
 }
 
 std::vector<CsvRow> parse_csv(std::string_view text, char delimiter) {
+  using namespace boost::spirit::x3;
   std::vector<CsvRow> rows;
-  for (int line = 1; !text.empty(); ++line) {
-    CsvRow row{.line = line, .cells = {}};
-    for (bool more = true; more;) {
-      row.cells.push_back(take_cell(text, delimiter, line));
-      more = text.starts_with(delimiter);
-      if (!text.empty()) text.remove_prefix(1);
-    }
+  CsvRow row;
+  const auto begin = [&](auto& /*context*/) { row.cells.emplace_back(); };
+  const auto append = [&](auto& context) {
+    row.cells.back().append(_attr(context).begin(), _attr(context).end());
+  };
+  // RFC 4180, and Excel's ="text". A quote inside a plain cell is an ordinary character.
+  const auto opening = -lit('=') >> '"';
+  const auto quoted = opening >> raw[*(~char_('"') | "\"\"")][append] >> '"';
+  const auto plain = raw[*(char_ - delimiter - '\n')][append];
+  const auto cell = (*lit(' '))[begin] >> (quoted | !opening) >> plain;
+
+  int line = 1;
+  for (const char* at = text.begin(); at != text.end() && row.is_closed;) {
+    const char* const first = at;
+    row = {.line = line};
+    row.is_closed = parse(at, text.end(), cell % delimiter >> ('\n' | eoi));
+    row.text = {first, at};
+    row.width = row.cells.size();
+    line += static_cast<int>(std::ranges::count(row.text, '\n'));
+    for (std::string& one : row.cells) one = trim(one);
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
-    if (!row.cells.empty()) rows.push_back(std::move(row));
+    if (!row.cells.empty() || !row.is_closed) rows.push_back(row);
   }
   return rows;
 }
 
-std::string whole_number_digits(std::string_view cell) {
+std::set<std::string> whole_numbers(std::string_view cell) {
   // A leading apostrophe marks a number that is kept as text.
   const bool has_prefix = cell.starts_with('\'') || cell.starts_with('+');
   const std::string number = lower_case(cell.substr(has_prefix ? 1 : 0));
-  const std::optional<std::string> grouped = without_grouping(number);
-  const std::optional<std::string> decimal = without_zero_fraction(number);
-  if (grouped && decimal) {
-    throw InputError(
-        fmt::format("'{}' may mean {} or {}: write it in plain digits", cell, *decimal, *grouped));
+  std::set<std::string> readings;
+  for (const auto read : {without_grouping, without_zero_fraction, without_exponent}) {
+    if (const std::optional<std::string> digits = read(number)) readings.insert(*digits);
   }
-  for (const std::optional<std::string>& digits : {grouped, decimal, without_exponent(number)}) {
-    if (digits) return *digits;
+  return readings;
+}
+
+std::string whole_number_digits(std::string_view cell) {
+  const std::set<std::string> readings = whole_numbers(cell);
+  if (readings.size() == 1) return *readings.begin();
+  if (!readings.empty()) {
+    throw InputError(fmt::format("'{}' may mean {}: write it in plain digits", cell,
+                                 fmt::join(readings, " or ")));
   }
   throw InputError(fmt::format("'{}' is not a positive whole number with all its digits", cell));
 }
