@@ -4,20 +4,19 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "common/errors.h"
+#include "common/files/json_field.h"
+#include "common/files/mapped_file.h"
 #include "common/files/shapes.h"
 #include "common/numerics/layout_rules.h"
-#include "common/runtime/files.h"
 #include "common/runtime/source.h"
 
 namespace stepgemm {
 namespace {
 
 namespace fs = std::filesystem;
-using nlohmann::json;
 
 constexpr int kPlanVersion = 1;
 constexpr Shape kDefaultShape = {.m = 4096, .n = 4096, .k = 4096};
@@ -105,70 +104,68 @@ Group group_from_options(const BenchOptions& options) {
   return group;
 }
 
-// A misspelt field would otherwise be ignored.
-void require_fields(const json& object, std::string_view what, const std::set<std::string>& known) {
-  if (!object.is_object()) throw InputError(fmt::format("{} must be a JSON object", what));
-  for (const auto& field : object.items()) {
-    if (known.contains(field.key())) continue;
-    throw InputError(fmt::format("{} has the unknown field '{}'. It may have {}", what, field.key(),
-                                 fmt::join(known, ", ")));
-  }
+// A lone string stands for a list of one.
+std::vector<JsonField> list_of(const JsonField& field) {
+  return field.is_text() ? std::vector{field} : field.optional_list();
 }
 
 // A plan's paths are sought beside it, and then in the working folder.
-fs::path find_file(const json& name, const fs::path& plan) {
-  const fs::path given = name.get<std::string>();
+fs::path find_file(const JsonField& name, const fs::path& plan) {
+  const fs::path given = name.text();
   const fs::path beside = (plan.parent_path() / given).lexically_normal();
   std::error_code error;
   return fs::exists(beside, error) ? beside : given;
 }
 
-Entry read_entry(const json& given, const fs::path& plan) {
-  if (given.is_string()) return parse_entry(given, {});
-  require_fields(given, "a contender", {"step", "kernel", "label"});
-  const json& step = given.at("step");
-  Entry entry = parse_entry(step.is_string() ? step.get<std::string>() : step.dump(),
-                            given.contains("kernel") ? find_file(given["kernel"], plan) : "");
+Entry read_entry(const JsonField& given, const fs::path& plan) {
+  if (given.is_text()) return parse_entry(given.text(), {});
+  if (!given.is_object()) given.refuse("a string or an object");
+  given.allow_only({"step", "kernel", "label"});
+  const JsonField step = given["step"];
+  if (!step.is_text() && !step.is_number()) step.refuse("a string or a step's number");
+  Entry entry = parse_entry(step.is_text() ? step.text() : std::to_string(step.whole<int>()),
+                            given["kernel"].is_given() ? find_file(given["kernel"], plan) : "");
   if (!entry.contender) throw InputError(entry.name + " takes neither a kernel nor a label");
-  entry.name = given.value("label", entry.name);
+  entry.name = given["label"].text(entry.name);
   return entry;
 }
 
-Group read_group(const json& given, const fs::path& plan) {
-  require_fields(
-      given, "a group",
+Group read_group(const JsonField& given, const fs::path& plan) {
+  given.allow_only(
       {"name", "shapes", "shapes_file", "layout", "contenders", "sustained", "baselines"});
-  Group group = {.name = given.at("name"), .sustained = given.value("sustained", false)};
-  if (given.contains("shapes_file"))
-    group.shapes = read_shapes(find_file(given["shapes_file"], plan));
-  for (const json& shape : given.value("shapes", json::array())) {
-    group.shapes.push_back(parse_shape(shape.get<std::string>()));
+  Group group = {.name = given["name"].text(), .sustained = given["sustained"].flag(false)};
+  if (const JsonField file = given["shapes_file"]; file.is_given()) {
+    group.shapes = read_shapes(find_file(file, plan));
   }
-  const GroupOptions layout = {.rows = "", .alignment = "", .layout = given.value("layout", "")};
+  for (const JsonField& shape : list_of(given["shapes"])) {
+    group.shapes.push_back(parse_shape(shape.text()));
+  }
+  const GroupOptions layout = {.rows = "", .alignment = "", .layout = given["layout"].text("")};
   for (Shape& shape : group.shapes) shape = layout.apply(shape);
-  for (const json& entry : given.value("contenders", json::array())) {
+  for (const JsonField& entry : list_of(given["contenders"])) {
     group.entries.push_back(read_entry(entry, plan));
   }
-  if (!given.contains("contenders")) group.entries = suitable_steps(all_steps(), group.shapes);
+  if (!given["contenders"].is_given()) group.entries = suitable_steps(all_steps(), group.shapes);
   if (group.shapes.empty() || group.entries.empty()) {
     throw InputError(fmt::format("group '{}' needs a shape and a contender", group.name));
   }
-  if (given.value("baselines", true)) add_recipe_baselines(group.entries);
+  if (given["baselines"].flag(true)) add_recipe_baselines(group.entries);
   return group;
 }
 
 std::vector<Group> read_plan(const fs::path& plan) {
-  const std::optional<std::string> text = try_read_file(plan);
-  if (!text) throw InputError(fmt::format("cannot read the plan {}", plan.string()));
+  const MappedFile file(plan);
   try {
-    const json document = json::parse(*text);
-    require_fields(document, "a plan", {"format", "version", "groups"});
-    if (document.value("format", "stepgemm-plan") != "stepgemm-plan" ||
-        document.value("version", kPlanVersion) != kPlanVersion) {
+    const JsonField document = JsonField::parse(file.bytes());
+    document.allow_only({"format", "version", "groups"});
+    if (document["format"].text("stepgemm-plan") != "stepgemm-plan" ||
+        document["version"].whole<int>(kPlanVersion) != kPlanVersion) {
       throw InputError(fmt::format("only stepgemm-plan version {} is known", kPlanVersion));
     }
     std::vector<Group> groups;
-    for (const json& group : document.at("groups")) groups.push_back(read_group(group, plan));
+    for (const JsonField& group : document["groups"].list()) {
+      groups.push_back(read_group(group, plan));
+    }
     if (groups.empty()) throw InputError("it has no groups");
     return groups;
   } catch (const std::exception& error) {

@@ -8,8 +8,9 @@
 #include "bench/bench.h"
 #include "bench/result_file.h"
 #include "cli/commands.h"
+#include "common/files/json_field.h"
+#include "common/files/mapped_file.h"
 #include "common/files/output_file.h"
-#include "common/runtime/files.h"
 #include "common/runtime/source.h"
 
 namespace stepgemm {
@@ -46,27 +47,28 @@ struct Ladder {
   }
 };
 
-Speed read_speed(const Json& row) {
-  Speed speed = {row.at("shape"), row.at("contender"), "", std::nullopt};
-  if (!row.at("step").is_null()) speed.baseline = row.at("baseline");
-  if (row.at("passed").get<bool>()) speed.tflops = row.at("tflops").get<double>();
-  if (speed.tflops && *speed.tflops <= 0) throw InputError("a speed is not positive");
+Speed read_speed(const JsonField& row) {
+  Speed speed = {row["shape"].text(), row["contender"].text(), "", std::nullopt};
+  if (!row["step"].is_null() && row["step"].whole<int>() > 0)
+    speed.baseline = row["baseline"].text();
+  if (row["passed"].flag()) speed.tflops = row["tflops"].positive_number();
   return speed;
 }
 
 Ladder read_ladder(const fs::path& file) {
-  const std::optional<std::string> text = try_read_file(file);
-  if (!text) throw InputError(fmt::format("cannot read {}", file.string()));
+  const MappedFile mapped(file);
   try {
-    const Json document = Json::parse(*text);
-    if (document.at("format") != "stepgemm-results" || document.at("version") != kResultVersion) {
+    const JsonField document = JsonField::parse(mapped.bytes());
+    if (document["format"].text() != "stepgemm-results" ||
+        document["version"].whole<int>() != kResultVersion) {
       throw InputError(fmt::format("expected stepgemm-results version {}", kResultVersion));
     }
-    const Json& environment = document.at("environment");
-    Ladder ladder = {fmt::format("{}, {} SMs", environment.at("card").get<std::string>(),
-                                 environment.at("sms").get<int>()),
-                     {}};
-    for (const Json& row : document.at("measurements")) ladder.speeds.push_back(read_speed(row));
+    const JsonField environment = document["environment"];
+    Ladder ladder = {
+        fmt::format("{}, {} SMs", environment["card"].text(), environment["sms"].whole<int>()), {}};
+    for (const JsonField& row : document["measurements"].list()) {
+      ladder.speeds.push_back(read_speed(row));
+    }
     return ladder;
   } catch (const std::exception& error) {
     throw InputError(fmt::format("{} is no result file of bench: {}", file.string(), error.what()));

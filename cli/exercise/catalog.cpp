@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "common/errors.h"
+#include "common/files/json_field.h"
 #include "common/files/shapes.h"
 #include "common/runtime/files.h"
 #include "common/runtime/source.h"
@@ -15,83 +15,68 @@
 namespace stepgemm::exercise {
 namespace {
 
-using nlohmann::json;
 using Texts = std::vector<std::string>;
 
 constexpr int kFormatVersion = 1;
 // So few that a persistent block has several tiles.
 constexpr int kDefaultSms = 2;
 
-template <typename Value>
-std::optional<Value> optional_field(const json& object, const char* name) {
-  if (!object.contains(name)) return std::nullopt;
-  return object.at(name).get<Value>();
-}
-
-// A misspelt field would quietly weaken a check.
-void allow_only(const json& object, const Texts& names) {
-  for (const auto& field : object.items()) {
-    if (std::ranges::find(names, field.key()) == names.end()) {
-      throw InputError(fmt::format("unknown field '{}'", field.key()));
-    }
-  }
-}
-
-std::vector<Edit> read_edits(const json& list, const std::string& usual_file) {
+std::vector<Edit> read_edits(const std::vector<JsonField>& list, const std::string& usual_file) {
   std::vector<Edit> edits;
-  for (const json& edit : list) {
-    allow_only(edit, {"file", "find", "with", "lines", "through"});
-    edits.push_back({.file = edit.value("file", usual_file),
-                     .find = edit.at("find"),
-                     .with = edit.contains("lines") ? "" : edit.at("with"),
-                     .lines = optional_field<Texts>(edit, "lines"),
-                     .through = edit.value("through", "")});
+  for (const JsonField& edit : list) {
+    edit.allow_only({"file", "find", "with", "lines", "through"});
+    const bool has_lines = edit["lines"].is_given();
+    edits.push_back({.file = edit["file"].text(usual_file),
+                     .find = edit["find"].text(),
+                     .with = has_lines ? "" : edit["with"].text(),
+                     .lines = has_lines ? std::optional(edit["lines"].texts()) : std::nullopt,
+                     .through = edit["through"].text("")});
   }
   return edits;
 }
 
-DataKind data_kind(const std::string& name) {
-  if (name == "scaled") return DataKind::kScaled;
-  if (name == "outliers") return DataKind::kOutliers;
-  throw InputError(fmt::format("data is scaled or outliers, not '{}'", name));
+DataKind data_kind(const JsonField& name) {
+  if (name.text("scaled") == "scaled") return DataKind::kScaled;
+  if (name.text() != "outliers") name.refuse("scaled or outliers");
+  return DataKind::kOutliers;
 }
 
-Run read_run(const json& fields) {
-  allow_only(fields, {"shape", "sms", "data", "schedule", "set", "goals"});
-  Run run = {.shape = parse_shape(fields.at("shape").get<std::string>()),
-             .sms = fields.value("sms", kDefaultSms),
-             .data = data_kind(fields.value("data", "scaled")),
-             .schedule = fields.value("schedule", uint64_t{0}),
-             .constants = fields.value("set", ""),
+Run read_run(const JsonField& fields) {
+  fields.allow_only({"shape", "sms", "data", "schedule", "set", "goals"});
+  Run run = {.shape = parse_shape(fields["shape"].text()),
+             .sms = fields["sms"].whole<int>(kDefaultSms, 1),
+             .data = data_kind(fields["data"]),
+             .schedule = fields["schedule"].whole<uint64_t>(0),
+             .constants = fields["set"].text(""),
              .goals = {}};
-  if (run.sms < 1) throw InputError("sms must be at least 1");
-  for (const json& goal : fields.value("goals", json::array())) {
-    allow_only(goal, {"counter", "at_least", "at_most"});
-    run.goals.push_back({goal.at("counter"), optional_field<int64_t>(goal, "at_least"),
-                         optional_field<int64_t>(goal, "at_most")});
+  const auto bound = [](const JsonField& field) {
+    return field.is_given() ? std::optional(field.whole<int64_t>()) : std::nullopt;
+  };
+  for (const JsonField& goal : fields["goals"].optional_list()) {
+    goal.allow_only({"counter", "at_least", "at_most"});
+    run.goals.push_back({goal["counter"].text(), bound(goal["at_least"]), bound(goal["at_most"])});
   }
   return run;
 }
 
 // `exercise` comes with the fields that its step decides.
-Exercise read_exercise(Exercise exercise, const json& fields, const json& usual_runs) {
-  allow_only(fields, {"name", "kind", "title", "task", "hints", "explanation", "fails_with",
-                      "setup", "edits", "runs", "chosen", "timed"});
+Exercise read_exercise(Exercise exercise, const JsonField& fields, const JsonField& usual_runs) {
+  fields.allow_only({"name", "kind", "title", "task", "hints", "explanation", "fails_with", "setup",
+                     "edits", "runs", "chosen", "timed"});
   const std::string usual_file = exercise.source.filename();
-  exercise.name = fmt::format("{:02}-{}", exercise.step, fields.at("name").get<std::string>());
-  exercise.kind = fields.at("kind");
-  exercise.title = fields.at("title");
-  exercise.task = fields.at("task");
-  exercise.hints = fields.at("hints");
-  exercise.explanation = fields.at("explanation");
-  exercise.fails_with = fields.at("fails_with");
-  exercise.setup = read_edits(fields.value("setup", json::array()), usual_file);
-  exercise.edits = read_edits(fields.at("edits"), usual_file);
-  for (const json& run : fields.value("runs", usual_runs)) exercise.runs.push_back(read_run(run));
-  exercise.chosen = fields.value("chosen", Texts());
-  if (const auto timed = optional_field<std::string>(fields, "timed")) {
-    exercise.timed = parse_shape(*timed);
-  }
+  exercise.name = fmt::format("{:02}-{}", exercise.step, fields["name"].text());
+  exercise.kind = fields["kind"].text();
+  exercise.title = fields["title"].text();
+  exercise.task = fields["task"].text();
+  exercise.hints = fields["hints"].texts();
+  exercise.explanation = fields["explanation"].text();
+  exercise.fails_with = fields["fails_with"].text();
+  exercise.setup = read_edits(fields["setup"].optional_list(), usual_file);
+  exercise.edits = read_edits(fields["edits"].list(), usual_file);
+  const JsonField runs = fields["runs"].is_given() ? fields["runs"] : usual_runs;
+  for (const JsonField& run : runs.optional_list()) exercise.runs.push_back(read_run(run));
+  if (fields["chosen"].is_given()) exercise.chosen = fields["chosen"].texts();
+  if (fields["timed"].is_given()) exercise.timed = parse_shape(fields["timed"].text());
   return exercise;
 }
 
@@ -103,13 +88,13 @@ void read_step(const std::string& folder, std::string_view patch, std::vector<Ex
   of_step.step_folder = folder;
   of_step.source = patch.empty() ? file.parent_path() / "kernel.cu" : source_root() / patch;
   try {
-    const json document = json::parse(try_read_file(file).value_or(""));
-    if (document.at("format_version") != kFormatVersion) {
+    const JsonField document = JsonField::parse(try_read_file(file).value_or(""));
+    if (document["format_version"].whole<int>() != kFormatVersion) {
       throw InputError(fmt::format("its format_version is not {}", kFormatVersion));
     }
-    allow_only(document, {"format_version", "runs", "exercises"});
-    for (const json& fields : document.at("exercises")) {
-      catalog.push_back(read_exercise(of_step, fields, document.value("runs", json::array())));
+    document.allow_only({"format_version", "runs", "exercises"});
+    for (const JsonField& fields : document["exercises"].list()) {
+      catalog.push_back(read_exercise(of_step, fields, document["runs"]));
       // Only a patch is checked without a launch of the step.
       if (catalog.back().runs.empty() && patch.empty()) throw InputError("an exercise has no runs");
     }

@@ -257,9 +257,8 @@ void Session::hint(const Exercise& exercise) {
     solution(exercise);
     return;
   }
-  workspace_.record(exercise, [&](Progress& progress) {
-    progress.hints = std::min(std::max(progress.hints, 0) + 1, count);
-  });
+  workspace_.record(
+      exercise, [&](Progress& progress) { progress.hints = std::min(progress.hints + 1, count); });
   const int shown = workspace_.progress(exercise).hints;
   for (int i = 0; i < shown; ++i) {
     fmt::print("Hint {} of {} for {}:\n{}\n\n", i + 1, count, exercise.name,

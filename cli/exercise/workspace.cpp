@@ -12,6 +12,7 @@
 #include <set>
 
 #include "common/errors.h"
+#include "common/files/json_field.h"
 #include "common/files/output_file.h"
 #include "common/runtime/digest.h"
 #include "common/runtime/files.h"
@@ -48,20 +49,30 @@ fs::path default_folder() {
   return kDefaultFolder;
 }
 
-// Empty if the file is there, but holds no progress.
-std::optional<AllProgress> read_progress(const fs::path& file) {
-  if (!is_taken(file)) return AllProgress();
+struct Saved {
+  AllProgress progress = {};
+  std::string damage = {};  // why the file, if it is there, holds no progress
+};
+
+Saved read_progress(const fs::path& file) {
+  Saved saved;
+  if (!is_taken(file)) return saved;
   try {
-    const json document = json::parse(try_read_file(file).value_or(""));
-    if (document.at("format").get<std::string>() != kFormat) return std::nullopt;
-    if (document.at("format_version").get<int>() > kFormatVersion) {
-      throw InputError(fmt::format("{} is from a later stepgemm: use that one, or another --dir",
-                                   file.string()));
+    const JsonField document = JsonField::parse(try_read_file(file).value_or(""));
+    if (document["format"].text() != kFormat) document["format"].refuse(kFormat);
+    if (document["format_version"].whole<int>() <= kFormatVersion) {
+      for (const std::string& name : document["exercises"].names()) {
+        const JsonField one = document["exercises"][name];
+        saved.progress[name] = {one["started"].whole<int>(), one["hints"].whole<int>(),
+                                one["solution_shown"].flag(), one["solved"].text()};
+      }
+      return saved;
     }
-    return document.at("exercises").get<AllProgress>();
-  } catch (const json::exception&) {
-    return std::nullopt;
+  } catch (const InputError& error) {
+    return {.damage = error.what()};
   }
+  throw InputError(
+      fmt::format("{} is from a later stepgemm: use that one, or another --dir", file.string()));
 }
 
 // What stands in the place of the progress may be a learner's own file, or a link to one.
@@ -109,14 +120,14 @@ Workspace::Workspace(const fs::path& folder)
   if (is_taken(folder_) && !fs::is_directory(folder_)) {
     throw InputError(fmt::format("{} is not a folder: name one with --dir", folder_.string()));
   }
-  const std::optional<AllProgress> saved = read_progress(folder_ / kProgressFile);
-  if (!saved) {
+  const Saved saved = read_progress(folder_ / kProgressFile);
+  if (!saved.damage.empty()) {
     fmt::print(stderr,
-               "note: cannot read the progress in {}. Your files are unharmed, and a check marks "
-               "an exercise as solved again.\n",
-               (folder_ / kProgressFile).string());
+               "note: cannot read the progress in {}: {}. Your files are unharmed, and a check "
+               "marks an exercise as solved again.\n",
+               (folder_ / kProgressFile).string(), saved.damage);
   }
-  progress_ = saved.value_or(AllProgress());
+  progress_ = saved.progress;
 }
 
 fs::path Workspace::folder_of(const Exercise& exercise) const { return folder_ / exercise.name; }
@@ -178,9 +189,9 @@ void Workspace::record(const Exercise& exercise, const std::function<void(Progre
       if (open != nullptr) closedir(open);
     });
     if (lock) flock(dirfd(lock.get()), LOCK_EX);
-    const std::optional<AllProgress> saved = read_progress(file);
-    if (!saved) set_aside(file);
-    progress_ = saved.value_or(AllProgress());
+    const Saved saved = read_progress(file);
+    if (!saved.damage.empty()) set_aside(file);
+    progress_ = saved.progress;
     change(progress_[exercise.name]);
     const json document = {
         {"format", kFormat}, {"format_version", kFormatVersion}, {"exercises", progress_}};

@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/errors.h"
+#include "common/files/json_field.h"
 #include "common/files/output_file.h"
 #include "common/numerics/formats.h"
 #include "common/numerics/problem.h"
@@ -60,7 +61,7 @@ const FloatType& float_type(const Tensor& tensor) {
 }
 
 // Removes the header from the front of `bytes`.
-Json take_header(std::string_view& bytes) {
+std::string_view take_header(std::string_view& bytes) {
   if (bytes.starts_with("version https://git-lfs")) {
     throw InputError("it is a Git LFS pointer: fetch the real file with `git lfs pull`");
   }
@@ -77,34 +78,29 @@ Json take_header(std::string_view& bytes) {
     throw InputError(fmt::format("it is truncated: only {} of the header's {} bytes are there",
                                  bytes.size(), length));
   }
-  Json header = Json::parse(bytes.substr(0, length));
+  const std::string_view header = bytes.substr(0, length);
   bytes.remove_prefix(length);
   return header;
 }
 
-std::vector<int64_t> sizes(const Json& entry, const std::string& key) {
+std::vector<int64_t> sizes(const JsonField& field) {
   std::vector<int64_t> values;
-  for (const Json& value : entry.at(key).get_ref<const Json::array_t&>()) {
-    if (!value.is_number_unsigned() || value.get<int64_t>() < 0) {
-      throw InputError(fmt::format("its header is damaged: a {} holds {}", key, value.dump()));
-    }
-    values.push_back(value.get<int64_t>());
-  }
+  for (const JsonField& value : field.list()) values.push_back(value.whole<int64_t>());
   return values;
 }
 
-Tensor locate_tensor(const std::string& name, const Json& entry, std::string_view data) {
-  const std::vector<int64_t> offsets = sizes(entry, "data_offsets");
+Tensor locate_tensor(const std::string& name, const JsonField& entry, std::string_view data) {
+  const std::vector<int64_t> offsets = sizes(entry["data_offsets"]);
   if (offsets.size() != 2 || offsets[0] > offsets[1]) {
-    throw InputError(fmt::format("its header is damaged: '{}' has offsets {}", name, offsets));
+    throw InputError(fmt::format("'{}' has the offsets {}", name, offsets));
   }
   if (offsets[1] > std::ssize(data)) {
-    throw InputError(fmt::format("it is truncated: '{}' ends at byte {} of the data, which has {}",
-                                 name, offsets[1], data.size()));
+    throw InputError(fmt::format("'{}' ends at byte {} of the data, which has {}", name, offsets[1],
+                                 data.size()));
   }
   return {.name = name,
-          .dtype = entry.at("dtype").get<std::string>(),
-          .shape = sizes(entry, "shape"),
+          .dtype = entry["dtype"].text(),
+          .shape = sizes(entry["shape"]),
           .bytes = data.substr(offsets[0], offsets[1] - offsets[0])};
 }
 
@@ -128,17 +124,17 @@ void Tensor::read(int64_t first, std::span<float> values) const {
 }
 
 TensorFile::TensorFile(const std::filesystem::path& path) : path_(path), file_(path) {
+  std::string_view trouble;
   try {
     std::string_view bytes = file_.bytes();
-    const Json header = take_header(bytes);
-    for (const auto& [name, entry] : header.items()) {
-      if (name != "__metadata__") tensors_.emplace(name, locate_tensor(name, entry, bytes));
+    const std::string_view text = take_header(bytes);
+    trouble = "it is truncated, or its header is damaged: ";
+    const JsonField header = JsonField::parse(text);
+    for (const std::string& name : header.names()) {
+      if (name != "__metadata__") tensors_.emplace(name, locate_tensor(name, header[name], bytes));
     }
   } catch (const InputError& error) {
-    throw InputError(fmt::format("cannot read {}: {}", path.string(), error.what()));
-  } catch (const Json::exception& error) {
-    throw InputError(fmt::format("cannot read {}: its safetensors header is damaged: {}",
-                                 path.string(), error.what()));
+    throw InputError(fmt::format("cannot read {}: {}{}", path.string(), trouble, error.what()));
   }
 }
 

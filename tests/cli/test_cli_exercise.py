@@ -177,6 +177,11 @@ def test_unreadable_progress_is_kept_and_begun_again(stepgemm, progress, damage)
     assert row(stepgemm)["hints_shown"] == 1
 
 
+def test_progress_with_a_field_of_the_wrong_type_names_it(stepgemm, progress):
+    progress.write_text(progress.read_text().replace('"hints": 0', '"hints": "none"'))
+    assert ".hints must be a whole number" in stepgemm("exercise").stderr
+
+
 def test_without_progress_the_files_still_count(stepgemm, progress):
     progress.unlink()
     assert row(stepgemm)["status"] == "started"
@@ -241,4 +246,22 @@ def test_a_stale_edit_names_its_file_and_text(stepgemm, own_sources, new, cause)
 def test_a_misspelt_field_is_refused(stepgemm, own_sources):
     file = own_sources / "02_shared_tiles/exercises.json"
     file.write_text(file.read_text().replace('"at_most"', '"atmost"'))
-    assert f"{file}: unknown field 'atmost'" in stepgemm.refuses("exercise")
+    assert (
+        f"{file}: exercises[0].runs[0].goals[0] has the unknown field 'atmost'"
+        in stepgemm.refuses("exercise")
+    )
+
+
+@pytest.mark.parametrize(
+    ("field", "cause"),
+    [
+        ({"hints": "one"}, 'exercises[0].hints must be a list, but is "one"'),
+        ({"runs": [{"shape": "1x8x16", "sms": 2.5}]}, "runs[0].sms must be a whole number from 1"),
+    ],
+)
+def test_a_bad_field_of_an_exercise_is_named(stepgemm, own_sources, field, cause):
+    file = own_sources / "01_naive/exercises.json"
+    document = json.loads(file.read_text())
+    document["exercises"][0] |= field
+    file.write_text(json.dumps(document))
+    assert cause in stepgemm.refuses("exercise")

@@ -51,7 +51,12 @@ def test_a_missing_step_is_named(stepgemm, tmp_path):
     [
         (lambda document, _: document.update(version=2), "expected stepgemm-results version 1"),
         (lambda document, _: document.update(measurements=[]), "no measurement of the published"),
-        (lambda _, rows: rows["03"].update(tflops="fast"), "is no result file"),
+        (
+            lambda _, rows: rows["03"].update(tflops="x"),
+            'tflops must be a positive number, but is "x"',
+        ),
+        (lambda _, rows: rows["03"].pop("passed"), "passed must be true or false, but is missing"),
+        (lambda document, _: document.update(environment=[]), "environment must be an object"),
     ],
 )
 def test_a_bad_file_is_refused(stepgemm, tmp_path, change, cause):

@@ -124,6 +124,32 @@ TEST_F(Plan, NamesWhatIsWrongWithTheFile) {
   EXPECT_THAT([&] { from_group(R"("shapes": ["1x9x16"])"); }, refuses("multiple of 8"));
 }
 
+TEST_F(Plan, NamesAFieldOfTheWrongType) {
+  for (const auto& [field, cause] : std::map<std::string, std::string>{
+           {R"("sustained": "yes")", R"(groups[0].sustained must be true or false, but is "yes")"},
+           {R"("baselines": 0)", "groups[0].baselines must be true or false, but is 0"},
+           {R"("layout": null)", "groups[0].layout must be a string, but is null"},
+           {R"("shapes_file": ["a"])", "groups[0].shapes_file must be a string, but is a list"},
+           {R"("contenders": {})", "groups[0].contenders must be a list, but is an object"},
+           {R"("contenders": ["1", 2])", "contenders[1] must be a string or an object, but is 2"},
+           {R"("contenders": [{}])", "step must be a string or a step's number, but is missing"},
+           {R"("contenders": [{"step": 1.5}])", "step must be a whole number"},
+           {R"("contenders": [{"step": 1, "label": 2}])", "contenders[0].label must be a string"},
+           {R"("shapes": ["2x8x16"])", R"(an object has the field "shapes" twice)"}}) {
+    const std::string fields = R"("shapes": ["1x8x16"], )" + field;
+    EXPECT_THAT([&] { from_group(fields); }, refuses(cause));
+  }
+  EXPECT_THAT([&] { from_group(R"("shapes": [[1, 8, 16]])"); },
+              refuses("shapes[0] must be a string"));
+  EXPECT_THAT([&] { from_plan(R"({"version": "1"})"); }, refuses("version must be a whole number"));
+  EXPECT_THAT([&] { from_plan("[]"); }, refuses("the top level must be an object, but is a list"));
+}
+
+TEST_F(Plan, TakesALoneStringForAList) {
+  EXPECT_THAT(names(from_group(R"("shapes": "1x8x16", "contenders": "7", "baselines": false)")),
+              ElementsAre("g/1x8x16/07"));
+}
+
 TEST(Ladder, TimesTheDecodeStepOnAShapeOfItsOwn) {
   const Step decode = {.number = 17, .name = "decode", .idea = ""};
   const std::array<const Step*, 3> steps = {&find_step("06"), &find_step("12"), &decode};

@@ -88,6 +88,13 @@ def test_a_chart_laid_out_differently_still_agrees(fresh):
         (lambda file: file.update(format="other"), "is not a stepgemm-results file"),
         (lambda file: file["measurements"][-1].update(passed=False), "did not pass"),
         (lambda file: file["measurements"][0].pop("tflops"), "'tflops' is missing"),
+        (
+            lambda file: file.update(measurements={}),
+            "measurements must be a list, but is an object",
+        ),
+        (lambda file: file["measurements"][1].update(step="1"), "[1].step must be a whole number"),
+        (lambda file: file["measurements"][0].update(shape=8), "shape must be a string, but is 8"),
+        (lambda file: file["measurements"][0].update(tflops=True), "tflops must be a positive"),
         (lambda file: file["measurements"][0].update(tflops=0), "must be a positive number"),
         (lambda file: file["measurements"].append(file["measurements"][0]), "twice"),
         (lambda file: file["measurements"].pop(0), "has no cublaslt_tensor"),

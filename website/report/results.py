@@ -9,6 +9,7 @@ from statistics import geometric_mean
 from typing import Any
 
 from report.errors import ReportError
+from report.fields import RESULT_FILE, require_types
 
 VERSION = 1
 RESULTS_FORMAT = "stepgemm-results"
@@ -131,12 +132,16 @@ def read_document(path: Path, *formats: str) -> dict[str, Any]:
         raise ReportError(f"{path} is not a {formats[0]} file")
     if document.get("version") != VERSION:
         raise ReportError(f"{path} has version {document.get('version')}; only {VERSION} is known")
+    try:
+        require_types(document, RESULT_FILE)
+    except ValueError as error:
+        raise ReportError(f"{path}: {error}") from error
     return document
 
 
 def positive(row: dict[str, Any], field: str) -> float:
     value = row[field]
-    if not isinstance(value, int | float) or not 0 < value < math.inf:
+    if not isinstance(value, int | float) or value is True or not 0 < value < math.inf:
         raise ValueError(f"{field} must be a positive number, not {value!r}")
     return value
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from report import style
 from report.canvas import Box, Canvas
 from report.errors import ReportError
+from report.fields import TRACE_FILE, require_types
 from report.markdown import table
 from report.project import Project
 
@@ -49,6 +50,7 @@ class Trace:
 
 def parse(text: str) -> Trace:
     document = json.loads(text)
+    require_types(document, TRACE_FILE)
     about = document["otherData"]
     if (about["format"], about["format_version"]) != ("stepgemm-trace", VERSION):
         raise ValueError(f"only version {VERSION} is known")
