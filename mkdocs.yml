@@ -43,6 +43,7 @@ nav:
       - Layouts and files:
           - layout-rules.md
           - groups.md
+          - tensor-files.md
           - quantize.md
           - file-formats.md
           - result-files.md

@@ -52,8 +52,10 @@ RunOptions parse_options(CommandLine& line) {
               "The kind of test data (default: scaled)");
   add_seed(line, options.seed);
   add_groups(line, options.groups);
-  line.text("--a", "FILE:TENSOR", options.a, "A [M, K], from a safetensors file");
-  line.text("--b", "FILE:TENSOR", options.b, "B [N, K], from a safetensors file");
+  line.text("--a", "FILE:TENSOR", options.a,
+            "A [M, K], from a safetensors file or a model's folder");
+  line.text("--b", "FILE:TENSOR", options.b,
+            "B [N, K], from a safetensors file or a model's folder");
   line.text("--out", "FILE", options.out, "Write the tensor d as safetensors");
   add_device_options(line, options.device);
   line.flag("--counters", options.counters,
@@ -98,11 +100,13 @@ class StdoutToStderr {
 Inputs tensor_inputs(const RunOptions& options, Recipe recipe) {
   const TensorInput a(options.a);
   const TensorInput b(options.b);
-  const Shape shape = product_shape(a, b);
+  const Shape shape = product_shape(a.matrix(), b.matrix());
   const auto load = [=] {
     return make_operands(shape, recipe, a.load(recipe, Side::kA), b.load(recipe, Side::kB));
   };
-  return {.problems = {{shape, load}}, .files = {a.path(), b.path()}};
+  Inputs inputs = {.problems = {{shape, load}}, .files = {a.files().begin(), a.files().end()}};
+  inputs.files.insert(inputs.files.end(), b.files().begin(), b.files().end());
+  return inputs;
 }
 
 Inputs generated_inputs(const RunOptions& options, const Contender& contender) {

@@ -12,6 +12,7 @@ void require_readable(const std::filesystem::path& path);
 
 class MappedFile {
  public:
+  MappedFile() = default;
   // Throws InputError.
   explicit MappedFile(const std::filesystem::path& path);
 

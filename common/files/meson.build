@@ -2,6 +2,7 @@ files_deps = [fmt_dep, json_dep, numerics_dep]
 files_dep = declare_dependency(
   link_with: static_library(
     'files',
+    'checkpoint.cpp',
     'json_field.cpp',
     'mapped_file.cpp',
     'output_file.cpp',

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
@@ -24,16 +25,19 @@ using Json = nlohmann::json;
 using HeaderLength = uint64_t;
 // The format's own limit.
 constexpr HeaderLength kMaxHeaderBytes = 100'000'000;
-constexpr size_t kNamesInMessage = 8;
 
 constexpr float fp32_to_float(uint32_t bits) { return std::bit_cast<float>(bits); }
 
+float e8m0_to_float(uint8_t bits) {
+  return bits == UINT8_MAX ? NAN : std::ldexp(1.0F, bits - static_cast<int>(kFp32Bias));
+}
+
 template <typename Bits, float (*kToFloat)(Bits)>
-void decode(const char* bytes, std::span<float> values) {
+void decode(const char* bytes, int64_t stride, std::span<float> values) {
   for (float& value : values) {
     Bits bits = 0;
     std::memcpy(&bits, bytes, sizeof bits);
-    bytes += sizeof bits;
+    bytes += stride * sizeof bits;
     value = kToFloat(bits);
   }
 }
@@ -41,7 +45,7 @@ void decode(const char* bytes, std::span<float> values) {
 struct FloatType {
   std::string_view name;
   int64_t bytes;
-  void (*decode)(const char* bytes, std::span<float> values);
+  void (*decode)(const char* bytes, int64_t stride, std::span<float> values);
 };
 
 constexpr std::array kFloatTypes = {
@@ -49,9 +53,10 @@ constexpr std::array kFloatTypes = {
     FloatType{"F16", sizeof(uint16_t), decode<uint16_t, fp16_to_float>},
     FloatType{"BF16", sizeof(uint16_t), decode<uint16_t, bf16_to_float>},
     FloatType{"F8_E4M3", sizeof(uint8_t), decode<uint8_t, e4m3_to_float>},
+    FloatType{"F8_E8M0", sizeof(uint8_t), decode<uint8_t, e8m0_to_float>},
 };
 
-const FloatType& float_type(const Tensor& tensor) {
+const FloatType& float_type(const StoredTensor& tensor) {
   const auto type = std::ranges::find(kFloatTypes, tensor.dtype, &FloatType::name);
   if (type == kFloatTypes.end()) {
     throw InputError(fmt::format(
@@ -89,7 +94,8 @@ std::vector<int64_t> sizes(const JsonField& field) {
   return values;
 }
 
-Tensor locate_tensor(const std::string& name, const JsonField& entry, std::string_view data) {
+StoredTensor locate_tensor(const std::string& name, const JsonField& entry, const MappedFile& file,
+                           std::string_view data) {
   const std::vector<int64_t> offsets = sizes(entry["data_offsets"]);
   if (offsets.size() != 2 || offsets[0] > offsets[1]) {
     throw InputError(fmt::format("'{}' has the offsets {}", name, offsets));
@@ -101,14 +107,17 @@ Tensor locate_tensor(const std::string& name, const JsonField& entry, std::strin
   return {.name = name,
           .dtype = entry["dtype"].text(),
           .shape = sizes(entry["shape"]),
+          .file = file,
           .bytes = data.substr(offsets[0], offsets[1] - offsets[0])};
 }
 
 }  // namespace
 
-std::string Tensor::description() const { return fmt::format("'{}' ({} {})", name, dtype, shape); }
+std::string StoredTensor::description() const {
+  return fmt::format("'{}' ({} {})", name, dtype, shape);
+}
 
-void Tensor::require_floats() const {
+void StoredTensor::require_floats() const {
   // As a double, the product cannot overflow, and is exact for the size of any real file.
   auto expected = static_cast<double>(float_type(*this).bytes);
   for (const int64_t size : shape) expected *= static_cast<double>(size);
@@ -118,38 +127,38 @@ void Tensor::require_floats() const {
   }
 }
 
-void Tensor::read(int64_t first, std::span<float> values) const {
+int64_t StoredTensor::size() const { return std::ssize(bytes) / float_type(*this).bytes; }
+
+void StoredTensor::read(int64_t first, int64_t stride, std::span<float> values) const {
   const FloatType& type = float_type(*this);
-  type.decode(bytes.data() + first * type.bytes, values);
+  type.decode(bytes.data() + first * type.bytes, stride, values);
 }
 
-TensorFile::TensorFile(const std::filesystem::path& path) : path_(path), file_(path) {
+StoredTensor StoredTensor::operator[](int64_t index) const {
+  const size_t each = bytes.size() / shape.front();
+  return {fmt::format("{}[{}]", name, index),
+          dtype,
+          {shape.begin() + 1, shape.end()},
+          file,
+          bytes.substr(index * each, each)};
+}
+
+std::vector<StoredTensor> read_tensors(const std::filesystem::path& path) {
+  const MappedFile file(path);
   std::string_view trouble;
   try {
-    std::string_view bytes = file_.bytes();
-    const std::string_view text = take_header(bytes);
+    std::string_view data = file.bytes();
+    const std::string_view text = take_header(data);
     trouble = "it is truncated, or its header is damaged: ";
     const JsonField header = JsonField::parse(text);
+    std::vector<StoredTensor> tensors;
     for (const std::string& name : header.names()) {
-      if (name != "__metadata__") tensors_.emplace(name, locate_tensor(name, header[name], bytes));
+      if (name != "__metadata__") tensors.push_back(locate_tensor(name, header[name], file, data));
     }
+    return tensors;
   } catch (const InputError& error) {
     throw InputError(fmt::format("cannot read {}: {}{}", path.string(), trouble, error.what()));
   }
-}
-
-const Tensor& TensorFile::at(const std::string& name) const {
-  if (const auto found = tensors_.find(name); found != tensors_.end()) return found->second;
-  std::vector<std::string> names;
-  for (const auto& entry : tensors_) names.push_back(entry.first);
-  std::ranges::stable_partition(
-      names, [&](const std::string& other) { return other.find(name) != std::string::npos; });
-  if (names.size() > kNamesInMessage) {
-    names.resize(kNamesInMessage);
-    names.push_back(fmt::format("and {} more", tensors_.size() - kNamesInMessage));
-  }
-  throw InputError(fmt::format("{} has no tensor '{}'. It holds {}", path_.string(), name,
-                               names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "))));
 }
 
 void write_tensor(const std::filesystem::path& path, const std::string& name,

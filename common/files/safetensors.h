@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,36 +12,28 @@
 
 namespace stepgemm {
 
-struct Tensor {
+struct StoredTensor {
   std::string name;
   std::string dtype;
   std::vector<int64_t> shape;
-  // Inside the mapping of its TensorFile. It need not be aligned.
-  std::string_view bytes;
+  MappedFile file;
+  std::string_view bytes;  // inside `file`, and perhaps not aligned
 
   // "'lm_head.weight' (BF16 [1024, 512])", for messages.
   [[nodiscard]] std::string description() const;
-  // Throws InputError unless the type is F32, F16, BF16 or F8_E4M3, and the size fits the shape.
+  // Throws InputError unless the type is a float's that we know, and the size fits the shape.
   void require_floats() const;
-  // Elements from `first` on, in row-major order. Call require_floats first.
-  void read(int64_t first, std::span<float> values) const;
+
+  // Call require_floats before these.
+  [[nodiscard]] int64_t size() const;
+  // Every `stride`th element from `first` on, in row-major order.
+  void read(int64_t first, int64_t stride, std::span<float> values) const;
+  // What the index selects in the first dimension.
+  [[nodiscard]] StoredTensor operator[](int64_t index) const;
 };
 
-class TensorFile {
- public:
-  // Reads the header alone. Throws InputError if the file is missing, truncated or of another kind.
-  explicit TensorFile(const std::filesystem::path& path);
-
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-  [[nodiscard]] const std::map<std::string, Tensor>& tensors() const { return tensors_; }
-  // Throws InputError that names some of the tensors that the file does hold.
-  [[nodiscard]] const Tensor& at(const std::string& name) const;
-
- private:
-  std::filesystem::path path_;
-  MappedFile file_;
-  std::map<std::string, Tensor> tensors_;
-};
+// Reads the header alone. Throws InputError if the file is missing, truncated or of another kind.
+std::vector<StoredTensor> read_tensors(const std::filesystem::path& path);
 
 // Writes a file that holds one matrix, atomically. `values` are its 16-bit words.
 void write_tensor(const std::filesystem::path& path, const std::string& name,

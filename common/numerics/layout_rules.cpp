@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "common/errors.h"
 #include "common/numerics/cast.h"
@@ -97,24 +98,28 @@ Shape in_layout(Shape shape, Layout layout) {
 
 ScaleGrid scale_grid_of(std::string_view matrix, int64_t rows, int64_t columns,
                         std::string_view scales, std::span<const int64_t> scale_shape) {
-  const int64_t grid_rows = scale_shape.empty() ? 1 : scale_shape[0];
-  const int64_t grid_columns = scale_shape.size() < 2 ? 1 : scale_shape[1];
+  constexpr int64_t kFineBlock = 32;
   // A list has a scale for each row. Anything else could as well run along K.
-  const bool has_row_blocks = scale_shape.size() == 2 && grid_rows == ceil_div(rows, kScaleBlock);
-  const bool is_scalar = grid_rows == 1 && grid_columns == 1;
-  const bool has_k_blocks = grid_columns == ceil_div(columns, kScaleBlock);
-  const bool is_by_row = grid_rows == rows && (grid_columns == 1 || has_k_blocks);
-  if (scale_shape.size() > 2 || !(is_scalar || is_by_row || (has_row_blocks && has_k_blocks))) {
-    throw InputError(fmt::format(
-        "the scales {0} do not fit {1}: their shape must be [] for one scale, [{2}] for one a row, "
-        "[{2}, {3}] for 1x128 blocks or [{4}, {3}] for 128x128 blocks",
-        scales, matrix, rows, ceil_div(columns, kScaleBlock), ceil_div(rows, kScaleBlock)));
+  const bool is_list = scale_shape.size() < 2;
+  const int64_t grid_rows = scale_shape.empty() ? 1 : scale_shape[0];
+  const int64_t grid_columns = is_list ? 1 : scale_shape[1];
+  // Two of these give the same grid only if they mean the same.
+  const std::array<std::pair<int64_t, int64_t>, 6> blocks = {{{rows, columns},
+                                                              {1, columns},
+                                                              {1, kScaleBlock},
+                                                              {kScaleBlock, kScaleBlock},
+                                                              {1, kFineBlock},
+                                                              {kFineBlock, kFineBlock}}};
+  std::string known;
+  for (const auto& [height, width] : blocks) {
+    const ScaleGrid grid = {ceil_div(rows, height), ceil_div(columns, width), height, width};
+    const bool has_rank = is_list ? height == 1 || height == rows : scale_shape.size() == 2;
+    if (has_rank && grid.rows == grid_rows && grid.columns == grid_columns) return grid;
+    known +=
+        fmt::format("\n  [{}, {}] for blocks of {}x{}", grid.rows, grid.columns, height, width);
   }
-  const int64_t block_rows = is_by_row ? 1 : kScaleBlock;
-  return {.rows = grid_rows,
-          .columns = grid_columns,
-          .block_rows = is_scalar ? rows : block_rows,
-          .block_columns = grid_columns == 1 ? columns : kScaleBlock};
+  throw InputError(fmt::format("the scales {} do not fit {}. Their shape must be one of:{}", scales,
+                               matrix, known));
 }
 
 void require_recipe(std::string_view kernel, Recipe expected, Recipe given) {
