@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds stepgemm, and runs it: ./run.sh [ARGS]. See docs/setup.md.
 set -euo pipefail
+trap 'exit 2' PIPE XFSZ # as the program does if it cannot write
 
 if [[ $(uname -s) != Linux ]]; then
   echo "stepgemm: only Linux is supported: use WSL 2, a container or a virtual machine" >&2

@@ -52,16 +52,16 @@ bool run_bench(const BenchOptions& options) {
   ResultWriter writer(options.out, "stepgemm-results", "measurements", *gpu);
   std::vector<Measurement> all;
   measure(*gpu, trials, options.seed, [&](const std::vector<Measurement>& rows) {
+    std::vector<Json> items;
+    for (const Measurement& row : rows) items.push_back(measurement_json(row));
+    writer.add(items);  // first, so that a failure to print loses nothing
     if (all.empty()) fmt::print("{}; ratio is to cuBLASLt with the same recipe\n", gpu->name());
     fmt::print("{}", trial_table(rows));
     std::fflush(stdout);
     all.insert(all.end(), rows.begin(), rows.end());
-    std::vector<Json> items;
-    for (const Measurement& row : rows) items.push_back(measurement_json(row));
-    writer.add(items);
   });
-  fmt::print("{}", mean_tables(all));
   writer.finish();
+  fmt::print("{}", mean_tables(all));
   return std::ranges::all_of(all, &Measurement::passed);
 }
 

@@ -1,12 +1,11 @@
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <set>
 
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "common/emulator/subprocess.h"
 #include "common/errors.h"
 #include "common/files/mapped_file.h"
 #include "common/runtime/source.h"
@@ -25,27 +24,17 @@ std::string label(const fs::path& file) {
   return file == kNoFile ? file.string() : fs::proximate(file, source_root()).string();
 }
 
-// The system's diff prints straight to our stdout.
 void print_diff(const fs::path& before, const fs::path& after) {
   require_readable(before);
   require_readable(after);
   std::vector<std::string> words = {"diff",    "-u",         "--label",       label(before),
                                     "--label", label(after), before.string(), after.string()};
-  if (isatty(STDOUT_FILENO) != 0) words.emplace_back("--color=auto");
-  std::vector<char*> arguments;
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-
-  pid_t child = 0;
-  if (posix_spawnp(&child, "diff", nullptr, nullptr, arguments.data(), environ) != 0) {
-    throw InputError("cannot run `diff`: install the package diffutils");
-  }
-  // It exits with 1 if the files differ. A signal means that a pager has quit.
-  int status = 0;
-  if (waitpid(child, &status, 0) < 0 || (WIFEXITED(status) && WEXITSTATUS(status) > 1)) {
-    throw InputError(
-        fmt::format("`diff` could not compare {} with {}", label(before), label(after)));
-  }
+  if (isatty(STDOUT_FILENO) != 0) words.emplace_back("--color=always");
+  const emulator::ProcessResult result = emulator::run_process(words);
+  if (!result.started) throw InputError("cannot run `diff`: install the package diffutils");
+  // Its exit code is not 0 if the files differ, so only its words tell of trouble.
+  if (result.output.starts_with("diff: ")) throw InputError(result.output);
+  fmt::print("{}", result.output);
 }
 
 // The files that hold a step's idea for later steps to reuse. Every step has a launch.

@@ -1,5 +1,10 @@
 // The stepgemm program: its commands, and how it ends.
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <array>
+#include <csignal>
+#include <cstdio>
 #include <new>
 
 #include "cli/commands.h"
@@ -28,9 +33,39 @@ constexpr std::array kCommands = {
     Command{"doctor", "Say what is installed, and what to do about each lack", doctor_command},
 };
 
-int fail(std::string_view message, int code) {
-  fmt::print(stderr, "stepgemm: {}\n", message);
+// Nobody is reading any more, so the rest of the work is not worth doing.
+void end_on_closed_pipe(int /*signal*/) {
+  constexpr std::string_view kMessage = "stepgemm: cannot write: the pipe is closed\n";
+  std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  _exit(kExitBadInput);
+}
+
+void make_failed_writes_errors() {
+  std::signal(SIGPIPE, end_on_closed_pipe);
+  // The write then fails. Unlike SIG_IGN, a handler is not passed on to the compiler.
+  std::signal(SIGXFSZ, [](int /*signal*/) {});
+  // The next file would take a closed stream's number, and get its text. This one takes no writes.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
+
+// fmt::print would throw if stderr is what failed.
+ExitCode fail(ExitCode code, const char* kind, const char* message = "") {
+  std::fprintf(stderr, "stepgemm: %s%s\n", kind, message);
   return code;
+}
+
+ExitCode run(std::span<const char* const> words) {
+  try {
+    return run_command_line(kCommands, words);
+  } catch (const KernelFault& fault) {
+    return fail(kExitWrong, "kernel fault: ", fault.what());
+  } catch (const std::bad_alloc&) {
+    return fail(kExitBadInput, "out of host memory: try a smaller shape");
+  } catch (const std::exception& error) {
+    return fail(kExitBadInput, error.what());
+  }
 }
 
 }  // namespace
@@ -38,14 +73,10 @@ int fail(std::string_view message, int code) {
 
 int main(int argc, char** argv) {
   using namespace stepgemm;
-  try {
-    const int code = run_command_line(kCommands, {argv, argv + argc});
-    return std::fflush(stdout) == 0 ? code : fail("cannot write to stdout", kExitBadInput);
-  } catch (const KernelFault& fault) {
-    return fail(fmt::format("kernel fault: {}", fault.what()), kExitWrong);
-  } catch (const std::bad_alloc&) {
-    return fail("out of host memory: try a smaller shape", kExitBadInput);
-  } catch (const std::exception& error) {
-    return fail(error.what(), kExitBadInput);
-  }
+  make_failed_writes_errors();
+  const ExitCode code = run({argv, argv + argc});
+  // A stream remembers that a write has failed, whoever made it.
+  std::fflush(stdout);
+  if (std::ferror(stdout) != 0) return fail(kExitBadInput, "cannot write to standard output");
+  return std::ferror(stderr) != 0 ? kExitBadInput : code;
 }

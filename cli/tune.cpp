@@ -41,11 +41,11 @@ bool tune_command(CommandLine& line) {
     sweeps.push_back({rows});
     writer.add(std::vector(1, sweep_json(sweeps.back())));
   });
+  writer.finish();
   fmt::print("{}; the gap is how much longer the selector's pick takes than the best\n\n",
              gpu->name());
   if (sweeps.size() == 1) fmt::print("{}\n", sweep_table(sweeps.front()));
   fmt::print("{}", summary_table(sweeps));
-  writer.finish();
   return passed;
 }
 

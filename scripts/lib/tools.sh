@@ -7,7 +7,7 @@ readonly MICROMAMBA_SHA256=9496f94a8b78c536573c93d946ec9bba74bd9ff79ee55aaa4b546
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 
 # Standard output belongs to the program that the scripts run.
-say() { printf 'stepgemm: %s\n' "$*" >&2; }
+say() { printf 'stepgemm: %s\n' "$*" >&2 || exit 2; }
 
 die() {
   say "$@"

@@ -102,6 +102,15 @@ def test_the_python_command_passes_on_a_failure(installed):
     assert result.returncode == 2
 
 
+@pytest.mark.parametrize("redirection", [">/dev/full", ">&-", ">log", ">&{pipe}"])
+def test_the_python_command_reports_a_failed_write(installed, redirection, tmp_path):
+    reading, pipe = os.pipe()
+    os.close(reading)
+    script = f'ulimit -f 0; exec "$0" list {redirection.format(pipe=pipe)}'
+    command = ["bash", "-c", script, installed.command("wheel")]
+    assert subprocess.run(command, cwd=tmp_path, pass_fds=[pipe]).returncode == 2
+
+
 @pytest.mark.parametrize("kind", ["prefix", "wheel"])
 def test_every_kernel_header_and_suite_is_installed(installed, kind):
     def sources(root):
