@@ -5,12 +5,10 @@
 #include <array>
 
 #include "bench/cublaslt_library.h"
-#include "bench/shell.h"
 #include "common/errors.h"
 #include "common/runtime/cuda_calls.h"
 #include "common/runtime/gpu_probe.h"
 #include "common/runtime/nvrtc_compiler.h"
-#include "common/text.h"
 
 namespace stepgemm {
 namespace {
@@ -35,29 +33,17 @@ int megahertz(cudaDeviceAttr clock) {
   return kilohertz / kKilo;
 }
 
-// The CUDA runtime knows neither the driver's own version nor the power limit.
-std::string ask_nvidia_smi(std::string_view fields) {
-  std::array<char, 32> bus = {};
-  check_cuda(cudaDeviceGetPCIBusId(bus.data(), bus.size(), kCard), "asking for the card's bus");
-  const std::string query = fmt::format("nvidia-smi --query-gpu={} --format=csv,noheader", fields);
-  // A container may show its card under another address.
-  const std::string answer = first_output_line(fmt::format("{} --id={}", query, bus.data()));
-  return answer.empty() ? first_output_line(query) : answer;
-}
-
 }  // namespace
 
 CardFacts card_facts() {
   const GpuProbe probe = probe_gpu();
-  const std::string answer = ask_nvidia_smi("driver_version,power.limit");
-  const std::vector<std::string_view> parts = split(answer, ',');
-  const bool answered = parts.size() == 2;
-  return {.driver = answered ? std::string(parts[0])
-                             : "for CUDA " + cuda_version_text(probe.driver_version),
+  std::array<char, 32> bus = {};
+  check_cuda(cudaDeviceGetPCIBusId(bus.data(), bus.size(), kCard), "asking for the card's bus");
+  return {.bus = bus.data(),
+          .driver = "for CUDA " + cuda_version_text(probe.driver_version),
           .cuda = cuda_version_text(probe.runtime_version),
           .nvrtc = nvrtc_version(),
           .cublaslt = cublaslt_version(),
-          .power_limit = std::string(answered ? trim(parts[1]) : "unknown"),
           .sm_clock_mhz = megahertz(cudaDevAttrClockRate),
           .memory_clock_mhz = megahertz(cudaDevAttrMemoryClockRate)};
 }

@@ -7,11 +7,12 @@
 namespace stepgemm {
 
 struct CardFacts {
+  std::string bus;
   std::string driver;
   std::string cuda;
   std::string nvrtc;
   std::string cublaslt;
-  std::string power_limit;
+  std::string power_limit = "unknown";
   // The highest clocks. Under load the SMs run slower, as the power limit demands.
   int sm_clock_mhz = 0;
   int memory_clock_mhz = 0;

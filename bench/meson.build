@@ -9,7 +9,6 @@ bench_sources = files(
   'quantize/check.cpp',
   'quantize/request.cpp',
   'result_file.cpp',
-  'shell.cpp',
   'sweep.cpp',
   'table.cpp',
 )

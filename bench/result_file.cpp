@@ -9,7 +9,7 @@
 #include <ctime>
 
 #include "bench/card.h"
-#include "bench/shell.h"
+#include "common/emulator/subprocess.h"
 #include "common/files/output_file.h"
 #include "common/files/shapes.h"
 #include "common/runtime/source.h"
@@ -18,13 +18,33 @@
 namespace stepgemm {
 namespace {
 
+// The last line that a program prints, because its warnings come before. Empty if it fails.
+std::string answer_of(const std::vector<std::string>& command) {
+  const emulator::ProcessResult result = emulator::run_process(command);
+  return std::string(result.succeeded ? split(trim(result.output), '\n').back() : "");
+}
+
+// The CUDA runtime knows neither the driver's own version nor the power limit.
+CardFacts with_nvidia_smi(CardFacts card) {
+  // A container may show its card under another address.
+  for (const std::string& id : {card.bus, std::string("0")}) {
+    const std::string answer = answer_of({"nvidia-smi", "--query-gpu=driver_version,power.limit",
+                                          "--format=csv,noheader", "--id=" + id});
+    const std::vector<std::string_view> parts = split(answer, ',');
+    if (parts.size() != 2) continue;
+    card.driver = parts[0];
+    card.power_limit = trim(parts[1]);
+    break;
+  }
+  return card;
+}
+
 // A bundle's launcher sets the variable, for machines that have the sources without their history.
 std::string commit() {
   // An installation may lie inside some other repository, whose commit git would give.
   if (std::filesystem::exists(source_root() / ".git")) {
     std::string described =
-        first_output_line(fmt::format("git -C '{}' describe --always --dirty",
-                                      replace_all(source_root().string(), "'", R"('\'')")));
+        answer_of({"git", "-C", source_root(), "describe", "--always", "--dirty"});
     if (!described.empty()) return described;
   }
   const char* bundled = std::getenv("STEPGEMM_COMMIT");
@@ -57,7 +77,7 @@ std::string layout(const Json& json, const std::string& indent) {
 Json result_header(std::string_view format, const Device& device) {
   Json environment = {{"card", device.name()}, {"sms", device.sm_count()}};
   if (device.kind() == DeviceKind::kGpu) {
-    const CardFacts card = card_facts();
+    const CardFacts card = with_nvidia_smi(card_facts());
     environment["driver"] = card.driver;
     environment["cuda"] = card.cuda;
     environment["nvrtc"] = card.nvrtc;
