@@ -20,14 +20,21 @@ double error_of(const Outcome& outcome) {
   return outcome.check ? outcome.check->relative_error : std::numeric_limits<double>::quiet_NaN();
 }
 
-Json run_fields(const Contender& contender, const Device& device) {
+Json run_fields(const Json& step, std::string_view name, const Constants& constants,
+                const Device& device) {
   return {{"format_version", kRunFormatVersion},
-          {"step", contender.automatic ? Json() : Json(contender.step->number)},
-          {"name", contender.automatic ? "auto" : contender.step->name},
-          {"constants", contender.source.constants},
+          {"step", step},
+          {"name", name},
+          {"constants", constants},
           {"device", to_string(device.kind())},
           {"device_name", device.name()},
           {"sms", device.sm_count()}};
+}
+
+Json run_fields(const Contender& contender, const Device& device) {
+  if (contender.automatic) return run_fields(nullptr, "auto", {}, device);
+  return run_fields(contender.step->number, contender.step->name, contender.source.constants,
+                    device);
 }
 
 Json traffic_fields(const emulator::Traffic& traffic) {
@@ -118,6 +125,22 @@ std::string run_json(const Contender& contender, const Device& device,
   run["passed"] = std::ranges::all_of(outcomes, &Outcome::passed);
   run["relative_error"] = worst_error;
   run["results"] = results;
+  return to_text(run);
+}
+
+std::string run_json(const Constants& constants, const Device& device, const Shape& shape,
+                     std::span<const CastCheck> checks) {
+  Json run = run_fields(QuantizeStep::kNumber, QuantizeStep::kName, constants, device);
+  const bool passed = std::ranges::all_of(checks, &CastCheck::passed);
+  run.update(Json{{"m", shape.m},
+                  {"n", shape.n},
+                  {"k", shape.k},
+                  {"passed", passed},
+                  {"relative_error", passed ? Json(0.0) : Json()}});
+  for (const CastCheck& check : checks) {
+    run["checks"].push_back({{"name", check.name}, {"passed", check.passed()}});
+    if (!check.passed()) run["failure"] = run.value("failure", "") + check.failure;
+  }
   return to_text(run);
 }
 

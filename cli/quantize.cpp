@@ -31,26 +31,24 @@ void require_room(const Device& device, const Shape& shape) {
   require_bytes(device, shape, rows * static_cast<double>(shape.k) * kBytesForEachValue);
 }
 
-// Gives `report` each check's name, and what it found wrong.
-bool check_all(Device& device, std::span<const CastRequest> requests, uint64_t seed,
-               const std::function<void(const std::string&, const std::string&)>& report) {
-  bool passed = true;
-  const auto note = [&](const std::string& name, const std::string& failure) {
-    report(name, failure);
-    std::fflush(stdout);
-    fmt::print(stderr, "{}", failure);
-    passed = passed && failure.empty();
-  };
-  for (const CastRequest& request : requests) {
-    const auto input = cast_input(request.cast, request.type, DataKind::kScaled, seed);
-    note(request.label() + ' ' + request.matrix(),
-         check_cast(device, request, input, upload_input(device, request.type, input)));
+// A kernel fault ends the checks, because a GPU runs nothing after one.
+std::vector<CastCheck> check_all(Device& device, std::span<const CastRequest> requests,
+                                 uint64_t seed) {
+  std::vector<CastCheck> checks;
+  try {
+    for (const CastRequest& request : requests) {
+      const auto input = cast_input(request.cast, request.type, DataKind::kScaled, seed);
+      CastCheck& check = checks.emplace_back(CastCheck{request.label() + ' ' + request.matrix()});
+      check.failure = check_cast(device, request, input, upload_input(device, request.type, input));
+    }
+    const Cast& first = requests.front().cast;
+    const auto k_blocks = static_cast<int32_t>(ceil_div(first.columns, first.granularity));
+    checks.push_back({fmt::format("scale layouts {}x{}", first.rows, k_blocks)});
+    checks.back().failure = check_scale_layouts(device, {first.rows, {k_blocks}}, seed);
+  } catch (const KernelFault& fault) {
+    checks.back().failure = fmt::format("Kernel fault: {}\n", fault.what());
   }
-  const Cast& first = requests.front().cast;
-  const auto k_blocks = static_cast<int32_t>(ceil_div(first.columns, first.granularity));
-  note(fmt::format("scale layouts {}x{}", first.rows, k_blocks),
-       check_scale_layouts(device, {first.rows, {k_blocks}}, seed));
-  return passed;
+  return checks;
 }
 
 double gigabytes_per_second(int64_t bytes, double microseconds) {
@@ -114,16 +112,17 @@ Json result_json(const Device& gpu, const std::vector<CastTime>& casts,
 
 }  // namespace
 
-bool run_quantize(const KernelChoice& kernel, const Shape& shape, const DeviceChoice& choice,
-                  uint64_t seed) {
-  const std::vector<CastRequest> requests = cast_requests(kernel, shape);
-  const std::unique_ptr<Device> device = open_device(choice);
-  require_room(*device, shape);
-  return check_all(*device, requests, seed,
-                   [&](const std::string& name, const std::string& failure) {
-                     fmt::print("{} {} on {}: {}\n", QuantizeStep::kFolder, name, device->name(),
-                                failure.empty() ? "passed, bit for bit" : "FAILED");
-                   });
+std::vector<CastCheck> run_quantize(Device& device, std::span<const CastRequest> requests,
+                                    const Shape& shape, uint64_t seed) {
+  require_room(device, shape);
+  const std::vector<CastCheck> checks = check_all(device, requests, seed);
+  for (const CastCheck& check : checks) {
+    fmt::print("{} {} on {}: {}\n", QuantizeStep::kFolder, check.name, device.name(),
+               check.passed() ? "passed, bit for bit" : "FAILED");
+    std::fflush(stdout);
+    fmt::print(stderr, "{}", check.failure);
+  }
+  return checks;
 }
 
 bool bench_quantize(const BenchOptions& options) {
@@ -168,12 +167,9 @@ bool bench_quantize(const BenchOptions& options) {
 }
 
 bool check_quantize_for_ladder(Device& device, const Shape& shape) {
-  bool passed = false;
-  try {
-    passed = check_all(device, requests_for(shape), 0, [](const auto&, const auto&) {});
-  } catch (const KernelFault& fault) {
-    fmt::print(stderr, "Kernel fault: {}\n", fault.what());
-  }
+  const std::vector<CastCheck> checks = check_all(device, requests_for(shape), 0);
+  for (const CastCheck& check : checks) fmt::print(stderr, "{}", check.failure);
+  const bool passed = std::ranges::all_of(checks, &CastCheck::passed);
   fmt::print("{:<24} {:<7} {:>8}  {}\n", QuantizeStep::kFolder, passed ? "passed" : "FAILED",
              passed ? "exact" : "-", QuantizeStep::kIdea);
   return passed;

@@ -1,15 +1,20 @@
-// The commands, for step 20. Each says whether every result was correct.
+// The commands, for step 20. A bool says whether every result was correct.
 #pragma once
 
 #include "bench/bench.h"
-#include "bench/contender.h"
-#include "cli/device_choice.h"
-#include "steps/20_quantize/launch.h"
+#include "bench/quantize/request.h"
 
 namespace stepgemm {
 
-bool run_quantize(const KernelChoice& kernel, const Shape& shape, const DeviceChoice& choice,
-                  uint64_t seed);
+struct CastCheck {
+  std::string name;
+  std::string failure = {};
+
+  [[nodiscard]] bool passed() const { return failure.empty(); }
+};
+
+std::vector<CastCheck> run_quantize(Device& device, std::span<const CastRequest> requests,
+                                    const Shape& shape, uint64_t seed);
 
 // Without constants, shapes or a kernel, it also times the variants and the hot table.
 bool bench_quantize(const BenchOptions& options);

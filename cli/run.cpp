@@ -195,14 +195,26 @@ std::vector<Outcome> run_problems(Device& device, const Contender& contender,
   return outcomes;
 }
 
+bool run_casts(const RunOptions& options) {
+  const std::vector<CastRequest> requests = cast_requests(options.kernel, options.shape);
+  const std::unique_ptr<Device> device = open_device(options.device);
+  std::optional<StdoutToStderr> diversion;
+  if (options.json) diversion.emplace();
+  const auto checks = run_quantize(*device, requests, options.shape, options.seed);
+  diversion.reset();
+  if (options.json)
+    fmt::print("{}\n", run_json(requests.front().pinned, *device, options.shape, checks));
+  return std::ranges::all_of(checks, &CastCheck::passed);
+}
+
 }  // namespace
 
 bool run_command(CommandLine& line) {
   RunOptions options = parse_options(line);
   if (QuantizeStep::is_named(options.kernel.step)) {
     line.allow_only(QuantizeStep::kFolder,
-                    {"--kernel", "--set", "--shape", "--seed", "--device", "--schedule"});
-    return run_quantize(options.kernel, options.shape, options.device, options.seed);
+                    {"--kernel", "--set", "--shape", "--seed", "--device", "--schedule", "--json"});
+    return run_casts(options);
   }
   emulator::Counters counters;
   if (options.counters) options.device.counters = &counters;

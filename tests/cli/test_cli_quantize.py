@@ -22,6 +22,25 @@ def test_a_wrong_kernel_fails(stepgemm, steps_folder, tmp_path):
     assert "The first wrong scale" in result.stderr
 
 
+def test_json(stepgemm):
+    run = stepgemm.json("run", "20:kGranularity=32", "--shape", "5x24x48")
+    assert (run["step"], run["name"], run["constants"]) == (20, "quantize", {"kGranularity": 32})
+    assert (run["m"], run["n"], run["k"], run["relative_error"]) == (5, 24, 48, 0)
+    assert [one["passed"] for one in [run, *run["checks"]]] == [True] * 5
+
+
+@pytest.mark.parametrize(
+    ("wrong", "failure"), [("other < 2", "The first wrong"), ("other < 99999", "Kernel fault")]
+)
+def test_json_of_a_wrong_kernel(stepgemm, steps_folder, tmp_path, wrong, failure):
+    text = (steps_folder / "20_quantize/per_block.cu").read_text()
+    (tmp_path / "per_block.cu").write_text(text.replace("other < kScaleWarps", wrong))
+    run = stepgemm.json("run", 20, "--kernel", "per_block.cu", code=1)
+    assert (run["passed"], run["relative_error"]) == (False, None)
+    assert run["checks"][0] == {"name": "per block 392x656", "passed": False}
+    assert run["failure"].startswith(failure)
+
+
 def test_diff_shows_every_kernel(stepgemm):
     text = stepgemm("diff", 20).stdout
     for name in ("cast.cuh", "kernel.cu", "per_block.cu", "per_channel.cu", "scales.cu"):
