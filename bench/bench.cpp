@@ -1,4 +1,4 @@
-// `stepgemm bench`, and the timed half of `stepgemm ladder`.
+// `stepgemm bench`.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -25,20 +25,6 @@ void require_known_flag(const std::string& flag) {
       fmt::join(kKnown, ", ")));
 }
 
-LadderTime ladder_time(const std::vector<Measurement>& rows, const Measurement& row) {
-  LadderTime time;
-  time.step = row.entry->contender->step;
-  time.passed = row.passed();
-  time.failure = row.failure;
-  if (!row.passed()) return time;
-  time.relative_error = *row.relative_error;
-  time.microseconds = *row.microseconds;
-  time.tflops = *row.tflops();
-  const Measurement* baseline = find_baseline(rows, row);
-  if (baseline != nullptr && baseline->passed()) time.cublaslt_tflops = baseline->tflops();
-  return time;
-}
-
 }  // namespace
 
 bool run_bench(const BenchOptions& options) {
@@ -63,25 +49,6 @@ bool run_bench(const BenchOptions& options) {
   writer.finish();
   fmt::print("{}", mean_tables(all));
   return std::ranges::all_of(all, &Measurement::passed);
-}
-
-std::vector<LadderTimes> time_ladder(const Shape& shape) {
-  std::vector<Trial> trials = ladder_trials(all_steps(), shape);
-  apply_benchmark_flags({}, trials);
-
-  std::vector<LadderTimes> all;
-  measure(*open_gpu(), trials, 0, [&](const std::vector<Measurement>& rows) {
-    LadderTimes& times = all.emplace_back();
-    times.shape = rows.front().trial->shape;
-    for (const Measurement& row : rows) {
-      if (row.entry->contender) {
-        times.steps.push_back(ladder_time(rows, row));
-      } else if (row.entry->baseline.fast_accumulation && row.passed()) {
-        times.ceiling_tflops = row.tflops();
-      }
-    }
-  });
-  return all;
 }
 
 }  // namespace stepgemm

@@ -4,13 +4,10 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "common/numerics/problem.h"
-#include "common/runtime/device.h"
-#include "steps/step.h"
 
 namespace stepgemm {
 
@@ -34,28 +31,6 @@ struct BenchOptions {
 // Checks and times the contenders beside cuBLASLt, prints the table, and writes the result file.
 // Bad input is reported before the lack of a GPU. False if any contender failed.
 bool run_bench(const BenchOptions& options);
-
-struct LadderTime {
-  const Step* step = nullptr;
-  bool passed = false;
-  std::string failure;  // why it did not pass; it then has no time
-  double relative_error = 0;
-  double microseconds = 0;
-  double tflops = 0;
-  std::optional<double> cublaslt_tflops;  // with the step's recipe
-};
-
-// The steps that were timed on one shape.
-struct LadderTimes {
-  Shape shape;
-  std::vector<LadderTime> steps;
-  std::optional<double> ceiling_tflops;  // cuBLASLt per tensor, with fast accumulation
-};
-
-// Checks and times every step on the GPU. If `shape` has too many rows for the decode step, that
-// step and the one before it follow on a shape of their own. So do the grouped steps. Prints only
-// progress, on stderr.
-std::vector<LadderTimes> time_ladder(const Shape& shape);
 
 // `stepgemm host-cost`: prints what the library's first and warm calls cost the host, and writes it
 // to `out` unless that is empty. Throws InputError without a GPU.

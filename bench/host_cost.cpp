@@ -9,6 +9,7 @@
 #include "bench/result_file.h"
 #include "common/runtime/cuda_calls.h"
 #include "common/runtime/gpu_device.h"
+#include "common/table.h"
 #include "library/include/stepgemm.h"
 
 namespace stepgemm {
@@ -101,16 +102,17 @@ void run_host_cost(const std::filesystem::path& out) {
   }
 
   Json document = result_header("stepgemm-host-cost", *gpu);
-  fmt::print("N = {}, K = {}\n{:<20} {:>14} {:>14}\n", kN, kK, "", "first call, s",
-             "warm call, us");
+  Table table("<>>");
+  table.add("", "first call, s", "warm call, us");
   for (const auto& [name, seconds] : median_seconds(samplers)) {
-    fmt::print("{:<20} {:>14.2f} {:>14.2f}\n", name, first.at(name), seconds / kMicrosecond);
+    table.add(name, fixed(first.at(name), 2), fixed(seconds / kMicrosecond, 2));
     document["calls"].push_back({{"name", name},
                                  {"microseconds", rounded(seconds / kMicrosecond)},
                                  {"first_call_seconds", rounded(first.at(name))}});
   }
   const int kernels = kernels_for_all_rows();
-  fmt::print("M from 1 to {} needs {} kernels.\n", kTallest, kernels);
+  fmt::print("N = {}, K = {}\n{}M from 1 to {} needs {} kernels.\n", kN, kK, table.take(), kTallest,
+             kernels);
   document["kernels"] = kernels;
   if (!out.empty()) write_result_file(out, document);
 }

@@ -67,7 +67,9 @@ std::vector<Trial> plan_trials(const BenchOptions& options);
 // Gives each entry `auto` the step that the selector picks for its trial's shape.
 void select_steps(std::vector<Trial>& trials, int sm_count);
 
-// The trials of time_ladder, for `steps` in the order of the course.
+// The trials of `stepgemm ladder`, for `steps` in the order of the course. If `shape` has too many
+// rows for the decode step, that step and the one before it get a shape of their own. So do the
+// grouped steps.
 std::vector<Trial> ladder_trials(std::span<const Step* const> steps, const Shape& shape);
 
 }  // namespace stepgemm

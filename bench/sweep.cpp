@@ -9,11 +9,10 @@
 
 #include "common/errors.h"
 #include "common/files/shapes.h"
+#include "common/table.h"
 
 namespace stepgemm {
 namespace {
-
-constexpr double kPercent = 100;
 
 void add_configurations(const Step& step, Trial& trial, int sm_count) {
   for (const Estimate& estimate : step.selector(step.arrange(trial.shape), sm_count, {})) {
@@ -64,12 +63,6 @@ std::string difference(const Measurement& row, const Measurement& other) {
   }
   return fmt::format("{}", fmt::join(changes, ","));
 }
-
-std::string time_cell(std::optional<double> microseconds) {
-  return microseconds ? fmt::format("{:.2f}", *microseconds) : "-";
-}
-
-std::string percent(double fraction) { return fmt::format("{:.1f}%", kPercent * fraction); }
 
 // Finalists first, then the other configurations, then those that failed.
 std::vector<const Measurement*> ranking(const Sweep& sweep) {
@@ -132,41 +125,28 @@ std::optional<double> Sweep::gap() const {
 }
 
 std::string sweep_table(const Sweep& sweep) {
-  const auto line = [](const auto&... cells) {
-    return fmt::format("{:>9} {:>9} {:>7} {:<6} {}\n", cells...);
-  };
-  std::string table = line("screen us", "final us", "blocks", "", "configuration");
+  Table table(">>><<");
+  table.add("screen us", "final us", "blocks", "", "configuration");
   for (const Measurement* row : ranking(sweep)) {
     const std::string_view mark = !row->passed() ? "FAILED" : row == &sweep.pick() ? "pick" : "";
-    table += line(time_cell(row->screened_microseconds), time_cell(row->microseconds),
-                  row->kernel ? std::to_string(row->kernel->blocks) : "-", mark, name_of(*row));
+    table.add(fixed(row->screened_microseconds, 2), fixed(row->microseconds, 2),
+              row->kernel ? std::to_string(row->kernel->blocks) : "-", mark, name_of(*row));
   }
-  return table;
+  return table.take();
 }
 
 std::string summary_table(const std::vector<Sweep>& sweeps) {
-  constexpr size_t kShapeWidth = 18;
-  size_t shape_width = kShapeWidth;
-  size_t width = 0;
-  for (const Sweep& sweep : sweeps) {
-    shape_width = std::max(shape_width, brief(sweep.pick().trial->shape).size());
-    width = std::max(width, name_of(sweep.pick()).size());
-  }
-  const auto line = [=](const auto&... cells) {
-    return fmt::format("{2:<{0}} {3:>8} {4:>8} {5:>6}  {6:<{1}}  {7}\n", shape_width, width,
-                       cells...);
-  };
-  std::string table = line("shape", "pick us", "best us", "gap", "pick", "best");
+  Table table("<>>><<");
+  table.add("shape", "pick us", "best us", "gap", "pick", "best");
   for (const Sweep& sweep : sweeps) {
     const Measurement& pick = sweep.pick();
     const Measurement* best = sweep.best();
     const std::optional<double> gap = sweep.gap();
-    table +=
-        line(brief(pick.trial->shape), time_cell(pick.microseconds),
-             best != nullptr ? time_cell(best->microseconds) : "-", gap ? percent(*gap) : "FAILED",
-             name_of(pick), best != nullptr ? difference(*best, pick) : "-");
+    table.add(brief(pick.trial->shape), fixed(pick.microseconds, 2),
+              best != nullptr ? fixed(best->microseconds, 2) : "-", gap ? percent(*gap) : "FAILED",
+              name_of(pick), best != nullptr ? difference(*best, pick) : "-");
   }
-  return table + mean_gap_line(sweeps);
+  return table.take() + mean_gap_line(sweeps);
 }
 
 Json sweep_json(const Sweep& sweep) {

@@ -7,16 +7,12 @@
 #include <set>
 
 #include "common/files/shapes.h"
-#include "common/text.h"
+#include "common/table.h"
 
 namespace stepgemm {
 namespace {
 
 using Figure = std::optional<double>;
-
-std::string cell(Figure value, int decimals) {
-  return value ? fmt::format("{:.{}f}", *value, decimals) : "-";
-}
 
 Figure ratio(const std::vector<Measurement>& rows, const Measurement& row) {
   const Measurement* baseline = find_baseline(rows, row);
@@ -46,12 +42,6 @@ std::string remarks(const Measurement& row) {
   return verdict + step + (row.kernel ? describe(*row.kernel) : "");
 }
 
-size_t name_width(const Trial& trial, std::string_view title) {
-  size_t width = title.size();
-  for (const Entry& entry : trial.entries) width = std::max(width, entry.name.size());
-  return width;
-}
-
 // Empty unless there are `count` figures.
 Figure geometric_mean(const std::vector<Figure>& figures, size_t count) {
   if (figures.size() != count) return std::nullopt;
@@ -71,11 +61,9 @@ std::string mean_table(const std::vector<Measurement>& rows, const Trial& first)
   const size_t count = trials.size();
   if (count == 1) return "";
 
-  const std::string title = fmt::format("{}, geometric mean of {}", first.group, count);
-  const auto line = [width = name_width(first, title)](const auto&... cells) {
-    return fmt::format("{1:<{0}} {2:>7} {3:>7} {4:>6}\n", width, cells...);
-  };
-  std::string table = "\n" + line(title, "TFLOPS", "sust.", "ratio");
+  Table table("<>>>");
+  table.add(fmt::format("{}, geometric mean of {}", first.group, count), "TFLOPS", "sust.",
+            "ratio");
   for (const Entry& entry : first.entries) {
     std::vector<Figure> speeds;
     std::vector<Figure> sustained;
@@ -86,11 +74,10 @@ std::string mean_table(const std::vector<Measurement>& rows, const Trial& first)
       sustained.push_back(row.sustained_tflops());
       ratios.push_back(ratio(rows, row));
     }
-    table +=
-        line(entry.name, cell(geometric_mean(speeds, count), 1),
-             cell(geometric_mean(sustained, count), 1), cell(geometric_mean(ratios, count), 3));
+    table.add(entry.name, fixed(geometric_mean(speeds, count), 1),
+              fixed(geometric_mean(sustained, count), 1), fixed(geometric_mean(ratios, count), 3));
   }
-  return table;
+  return '\n' + table.take();
 }
 
 }  // namespace
@@ -106,19 +93,15 @@ const Measurement* find_baseline(const std::vector<Measurement>& rows, const Mea
 std::string trial_table(const std::vector<Measurement>& rows) {
   if (rows.empty()) return "";
   const Trial& trial = *rows.front().trial;
-  const std::string title = fmt::format("{} {}", trial.group, brief(trial.shape));
-  const auto line = [width = name_width(trial, title)](const auto&... cells) {
-    const std::string text =
-        fmt::format("{1:<{0}} {2:>9} {3:>7} {4:>6} {5:>7} {6:>6} {7:>7}  {8}", width, cells...);
-    return std::string(trim(text)) + '\n';
-  };
-  std::string table = "\n" + line(title, "us", "TFLOPS", "GB/s", "sust.", "ratio", "error", "");
+  Table table("<>>>>>><");
+  table.add(trial.group + ' ' + brief(trial.shape), "us", "TFLOPS", "GB/s", "sust.", "ratio",
+            "error");
   for (const Measurement& row : rows) {
-    table += line(row.entry->name, cell(row.microseconds, 2), cell(row.tflops(), 1),
-                  cell(row.gigabytes_per_second(), 0), cell(row.sustained_tflops(), 1),
-                  cell(ratio(rows, row), 3), cell(row.relative_error, 5), remarks(row));
+    table.add(row.entry->name, fixed(row.microseconds, 2), fixed(row.tflops(), 1),
+              fixed(row.gigabytes_per_second(), 0), fixed(row.sustained_tflops(), 1),
+              fixed(ratio(rows, row), 3), fixed(row.relative_error, 5), remarks(row));
   }
-  return table;
+  return '\n' + table.take();
 }
 
 std::string mean_tables(const std::vector<Measurement>& rows) {

@@ -13,6 +13,7 @@
 #include "common/files/output_file.h"
 #include "common/numerics/formats.h"
 #include "common/numerics/test_data.h"
+#include "common/table.h"
 
 namespace stepgemm {
 namespace {
@@ -44,7 +45,8 @@ Product multiply(Device& device, const Step& step, const RealMatrix& a, const Re
 
 Json study_growth(Device& device) {
   fmt::print("Relative error against the FP64 product of the quantized inputs\n\n");
-  fmt::print("{:<10} {:>8} {:>12} {:>12}\n", "data", "K", "unpromoted", "promoted");
+  Table table("<>>>");
+  table.add("data", "K", "unpromoted", "promoted");
   Json rows = Json::array();
   for (const auto& [name, kind] :
        {std::pair{"normal", DataKind::kNormal}, std::pair{"positive", DataKind::kPositive}}) {
@@ -54,11 +56,12 @@ Json study_growth(Device& device) {
       const RealMatrix b = test_matrix(shape, Side::kB, kind, 0);
       const double unpromoted = multiply(device, step_before(), a, b).relative_error;
       const double promoted = multiply(device, step_after(), a, b).relative_error;
-      fmt::print("{:<10} {:>8} {:>12.5f} {:>12.5f}\n", name, k, unpromoted, promoted);
+      table.add(name, k, fixed(unpromoted, 5), fixed(promoted, 5));
       rows.push_back(
           {{"data", name}, {"k", k}, {"unpromoted", unpromoted}, {"promoted", promoted}});
     }
   }
+  table.print();
   return rows;
 }
 
@@ -101,7 +104,8 @@ Json study_outliers(Device& device) {
       "\nA row's mean relative error against the FP64 product of the unquantized inputs,\n"
       "with K = {} and one outlier in every {}th row of A\n\n",
       kOutlierShape.k, kRowsPerOutlier);
-  fmt::print("{:>19} {:>12} {:>12}\n", "outlier", "per tensor", "by block");
+  Table table(">>>");
+  table.add("outlier", "per tensor", "by block");
   const RealMatrix normal = test_matrix(kOutlierShape, Side::kA, DataKind::kNormal, 0);
   const RealMatrix b = test_matrix(kOutlierShape, Side::kB, DataKind::kNormal, 0);
   Json rows = Json::array();
@@ -109,9 +113,10 @@ Json study_outliers(Device& device) {
     const RealMatrix a = with_outliers(normal, magnitude);
     const double per_tensor = mean_row_error(a, b, multiply(device, step_before(), a, b).d);
     const double block = mean_row_error(a, b, multiply(device, step_after(), a, b).d);
-    fmt::print("{:>19.0f} {:>12.5f} {:>12.5f}\n", magnitude, per_tensor, block);
+    table.add(fixed(magnitude, 0), fixed(per_tensor, 5), fixed(block, 5));
     rows.push_back({{"magnitude", magnitude}, {"per_tensor", per_tensor}, {"block", block}});
   }
+  table.print();
   return rows;
 }
 

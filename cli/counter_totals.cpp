@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <vector>
+#include "common/table.h"
 
 namespace stepgemm {
 namespace {
@@ -49,27 +50,24 @@ CounterTotals total_counters(const emulator::Counters& counters, const Kernel& k
 }
 
 std::string describe_counters(const CounterTotals& totals) {
-  constexpr double kPercent = 100;
-  std::string text = fmt::format("  {:<26}{:>16}{:>16}\n", "", "loads", "stores");
+  Table table("<<>>");  // the first column is an indent
+  table.add("", "", "loads", "stores");
   const auto traffic = [&](std::string_view name, int64_t Traffic::* field) {
-    text += fmt::format("  {:<26}{:>16}{:>16}\n", name, fmt::group_digits(totals.sum.loads.*field),
-                        fmt::group_digits(totals.sum.stores.*field));
-  };
-  const auto line = [&](std::string_view name, const auto& value) {
-    text += fmt::format("  {:<26}{:>16}\n", name, value);
+    table.add("", name, fmt::group_digits(totals.sum.loads.*field),
+              fmt::group_digits(totals.sum.stores.*field));
   };
   traffic("global bytes, by threads", &Traffic::thread_bytes);
   traffic("  in 32-byte sectors", &Traffic::sectors);
   traffic("global bytes, by TMA", &Traffic::tma_bytes);
   traffic("bank conflicts", &Traffic::bank_conflicts);
-  line("wgmmas", fmt::group_digits(totals.sum.wgmmas));
-  line("  their multiplications", fmt::group_digits(totals.sum.multiplications));
-  line("blocks", fmt::group_digits(totals.blocks));
-  line("tiles", fmt::group_digits(totals.tiles));
-  line("tiles for each SM",
-       fmt::format("{} to {}", totals.fewest_tiles_on_an_sm, totals.most_tiles_on_an_sm));
-  line("wave occupancy", fmt::format("{:.1f}%", kPercent * totals.wave_occupancy));
-  return text;
+  table.add("", "wgmmas", fmt::group_digits(totals.sum.wgmmas));
+  table.add("", "  their multiplications", fmt::group_digits(totals.sum.multiplications));
+  table.add("", "blocks", fmt::group_digits(totals.blocks));
+  table.add("", "tiles", fmt::group_digits(totals.tiles));
+  table.add("", "tiles for each SM",
+            fmt::format("{} to {}", totals.fewest_tiles_on_an_sm, totals.most_tiles_on_an_sm));
+  table.add("", "wave occupancy", percent(totals.wave_occupancy));
+  return table.take();
 }
 
 }  // namespace stepgemm

@@ -13,15 +13,12 @@
 #include "common/runtime/gpu_device.h"
 #include "common/runtime/host_compiler.h"
 #include "common/runtime/source.h"
+#include "common/table.h"
 
 namespace stepgemm {
 namespace {
 
 constexpr Shape kTrialShape = {.m = 16, .n = 16, .k = 16};
-
-void print_fact(std::string_view name, std::string_view value) {
-  fmt::print("{:<16} {}\n", name, value);
-}
 
 std::string compiler_or_none() {
   try {
@@ -32,8 +29,9 @@ std::string compiler_or_none() {
 }
 
 // Runs the first step, which needs the sources, the cache, the compiler and the device.
-bool try_device(DeviceKind kind, std::string_view label, std::string_view remedy) {
+bool try_device(Table& table, DeviceKind kind, std::string_view label, std::string_view remedy) {
   const Step& step = *all_steps().front();
+  table.print();  // in case the trial never ends
   std::string trouble;
   try {
     const Operands operands = test_operands(kTrialShape, step.recipe, DataKind::kScaled);
@@ -42,9 +40,9 @@ bool try_device(DeviceKind kind, std::string_view label, std::string_view remedy
   } catch (const std::exception& error) {
     trouble = error.what();
   }
-  print_fact(label, trouble.empty()
-                        ? fmt::format("works: {} compiled, ran and passed", step.folder_name())
-                        : fmt::format("does not work: {}\n{}", trouble, remedy));
+  table.add(label, trouble.empty()
+                       ? fmt::format("works: {} compiled, ran and passed", step.folder_name())
+                       : fmt::format("does not work: {}\n{}", trouble, remedy));
   return trouble.empty();
 }
 
@@ -52,24 +50,26 @@ bool try_device(DeviceKind kind, std::string_view label, std::string_view remedy
 
 bool doctor_command(CommandLine& line) {
   line.parse();
-  print_fact("sources", source_root().string());
-  print_fact("kernel cache", cache_folder().string());
-  print_fact("host compiler", compiler_or_none());
-  print_fact("CPU threads", std::to_string(std::thread::hardware_concurrency()));
-  for (const GpuFact& fact : gpu_facts()) print_fact(fact.name, fact.value);
+  Table table("<<");
+  table.add("sources", source_root().string());
+  table.add("kernel cache", cache_folder().string());
+  table.add("host compiler", compiler_or_none());
+  table.add("CPU threads", std::thread::hardware_concurrency());
+  for (const GpuFact& fact : gpu_facts()) table.add(fact.name, fact.value);
 
   const bool emulator_works = try_device(
-      DeviceKind::kEmulator, "emulator",
+      table, DeviceKind::kEmulator, "emulator",
       "It needs the host compiler (./run.sh installs one), the sources (STEPGEMM_ROOT names their "
       "folder) and a cache folder that it can write (STEPGEMM_CACHE).");
   const std::optional<std::string> no_gpu = why_no_gpu();
-  if (no_gpu) print_fact("GPU", "not usable: " + *no_gpu);
+  if (no_gpu) table.add("GPU", "not usable: " + *no_gpu);
   const bool gpu_works =
       !no_gpu &&
-      try_device(DeviceKind::kGpu, "GPU",
+      try_device(table, DeviceKind::kGpu, "GPU",
                  "It needs the sources (STEPGEMM_ROOT names their folder), a cache folder that it "
                  "can write "
                  "(STEPGEMM_CACHE) and free memory on the card (nvidia-smi shows who holds it).");
+  table.print();
   if (!emulator_works && !gpu_works) throw InputError("no kernel can run here");
   return true;
 }

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "bench/bench.h"
 #include "bench/check/capacity.h"
 #include "bench/check/verify.h"
+#include "bench/table.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/outcome.h"
@@ -15,6 +15,7 @@
 #include "common/numerics/parallel.h"
 #include "common/numerics/test_data.h"
 #include "common/runtime/gpu_device.h"
+#include "common/table.h"
 
 namespace stepgemm {
 namespace {
@@ -54,13 +55,6 @@ Outcome check_step(Device& device, const Step& step, Workload& workload) {
   }
 }
 
-void print_check(const Step& step, const Outcome& outcome) {
-  fmt::print("{:<24} {:<7} {:>8}  {}\n", step.folder_name(), outcome.passed() ? "passed" : "FAILED",
-             outcome.check ? fmt::format("{:.5f}", outcome.check->relative_error) : "-", step.idea);
-  std::fflush(stdout);
-  fmt::print(stderr, "{}", outcome.failure());
-}
-
 bool check_steps(Device& device, const Shape& shape) {
   require_capacity(device, shape);
   Workloads workloads;
@@ -71,15 +65,21 @@ bool check_steps(Device& device, const Shape& shape) {
 
   fmt::print("Checked on {} at {} with {} SMs, not timed\n\n", device.name(), to_string(shape),
              device.sm_count());
-  fmt::print("{:<24} {:<7} {:>8}  {}\n", "step", "check", "error", "idea");
+  Table table("<<><");
+  for (const Step* step : all_steps())
+    table.make_room({step->folder_name(), "passed", fixed(0, 5)});
+  table.add("step", "check", "error", "idea");
   bool passed = true;
   for (const Step* step : whole_course()) {
     if (step == nullptr) {
-      passed = check_quantize_for_ladder(device, shape) && passed;
+      passed = check_quantize_for_ladder(device, shape, table) && passed;
       continue;
     }
     const Outcome outcome = check_step(device, *step, workloads.at(step->recipe));
-    print_check(*step, outcome);
+    table.add(step->folder_name(), outcome.passed() ? "passed" : "FAILED",
+              outcome.check ? fixed(outcome.check->relative_error, 5) : "-", step->idea);
+    table.print();
+    fmt::print(stderr, "{}", outcome.failure());
     passed = passed && outcome.passed();
     // After a fault, a GPU runs nothing more for this process.
     if (!outcome.check && device.kind() == DeviceKind::kGpu) return false;
@@ -87,49 +87,68 @@ bool check_steps(Device& device, const Shape& shape) {
   return passed;
 }
 
-void print_time(const LadderTime& time, double fastest) {
+void print_times(const std::vector<Measurement>& rows) {
   constexpr double kBarWidth = 30;
-  if (!time.passed) {
-    fmt::print("{:<24} FAILED: {}\n", time.step->folder_name(), time.failure);
-    return;
+  double fastest = 0;
+  for (const Measurement& row : rows) {
+    if (row.entry->contender && row.passed()) fastest = std::max(fastest, *row.tflops());
   }
-  const std::optional<double>& baseline = time.cublaslt_tflops;
-  fmt::print("{:<24} {:>10.1f} {:>8.1f} {:>9} {:>6}  {}\n", time.step->folder_name(),
-             time.microseconds, time.tflops, baseline ? fmt::format("{:.1f}", *baseline) : "-",
-             baseline ? fmt::format("{:.3f}", time.tflops / *baseline) : "-",
-             std::string(static_cast<size_t>(kBarWidth * time.tflops / fastest), '#'));
-}
-
-bool print_times(const LadderTimes& times) {
-  fmt::print("{:<24} {:>10} {:>8} {:>9} {:>6}\n", "step", "us", "TFLOPS", "cuBLASLt", "ratio");
-  const double fastest = std::ranges::max(times.steps, {}, &LadderTime::tflops).tflops;
-  for (const LadderTime& time : times.steps) print_time(time, fastest);
-  if (times.ceiling_tflops) {
-    fmt::print("\nThe ceiling, cuBLASLt per tensor with fast accumulation: {:.1f} TFLOPS\n",
-               *times.ceiling_tflops);
+  Table table("<>>>><");
+  table.add("step", "us", "TFLOPS", "cuBLASLt", "ratio");
+  std::string ceiling;
+  for (const Measurement& row : rows) {
+    if (row.entry->baseline.fast_accumulation && row.passed()) ceiling = fixed(row.tflops(), 1);
+    if (!row.entry->contender) continue;
+    const std::string step = row.entry->contender->step->folder_name();
+    if (!row.passed()) {
+      table.add(step, "-", "-", "-", "-", "FAILED: " + row.failure);
+      continue;
+    }
+    const Measurement* const baseline = find_baseline(rows, row);
+    const bool has_baseline = baseline != nullptr && baseline->passed();
+    table.add(step, fixed(row.microseconds, 1), fixed(row.tflops(), 1),
+              has_baseline ? fixed(baseline->tflops(), 1) : "-",
+              has_baseline ? fixed(*row.tflops() / *baseline->tflops(), 3) : "-",
+              std::string(static_cast<size_t>(kBarWidth * *row.tflops() / fastest), '#'));
   }
-  return std::ranges::all_of(times.steps, &LadderTime::passed);
+  table.print();
+  if (ceiling.empty()) return;
+  fmt::print("\nThe ceiling, cuBLASLt per tensor with fast accumulation: {} TFLOPS\n", ceiling);
 }
 
 bool time_steps(const Device& gpu, const Shape& shape) {
+  std::vector<Trial> trials = ladder_trials(all_steps(), shape);
+  apply_benchmark_flags({}, trials);
+  std::vector<std::vector<Measurement>> all;
+  // On all of the card's SMs, unlike the checks.
+  measure(*open_gpu(), trials, 0,
+          [&](const std::vector<Measurement>& rows) { all.push_back(rows); });
+
   bool passed = true;
-  for (const LadderTimes& times : time_ladder(shape)) {
-    if (times.steps.back().step->recipe == Recipe::kBf16) {
+  for (const std::vector<Measurement>& rows : all) {
+    const Shape& timed = rows.front().trial->shape;
+    const Step* last = rows.front().entry->contender->step;
+    for (const Measurement& row : rows) {
+      if (!row.entry->contender) continue;
+      last = row.entry->contender->step;
+      passed = passed && row.passed();
+    }
+    if (last->recipe == Recipe::kBf16) {
       fmt::print("\nIn BF16, for which the tensor cores have half the speed, at {}\n\n",
                  to_string(shape));
-    } else if (adds_to_d(times.steps.back().step->recipe)) {
+    } else if (adds_to_d(last->recipe)) {
       fmt::print("\nThe weight gradient, which adds to an FP32 D, at {}\n\n", to_string(shape));
-    } else if (times.shape == shape) {
+    } else if (timed == shape) {
       fmt::print("\nChecked and timed on {} at {}, beside cuBLASLt with each step's recipe\n\n",
                  gpu.name(), to_string(shape));
-    } else if (!times.shape.groups.empty()) {
+    } else if (!timed.groups.empty()) {
       fmt::print("\nThe grouped steps at {}, beside cuBLASLt called for each group\n\n",
-                 brief(times.shape));
+                 brief(timed));
     } else {
       fmt::print("\n{} is made for few rows, so it is timed on a shape of its own: {}\n\n",
-                 times.steps.back().step->folder_name(), to_string(times.shape));
+                 last->folder_name(), to_string(timed));
     }
-    passed = print_times(times) && passed;
+    print_times(rows);
   }
   return passed;
 }

@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/json_output.h"
+#include "common/table.h"
 #include "steps/20_quantize/launch.h"
 #include "steps/step.h"
 
@@ -15,13 +16,15 @@ bool list_command(CommandLine& line) {
     fmt::print("{}\n", steps_json());
     return true;
   }
+  Table table("<<");
   for (const Step* step : whole_course()) {
     if (step == nullptr) {
-      fmt::print("{:<24} {}\n", QuantizeStep::kFolder, QuantizeStep::kIdea);
+      table.add(QuantizeStep::kFolder, QuantizeStep::kIdea);
     } else {
-      fmt::print("{:<24} {}\n", step->folder_name(), step->idea);
+      table.add(step->folder_name(), step->idea);
     }
   }
+  table.print();
   return true;
 }
 

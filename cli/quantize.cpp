@@ -56,31 +56,34 @@ double gigabytes_per_second(int64_t bytes, double microseconds) {
   return static_cast<double>(bytes) / microseconds / kBytesPerMicrosecond;
 }
 
+std::string remark(const std::string& failure) {
+  return failure.empty() ? "" : "FAILED: " + failure;
+}
+
 bool print_times(const std::vector<CastTime>& times) {
-  fmt::print("{:<14} {:<34} {:>8} {:>6} {:>7} {:>7} {:>6}\n", "matrix", "kernel", "us", "GB/s",
-             "memcpy", "copy", "ratio");
+  Table table("<<>>>>><");
+  table.add("matrix", "kernel", "us", "GB/s", "memcpy", "copy", "ratio");
   for (const CastTime& time : times) {
     const auto speed = [&](double microseconds) {
-      return gigabytes_per_second(time.request.traffic(), microseconds);
+      return fixed(gigabytes_per_second(time.request.traffic(), microseconds), 0);
     };
-    fmt::print(
-        "{:<14} {:<34} {:>8.1f} {:>6.0f} {:>7.0f} {:>7.0f} {:>6.3f}{}\n{}", time.request.matrix(),
-        time.request.label(), time.microseconds, speed(time.microseconds),
-        speed(time.memcpy_microseconds), speed(time.copy_kernel_microseconds),
-        std::min(time.memcpy_microseconds, time.copy_kernel_microseconds) / time.microseconds,
-        time.failure.empty() ? "" : "  FAILED", time.failure);
+    const double copy = std::min(time.memcpy_microseconds, time.copy_kernel_microseconds);
+    table.add(time.request.matrix(), time.request.label(), fixed(time.microseconds, 1),
+              speed(time.microseconds), speed(time.memcpy_microseconds),
+              speed(time.copy_kernel_microseconds), fixed(copy / time.microseconds, 3),
+              remark(time.failure));
   }
-  std::fflush(stdout);
+  table.print();
   return std::ranges::all_of(times, [](const CastTime& time) { return time.failure.empty(); });
 }
 
 bool print_times(const std::vector<HotTableTime>& times) {
-  fmt::print("\nA hot table beside a stream of {} bytes\n{:>11} {:>6} {:>8}\n", kHotStreamBytes,
-             "table bytes", "kHints", "us");
+  Table table(">>><");
+  table.add("table bytes", "kHints", "us");
   for (const HotTableTime& time : times) {
-    fmt::print("{:>11} {:>6} {:>8.1f}{}\n{}", time.table_bytes, time.hints, time.microseconds,
-               time.failure.empty() ? "" : "  FAILED", time.failure);
+    table.add(time.table_bytes, time.hints, fixed(time.microseconds, 1), remark(time.failure));
   }
+  fmt::print("\nA hot table beside a stream of {} bytes\n{}", kHotStreamBytes, table.take());
   return std::ranges::all_of(times, [](const HotTableTime& time) { return time.failure.empty(); });
 }
 
@@ -166,12 +169,13 @@ bool bench_quantize(const BenchOptions& options) {
   return passed;
 }
 
-bool check_quantize_for_ladder(Device& device, const Shape& shape) {
+bool check_quantize_for_ladder(Device& device, const Shape& shape, Table& table) {
   const std::vector<CastCheck> checks = check_all(device, requests_for(shape), 0);
   for (const CastCheck& check : checks) fmt::print(stderr, "{}", check.failure);
   const bool passed = std::ranges::all_of(checks, &CastCheck::passed);
-  fmt::print("{:<24} {:<7} {:>8}  {}\n", QuantizeStep::kFolder, passed ? "passed" : "FAILED",
-             passed ? "exact" : "-", QuantizeStep::kIdea);
+  table.add(QuantizeStep::kFolder, passed ? "passed" : "FAILED", passed ? "exact" : "-",
+            QuantizeStep::kIdea);
+  table.print();
   return passed;
 }
 

@@ -3,6 +3,7 @@
 
 #include "bench/bench.h"
 #include "bench/quantize/request.h"
+#include "common/table.h"
 
 namespace stepgemm {
 
@@ -20,7 +21,7 @@ std::vector<CastCheck> run_quantize(Device& device, std::span<const CastRequest>
 bool bench_quantize(const BenchOptions& options);
 
 // The last line of the ladder's checks, and the last table of its times.
-bool check_quantize_for_ladder(Device& device, const Shape& shape);
+bool check_quantize_for_ladder(Device& device, const Shape& shape, Table& table);
 bool time_quantize_for_ladder(Device& gpu, const Shape& shape);
 
 }  // namespace stepgemm

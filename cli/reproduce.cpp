@@ -12,6 +12,7 @@
 #include "common/files/mapped_file.h"
 #include "common/files/output_file.h"
 #include "common/runtime/source.h"
+#include "common/table.h"
 
 namespace stepgemm {
 namespace {
@@ -89,7 +90,7 @@ std::string times(std::optional<double> ratio) {
 
 // False if one of the reader's kernels was wrong.
 bool print_comparison(const Ladder& yours, const Ladder& published) {
-  constexpr const char* kRow = "{:<24} {:>8} {:>10} {:>11} {:>10} {:>10}  {}\n";
+  Table table("<>>>>><");
   fmt::print("Yours:     {}\nPublished: {}\n", yours.card, published.card);
   int outside = 0;
   int compared = 0;
@@ -98,24 +99,25 @@ bool print_comparison(const Ladder& yours, const Ladder& published) {
   for (const Speed& theirs : published.speeds) {
     if (theirs.shape != shape) {
       shape = theirs.shape;
-      fmt::print("\n{:<24} {:^31} {:^21}\n", "", "TFLOPS", "vs cuBLASLt");
-      fmt::print(kRow, shape, "yours", "published", "difference", "yours", "published", "");
+      table.add();
+      table.add(shape, "TFLOPS", "published", "difference", "vs cuBLASLt", "published");
     }
     const Speed* const own = yours.find(shape, theirs.contender);
     if (own == nullptr || !own->tflops) {
       passed = passed && own == nullptr;
-      fmt::print(kRow, title(theirs), "", figure(theirs.tflops), "", "", "",
-                 own == nullptr ? "not measured" : "FAILED its check");
+      table.add(title(theirs), "", figure(theirs.tflops), "", "", "",
+                own == nullptr ? "not measured" : "FAILED its check");
       continue;
     }
     const double difference = *own->tflops / theirs.tflops.value() - 1;
     const bool is_outside = std::abs(difference) > kExpectedSpread;
     outside += is_outside ? 1 : 0;
     ++compared;
-    fmt::print(kRow, title(theirs), figure(own->tflops), figure(theirs.tflops),
-               fmt::format("{:+.1f}%", difference * kPerCent), times(yours.over_baseline(*own)),
-               times(published.over_baseline(theirs)), is_outside ? "outside the spread" : "");
+    table.add(title(theirs), figure(own->tflops), figure(theirs.tflops),
+              fmt::format("{:+.1f}%", difference * kPerCent), times(yours.over_baseline(*own)),
+              times(published.over_baseline(theirs)), is_outside ? "outside the spread" : "");
   }
+  table.print();
   fmt::print(
       "\n{} of {} figures lie within {:.0f}% of the published ones, as another H100 SXM's should.\n"
       "Each is the median of 11 bursts with a cold L2. docs/reproduce.md has the method.\n",

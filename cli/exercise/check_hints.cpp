@@ -7,6 +7,7 @@
 
 #include "bench/quantize/check.h"
 #include "common/runtime/emulator_device.h"
+#include "common/table.h"
 #include "sass_tools/interleave.h"
 
 namespace stepgemm::exercise {
@@ -86,7 +87,7 @@ Instruction really_patched(const Instruction& ffma, const Instruction& next, boo
 }
 
 // As a disassembler would write it, but with reuse flags even beside a yield.
-std::string describe(const Instruction& instruction) {
+void describe(Table& table, std::string_view title, const Instruction& instruction) {
   std::string text = fmt::format(
       "{}{} R{}", instruction[sass::kPredicate] == sass::kAlways ? "" : "@P0 ",
       instruction[sass::kOpcode] == sass::kFfma ? "FFMA" : "FADD", instruction[sass::kDestination]);
@@ -96,9 +97,10 @@ std::string describe(const Instruction& instruction) {
     text += source == sass::kZeroRegister ? ", RZ" : fmt::format(", R{}", source);
     if (instruction[sass::kReuse[slot]] != 0) text += ".reuse";
   }
-  return fmt::format("{:<46} stall {}{}{}", text, instruction[sass::kStall],
-                     instruction.yields() ? ", yields" : "",
-                     instruction[sass::kWaitMask] != 0 ? ", waits for a barrier" : "");
+  table.add(
+      "", title, text,
+      fmt::format("stall {}{}{}", instruction[sass::kStall], instruction.yields() ? ", yields" : "",
+                  instruction[sass::kWaitMask] != 0 ? ", waits for a barrier" : ""));
 }
 
 }  // namespace
@@ -121,11 +123,14 @@ std::string check_hints(const std::filesystem::path& file) {
     const Instruction expected = really_patched(pairs.ffmas[i], pairs.nexts[i], yield);
     if (patched[i] == expected) continue;
     const bool only_hints = patched[i].without_hints() == expected.without_hints();
-    return fmt::format(
-        "Wrong {} from set_hints, with yield = {}.\n"
-        "  as compiled  {}\n  the next     {}\n\n  yours        {}\n  expected     {}\n",
-        only_hints ? "hints" : "bits, outside the hints,", yield, describe(pairs.ffmas[i]),
-        describe(pairs.nexts[i]), describe(patched[i]), describe(expected));
+    Table table("<<<<");
+    describe(table, "as compiled", pairs.ffmas[i]);
+    describe(table, "the next", pairs.nexts[i]);
+    table.add();
+    describe(table, "yours", patched[i]);
+    describe(table, "expected", expected);
+    return fmt::format("Wrong {} from set_hints, with yield = {}.\n{}",
+                       only_hints ? "hints" : "bits, outside the hints,", yield, table.take());
   }
   return "";
 }

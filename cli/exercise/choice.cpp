@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <tuple>
 
 #include "common/errors.h"
+#include "common/table.h"
 
 namespace stepgemm::exercise {
 
@@ -20,16 +22,13 @@ std::vector<const Exercise*> named(std::span<const Exercise> catalog, std::strin
   }
   if (!found.empty()) return found;
 
-  std::string known;
-  int step = 0;
-  for (const Exercise& exercise : catalog) {
-    if (exercise.step != step) known += fmt::format("\n  {:<24}", exercise.step_folder);
-    known += "  " + exercise.name;
-    step = exercise.step;
-  }
+  std::map<std::string, std::string> of_step;
+  for (const Exercise& exercise : catalog) of_step[exercise.step_folder] += exercise.name + "  ";
+  Table known("<<<");
+  for (const auto& [folder, names] : of_step) known.add("", folder, names);
   throw InputError(
-      fmt::format("unknown exercise '{}'. Give a step's number or name, or an exercise's name:{}",
-                  name, known));
+      fmt::format("unknown exercise '{}'. Give a step's number or name, or an exercise's name:\n{}",
+                  name, known.take()));
 }
 
 const Exercise& in_work(std::span<const Exercise* const> candidates, const Workspace& workspace) {

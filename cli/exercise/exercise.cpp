@@ -12,6 +12,7 @@
 #include "common/errors.h"
 #include "common/runtime/files.h"
 #include "common/runtime/source.h"
+#include "common/table.h"
 #include "common/text.h"
 
 namespace stepgemm {
@@ -142,6 +143,7 @@ void Session::advise_next(Candidates candidates) const {
 }
 
 void Session::list(Candidates exercises) const {
+  Table table("<<<<");
   int solved = 0;
   for (const Exercise* exercise : exercises) {
     const Progress progress = workspace_.progress(*exercise);
@@ -150,12 +152,11 @@ void Session::list(Candidates exercises) const {
     if (progress.hints > 0) help = fmt::format(" (hints: {})", progress.hints);
     if (progress.solution_shown) help = " (solution shown)";
     if (status == Status::kChanged) help = " (edited since it was solved: check it again)";
-    fmt::print("{:<20} {:<8} {:<5} {}{}\n", exercise->name,
-               status == Status::kNew ? "-" : status_name(*exercise), exercise->kind,
-               exercise->title, help);
+    table.add(exercise->name, status == Status::kNew ? "-" : status_name(*exercise), exercise->kind,
+              exercise->title + help);
     if (status == Status::kSolved) ++solved;
   }
-  fmt::print("\n{} of {} solved, in {}\n", solved, exercises.size(),
+  fmt::print("{}\n{} of {} solved, in {}\n", table.take(), solved, exercises.size(),
              fs::absolute(workspace_.folder()).lexically_normal().string());
   advise_next(exercises);
 }

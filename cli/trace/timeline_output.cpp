@@ -9,6 +9,7 @@
 
 #include "cli/device_choice.h"
 #include "common/files/shapes.h"
+#include "common/table.h"
 
 namespace stepgemm {
 namespace {
@@ -18,7 +19,6 @@ using Json = nlohmann::ordered_json;
 constexpr int kTraceFormatVersion = 1;
 constexpr int kProcess = 1;
 constexpr double kNanosecondsInMicrosecond = 1e3;
-constexpr double kPercent = 100;
 constexpr std::string_view kOrderOnly = "order only: the emulator has no clock";
 
 struct Total {
@@ -148,25 +148,24 @@ std::string timeline_summary(const Timeline& timeline, const TraceSubject& subje
       timed ? fmt::format("{} cycles in {:.2f} us", timeline.length,
                           static_cast<double>(timeline.nanoseconds) / kNanosecondsInMicrosecond)
             : std::string(kOrderOnly);
-  std::string text =
-      fmt::format("{}; {}\n{:<16}", title(subject), extent, timed ? "Share of time" : "Slices");
-  for (const Track& track : timeline.tracks) text += fmt::format("{:>13}", name_of(track));
+  Table table('<' + std::string(timeline.tracks.size(), '>'));
+  std::vector<std::string> cells = {timed ? "Share of time" : "Slices"};
+  for (const Track& track : timeline.tracks) cells.push_back(name_of(track));
+  table.add_row(cells);
   for (size_t activity = 0; activity < kActivityNames.size(); ++activity) {
-    std::string cells;
+    cells = {std::string(kActivityNames[activity])};
     bool occurs = false;
     for (const Track& track : timeline.tracks) {
       const Total total = total_of(track, activity);
       occurs = occurs || total.slices > 0;
-      cells += timed ? fmt::format("{:>12.1f}%", kPercent * share(total.time, timeline))
-                     : fmt::format("{:>13}", total.slices);
+      cells.push_back(timed ? percent(share(total.time, timeline)) : std::to_string(total.slices));
     }
-    if (occurs) text += fmt::format("\n{:<16}{}", kActivityNames[activity], cells);
+    if (occurs) table.add_row(cells);
   }
-  if (timed) {
-    text += fmt::format("\nA wgmma is in flight {:.1f}% of the time.",
-                        kPercent * share(timeline.wgmma_time(), timeline));
-  }
-  return text + "\n";
+  const std::string text = fmt::format("{}; {}\n{}", title(subject), extent, table.take());
+  return timed ? fmt::format("{}A wgmma is in flight {} of the time.\n", text,
+                             percent(share(timeline.wgmma_time(), timeline)))
+               : text;
 }
 
 }  // namespace stepgemm

@@ -68,7 +68,7 @@ TEST_F(Tuner, TakesTheBestFromTheFinalTimesAlone) {
   const Sweep sweep = {{timed(0, 9, 11), timed(1, 5, std::nullopt), timed(2, 12, 10)}};
   EXPECT_EQ(sweep.best(), &sweep.rows[2]);
   EXPECT_NEAR(sweep.gap().value_or(0), 0.1, 1e-12);
-  EXPECT_THAT(sweep_table(sweep), ContainsRegex("9.00 +11.00 +132 pick +10:kBlockM=64,kStages=4"));
+  EXPECT_THAT(sweep_table(sweep), ContainsRegex("9.00 +11.00 +132 +pick +10:kBlockM=64,kStages=4"));
 }
 
 TEST_F(Tuner, SumsUpTheGaps) {
