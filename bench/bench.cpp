@@ -10,6 +10,7 @@
 #include "bench/table.h"
 #include "common/errors.h"
 #include "common/runtime/gpu_device.h"
+#include "common/text.h"
 
 namespace stepgemm {
 namespace {
@@ -19,6 +20,13 @@ void require_known_flag(const std::string& flag) {
   constexpr std::array<std::string_view, 5> kKnown = {
       "--benchmark_filter", "--benchmark_list_tests", "--benchmark_repetitions",
       "--benchmark_min_time", "--benchmark_enable_random_interleaving"};
+  // Google Benchmark would take any other time for 0.
+  if (const std::string_view name = "--benchmark_min_time="; flag.starts_with(name)) {
+    std::string_view time = std::string_view(flag).substr(name.size());
+    if (time.ends_with('s') || time.ends_with('x')) time.remove_suffix(1);
+    if (!(parse_number<double>(time) >= 0))
+      throw InputError(flag + " is no time: write 0.5s or 3x");
+  }
   if (std::ranges::find(kKnown, flag.substr(0, flag.find('='))) != kKnown.end()) return;
   throw InputError(fmt::format(
       "bench does not take {}. Of Google Benchmark's options it takes {}; --out writes JSON", flag,

@@ -92,3 +92,8 @@ def test_what_needs_a_gpu_says_why_there_is_none(stepgemm, without_cuda, earlier
 
 def test_bench_refuses_an_unknown_option(stepgemm):
     assert "--frobnicate" in stepgemm.refuses("bench", "--frobnicate")
+
+
+@pytest.mark.parametrize("time", ["long", "0,5s", "100ms"])
+def test_bench_refuses_a_time_that_it_would_misread(stepgemm, time):
+    assert "is no time" in stepgemm.refuses("bench", f"--benchmark_min_time={time}")
