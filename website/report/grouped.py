@@ -57,7 +57,7 @@ def grouped(
     rows.append({"Shape": "**Geometric mean**"} | ratios(group.shapes))
     has_groups = any(":" in shape for shape in group.shapes)
     has_reads = any("read_us" in peer.times[shape] for shape in group.shapes)
-    counted = "TFLOPS and GB/s count valid rows only, and cuBLASLt is called for each group. "
+    counted = "TFLOPS and GB/s count valid rows only, and cuBLASLt is a loop of dense calls. "
     timed = ", and a kernel that only reads B, were" if has_reads else " was"
     note = (
         f"{counted if has_groups else ''}{peer.name}{timed} timed apart on {peer.card}."
