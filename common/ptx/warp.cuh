@@ -28,6 +28,15 @@ PTX_WRAPPER Storage& pin_address(Storage& shared) {
   ON_EMULATOR(return shared);
 }
 
+// The thread's lane, read anew each time. What follows from threadIdx.x the compiler would work out
+// before the main loop, and keep in registers all through it, however seldom it is needed.
+PTX_WRAPPER int fresh_lane() {
+  int lane = 0;
+  ON_GPU(asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane)));
+  ON_EMULATOR(lane = static_cast<int>(threadIdx.x) % kWarpThreads);
+  return lane;
+}
+
 // True in one lane of the warp, the same one each time. All 32 lanes must call it.
 PTX_WRAPPER bool elect_one() {
   uint32_t elected = 0;

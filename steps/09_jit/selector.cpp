@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "common/errors.h"
+#include "steps/06_warp_specialization/registers.h"
 
 namespace stepgemm {
 namespace {
@@ -17,7 +18,8 @@ constexpr int kMostConsumers = 3;
 // A thread holds half a row of sums, half a row of one wgmma, and a few addresses and scales.
 bool fits_registers(const Tiling& tiling) {
   constexpr int kOtherRegisters = 16;
-  const int available = tiling.block_m <= 2 * kWarpgroupRows ? 232 : 160;
+  const int available =
+      (tiling.block_m <= 2 * kWarpgroupRows ? kTwoConsumers : kThreeConsumers).consumer;
   return tiling.block_m <= kMostConsumers * kWarpgroupRows &&
          (tiling.block_n + tiling.wgmma_n()) / 2 + kOtherRegisters <= available;
 }

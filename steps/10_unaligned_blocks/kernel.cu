@@ -2,6 +2,7 @@
 //   ./run.sh run 10 --shape 256x256x1024
 #include "steps/03_wgmma/layout.cuh"
 #include "steps/05_pipeline/pipeline.cuh"
+#include "steps/06_warp_specialization/registers.h"
 #include "steps/07_promotion/promotion.cuh"
 #include "steps/08_tma_store/staging.cuh"
 #include "steps/10_unaligned_blocks/straddle.cuh"
@@ -19,9 +20,9 @@ static_assert(kBlockM % kWgmmaM == 0, "each warpgroup multiplies 64 rows");
 constexpr int kConsumerWarps = kBlockM / kWarpRows;
 constexpr int kThreads = kConsumerWarps * kWarpThreads + kWarpgroupThreads;
 
-// All warpgroups start with an equal share of the SM's 65536 registers, and then trade them.
-constexpr int kProducerRegisters = kBlockM <= 2 * kWgmmaM ? 40 : 32;
-constexpr int kConsumerRegisters = kBlockM <= 2 * kWgmmaM ? 232 : 160;
+constexpr RegisterBudget kBudget = kBlockM <= 2 * kWgmmaM ? kTwoConsumers : kThreeConsumers;
+constexpr int kProducerRegisters = kBudget.producer;
+constexpr int kConsumerRegisters = kBudget.consumer;
 
 // Registers have no room for a second sum as wide as the tile, so it is multiplied in parts.
 constexpr int kParts = ceil_div(kBlockN, kScaleBlock);

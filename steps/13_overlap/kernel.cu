@@ -2,14 +2,13 @@
 //   ./run.sh run 13 --shape 256x256x1024
 #include "steps/03_wgmma/layout.cuh"
 #include "steps/05_pipeline/pipeline.cuh"
+#include "steps/06_warp_specialization/registers.h"
 #include "steps/07_promotion/promotion.cuh"
 #include "steps/08_tma_store/staging.cuh"
 #include "steps/10_unaligned_blocks/straddle.cuh"
 #include "steps/11_rasterization/scheduler.cuh"
-#include "steps/options/output.cuh"
 
 // The launch replaces these values with its own before it compiles the file.
-constexpr int kM = kArgument;
 constexpr int kN = 4096;
 constexpr int kK = 4096;
 constexpr int kBlockM = 128;
@@ -18,19 +17,16 @@ constexpr int kStages = 4;
 constexpr int kBandTiles = 16;
 constexpr int kClusterBlocks = 2;
 constexpr int kStagingColumns = 128;
-constexpr int kOutputBytes = 2;  // only the library changes these two
-constexpr int kBiasBytes = 0;
 
 constexpr int kBlockK = kSwizzleBytes;
-using Shape = Extents<kM, kN, kK, kBlockK>;
-using Output = TileOutput<kN, kOutputBytes, kBiasBytes>;
+constexpr int kKBlocks = ceil_div(kK, kBlockK);
 static_assert(kBlockM % kWgmmaM == 0, "each warpgroup multiplies 64 rows");
 constexpr int kConsumerWarps = kBlockM / kWarpRows;
 constexpr int kThreads = kConsumerWarps * kWarpThreads + kWarpgroupThreads;
 
-// All warpgroups start with an equal share of the SM's 65536 registers, and then trade them.
-constexpr int kProducerRegisters = kBlockM <= 2 * kWgmmaM ? 40 : 32;
-constexpr int kConsumerRegisters = kBlockM <= 2 * kWgmmaM ? 232 : 160;
+constexpr RegisterBudget kBudget = kBlockM <= 2 * kWgmmaM ? kTwoConsumers : kThreeConsumers;
+constexpr int kProducerRegisters = kBudget.producer;
+constexpr int kConsumerRegisters = kBudget.consumer;
 // A loop's own instructions delay the next wgmma, also those of the producer's loops.
 constexpr int kUnroll = 4;
 constexpr int kConsumerUnroll = kBlockM <= 2 * kWgmmaM ? kUnroll : 1;  // 3 consumers would spill
@@ -82,15 +78,15 @@ __device__ inline void load(SharedStorage& shared, int stage, const ptx::TensorM
 
 // B's scales are too few for TMA, so a lane fetches each. An ordinary load stalls its warp on a
 // cache miss, which is why that is not the warp that starts the copies.
-__device__ inline void load_b_scales(SharedStorage& shared, const float* b_scales, Shape shape,
+__device__ inline void load_b_scales(SharedStorage& shared, const float* b_scales,
                                      Scheduler scheduler, int lane) {
   RingPosition<kStages> write;
   for (Tile tile; scheduler.next(tile);) {
     const int column = tile.column + lane * ColumnScales<kBlockN>::kRun;
     ptx::griddepcontrol_wait();
 #pragma unroll kUnroll
-    for (int k_block = 0; k_block < shape.k_blocks(); ++k_block) {
-      const float scale = load_b_scale(b_scales, shape.n, shape.k_blocks(), column, k_block);
+    for (int k_block = 0; k_block < kKBlocks; ++k_block) {
+      const float scale = load_b_scale(b_scales, kN, kKBlocks, column, k_block);
       ptx::mbarrier_wait(shared.empty[write.stage], write.parity ^ 1);
       shared.b_scales[write.stage].of_run[lane] = scale;
       ptx::mbarrier_arrive(shared.full[write.stage]);
@@ -100,15 +96,13 @@ __device__ inline void load_b_scales(SharedStorage& shared, const float* b_scale
 }
 
 // Each warp stores its own 16 rows of one part, and waits for no other warp.
-__device__ inline void store(float (&sum)[kParts][kWgmmaN / 2], SharedStorage& shared, Output d,
-                             Tile tile, int warp, int part) {
+__device__ inline void store(const float (&sum)[kParts][kWgmmaN / 2], SharedStorage& shared,
+                             const ptx::TensorMap& d_map, Tile tile, int warp, int part) {
   const int row = tile.row + warp * kWarpRows;
   const int left = tile.column + part * kWgmmaN;
-  d.add_bias<kWgmmaN>(sum[part], left);
-  if (Output::is_fp32()) return d.store_fp32<kWgmmaN>(sum[part], row, left);
 #pragma unroll
   for (int column = 0; column < kWgmmaN; column += kStagingColumns) {
-    shared.staging[warp].store(&sum[part][column / 2], d.map, row, left + column);
+    shared.staging[warp].store(&sum[part][column / 2], d_map, row, left + column);
   }
 }
 
@@ -116,8 +110,8 @@ __device__ inline void store(float (&sum)[kParts][kWgmmaN / 2], SharedStorage& s
 // of `tile`. Between one wgmma's end and the next one's start it does nothing but promote.
 template <bool kFirst, bool kLast>
 __device__ inline void multiply(float (&sum)[kParts][kWgmmaN / 2], SharedStorage& shared,
-                                RingPosition<kStages>& read, int warp, int thread, Output d,
-                                Tile tile, Tile previous) {
+                                RingPosition<kStages>& read, int warp, int thread,
+                                const ptx::TensorMap& d_map, Tile tile, Tile previous) {
   const int stage = read.stage;
   const int first_row = warp / kWarpgroupWarps * kWgmmaM;
   const RowScales a_scales(shared.a_scales[stage], thread);
@@ -136,9 +130,9 @@ __device__ inline void multiply(float (&sum)[kParts][kWgmmaN / 2], SharedStorage
 
     // The wgmmas write only `partial`, so a finished part of `sum` can leave meanwhile. The last
     // part has no later wgmma in its own tile, and waits for one in the next.
-    if (kLast && part > 0) store(sum, shared, d, tile, warp, part - 1);
+    if (kLast && part > 0) store(sum, shared, d_map, tile, warp, part - 1);
     if (part == kParts - 1) {
-      if (kFirst && previous.row != kNoRow) store(sum, shared, d, previous, warp, part);
+      if (kFirst && previous.row != kNoRow) store(sum, shared, d_map, previous, warp, part);
       read.advance();
       if (!kLast) ptx::mbarrier_wait(shared.full[read.stage], read.parity);
     }
@@ -163,12 +157,12 @@ __device__ inline void multiply(float (&sum)[kParts][kWgmmaN / 2], SharedStorage
 extern "C" __global__ void __launch_bounds__(kThreads, 1)
     gemm(const __grid_constant__ ptx::TensorMap a_map, const __grid_constant__ ptx::TensorMap b_map,
          const __grid_constant__ ptx::TensorMap a_scales_map, const float* b_scales,
-         const __grid_constant__ ptx::TensorMap d_map, Shape shape, Destination destination) {
+         const __grid_constant__ ptx::TensorMap d_map, int m) {
   auto& shared = ptx::pin_address(ptx::shared_storage<SharedStorage>());
   const int thread = static_cast<int>(threadIdx.x);
   const int warp = ptx::warp_uniform(thread / kWarpThreads);
   const int lane = thread % kWarpThreads;
-  Scheduler scheduler(shape.m, shape.n);
+  Scheduler scheduler(m, kN);
 
   if (thread == 0) {
     ptx::prefetch_tensormap(a_map);
@@ -187,7 +181,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
     // The producer. Registers are traded by whole warpgroups, but few of its threads have work.
     ptx::setmaxnreg_dec<kProducerRegisters>();
     if (warp == kConsumerWarps + 1 && lane < kScaleRuns) {
-      load_b_scales(shared, b_scales, shape, scheduler, lane);
+      load_b_scales(shared, b_scales, scheduler, lane);
     }
     if (warp != kConsumerWarps || !ptx::elect_one()) return;
     RingPosition<kStages> write;
@@ -196,7 +190,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
       ptx::griddepcontrol_wait();
       ptx::griddepcontrol_launch_dependents();
 #pragma unroll kUnroll
-      for (int k_block = 0; k_block < shape.k_blocks(); ++k_block) {
+      for (int k_block = 0; k_block < kKBlocks; ++k_block) {
         // The wait is for the lap before this one. On the first lap it returns at once.
         ptx::mbarrier_wait(shared.empty[write.stage], write.parity ^ 1);
         load(shared, write.stage, a_map, b_map, a_scales_map, tile, k_block);
@@ -215,21 +209,20 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
   ptx::setmaxnreg_inc<kConsumerRegisters>();
   RingPosition<kStages> read;
   float sum[kParts][kWgmmaN / 2] = {};
-  const Output d = {{destination, shape.n}, d_map};
   Tile previous = {kNoRow, 0};
   for (Tile tile; scheduler.next(tile); previous = tile) {
     ptx::mbarrier_wait(shared.full[read.stage], read.parity);
-    if (shape.k_blocks() == 1) {
-      multiply<true, true>(sum, shared, read, warp, thread, d, tile, previous);
+    if (kKBlocks == 1) {
+      multiply<true, true>(sum, shared, read, warp, thread, d_map, tile, previous);
       continue;
     }
-    multiply<true, false>(sum, shared, read, warp, thread, d, tile, previous);
+    multiply<true, false>(sum, shared, read, warp, thread, d_map, tile, previous);
 #pragma unroll kConsumerUnroll
-    for (int k_block = 1; k_block < shape.k_blocks() - 1; ++k_block) {
-      multiply<false, false>(sum, shared, read, warp, thread, d, tile, previous);
+    for (int k_block = 1; k_block < kKBlocks - 1; ++k_block) {
+      multiply<false, false>(sum, shared, read, warp, thread, d_map, tile, previous);
     }
-    multiply<false, true>(sum, shared, read, warp, thread, d, tile, previous);
+    multiply<false, true>(sum, shared, read, warp, thread, d_map, tile, previous);
   }
-  store(sum, shared, d, previous, warp, kParts - 1);
+  store(sum, shared, d_map, previous, warp, kParts - 1);
   StagingTile<kStagingColumns>::wait_until_free();  // shared memory must outlive its stores
 }

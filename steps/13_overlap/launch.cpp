@@ -39,11 +39,12 @@ std::vector<Estimate> estimate_overlap(const Shape& shape, int sm_count, const C
 }
 
 Launch plan_overlap(Device& device, const Gemm& gemm, KernelSource source) {
-  pin_options(source, gemm);
-  Launch launch =
-      plan_clusters(device, with_bf16_output(gemm), std::move(source), estimate_overlap);
-  launch.arguments.pop_back();  // M, which is now one of the extents
-  add_arguments(launch, extents(gemm), destination(gemm));
+  Launch launch = plan_clusters(device, gemm, std::move(source), estimate_overlap);
+  // A copy of the first release's kernel takes all extents and D in the place of M.
+  if (launch.kernel->parameter_count() > std::ssize(launch.arguments)) {
+    launch.arguments.pop_back();
+    add_arguments(launch, extents(gemm), destination(gemm));
+  }
   launch.dependent = true;
   return launch;
 }

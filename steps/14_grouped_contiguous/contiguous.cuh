@@ -54,3 +54,14 @@ struct ContiguousLayout {
     return tile.group >= 0 && tile.group < groups ? tile : GroupTile{};
   }
 };
+
+template <Tiling kTiling, typename Shape,
+          typename Base = Queued<kTiling, Shape,
+                                 ContiguousLayout<Shape::kColumns, kTiling.block_m, kTiling.block_n,
+                                                  kTiling.band_tiles>>>
+struct Contiguous : Base {
+  // Stores a warp's sums, of which `rows` rows need a result.
+  static __device__ void store(auto& staging, const float* sum, auto d, Tile at, int rows) {
+    Base::store_if(rows > 0, staging, sum, d, at);
+  }
+};

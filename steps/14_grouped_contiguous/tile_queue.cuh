@@ -2,7 +2,7 @@
 // for that, so one thread finds the tiles ahead of time, and hands them on through shared memory.
 #pragma once
 
-#include "steps/02_shared_tiles/tile.cuh"
+#include "steps/14_grouped_contiguous/main_loop.cuh"
 #include "steps/options/extents.cuh"
 
 struct GroupTile : Tile {
@@ -88,3 +88,40 @@ __device__ void schedule(TileQueue& queue, Extent<kN> n, Layout layout) {
   }
   queue.push(position, {{}, 0, TileQueue::kEnd});
 }
+
+// What the layouts with groups of rows have in common. `Tiles` numbers their tiles.
+template <Tiling kTiling, typename Shape, typename Tiles>
+struct Queued {
+  static constexpr bool kHasPadding = true;
+  using Queue = TileQueue;
+
+  Shape shape;
+  const int* group_table;
+  int groups;
+  uint32_t position = 0;
+
+  __device__ void init(TileQueue& queue, int reading_threads) const { queue.init(reading_threads); }
+
+  __device__ void look_ahead(TileQueue& queue) const {
+    schedule<kTiling.cluster_blocks>(queue, shape.n,
+                                     Tiles{group_table, groups, shape.m, {shape.n}});
+  }
+
+  // False when the block has had its last job.
+  __device__ bool next(TileQueue& queue, Job& job) {
+    const GroupTile tile = queue.read(position++);
+    job = {tile, tile.group,       tile.rows,    tile.b_row, tile.peer_b_row,
+           0,    shape.k_blocks(), {0, tile.row}};
+    return tile.rows != TileQueue::kEnd;
+  }
+
+  // Stores a warp's sums if `is_wanted`. A branch round the store would cost the consumers
+  // registers, so it goes below D instead, where TMA drops it.
+  static __device__ auto& store_if(bool is_wanted, auto& staging, const float* sum, auto d,
+                                   Tile at) {
+    constexpr int kNoRow = 0x7FFFFF00;
+    auto& pinned = ptx::pin_address(staging);  // or its addresses would fill registers
+    pinned.store(sum, d.map, is_wanted ? at.row : kNoRow, at.column);
+    return pinned;
+  }
+};

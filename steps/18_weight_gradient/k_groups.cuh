@@ -2,6 +2,7 @@
 #pragma once
 
 #include "steps/11_rasterization/scheduler.cuh"
+#include "steps/14_grouped_contiguous/main_loop.cuh"
 
 // A tile of one group's D, and the K blocks of A and B whose products it adds up.
 struct GroupTile : Tile {
@@ -57,4 +58,31 @@ class KGroupScheduler {
   int first_k_block_ = 0;
   int k_blocks_ = 0;
   uint32_t number_ = blockIdx.x;  // counted from the group's first tile
+};
+
+template <Tiling kTiling, typename Shape>
+class KGroups {
+ public:
+  static constexpr bool kHasPadding = false;
+  using Queue = Nothing;
+
+  __device__ KGroups(Shape shape, const int* group_ks, int groups)
+      : scheduler_(shape.m, shape.n, shape.k, group_ks, groups) {}
+
+  __device__ void init(Queue& /*queue*/, int /*reading_threads*/) const {}
+  __device__ void look_ahead(Queue& /*queue*/) const {}
+
+  __device__ bool next(Queue& /*queue*/, Job& job) {
+    // Every warp reads the groups' lengths, which the kernel before this one may have written.
+    ptx::griddepcontrol_wait();
+    GroupTile tile;
+    if (!scheduler_.next(tile)) return false;
+    job = {tile,        tile.group,         kTiling.block_m, tile.column,
+           tile.column, tile.first_k_block, tile.k_blocks,   {tile.first_k_block, tile.row}};
+    return true;
+  }
+
+ private:
+  KGroupScheduler<kTiling.block_m, kTiling.block_n, kTiling.band_tiles, kTiling.cluster_blocks>
+      scheduler_;
 };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "steps/18_weight_gradient/k_groups.cuh"
+#include "steps/options/extents.cuh"
 
 // Two neighbouring columns, which a thread moves with one instruction.
 struct alignas(2 * sizeof(float)) FloatPair {
@@ -16,9 +17,12 @@ constexpr int kBoxColumns = kSwizzleBytes / sizeof(float);
 struct alignas(kPatternBytes) SumBox {
   FloatPair pairs[kWarpRows * kBoxColumns / 2];
 
-  __device__ FloatPair& at(int row, int column) {
-    const int offset = (row * kBoxColumns + column) * int{sizeof(float)};
-    return pairs[swizzle(offset) / sizeof(FloatPair)];
+  // The pair at `near + far`, where these columns have no bit in common. A swizzle is an XOR, so
+  // what a thread has worked out for `near` serves for every `far`.
+  __device__ FloatPair& at(int row, int near, int far = 0) {
+    const int offset = swizzle((row * kBoxColumns + near) * int{sizeof(float)});
+    return *reinterpret_cast<FloatPair*>(reinterpret_cast<char*>(pairs) +
+                                         (offset ^ far * int{sizeof(float)}));
   }
 };
 
@@ -94,8 +98,8 @@ class Outbox {
     for (int i = 0; i < kBoxColumns / 2; i += 2) {
       const int row = accumulator_row(lane, i) + shift;
       const bool valid = row < kWarpRows;
-      box.at(row & (kWarpRows - 1), accumulator_column(lane, i)) = {valid ? sum[i] : -0.0F,
-                                                                    valid ? sum[i + 1] : -0.0F};
+      box.at(row & (kWarpRows - 1), accumulator_column(lane, 0), accumulator_column(0, i)) = {
+          valid ? sum[i] : -0.0F, valid ? sum[i + 1] : -0.0F};
     }
   }
 
@@ -103,4 +107,47 @@ class Outbox {
   const ptx::TensorMap& d_map_;
   Tile corner_ = {};
   int sent_ = kBoxes;
+};
+
+// The epilogue. All SMs finish their tiles together, and sent at once, the boxes would hold up the
+// loads. So one leaves in every kSendInterval K blocks of the next job.
+template <Tiling kTiling, int kM, int kSlots, int kSendInterval, bool kPrefetch>
+class AddToD {
+  static_assert(kTiling.block_n % kBoxColumns == 0, "a tile is stored in whole boxes");
+
+ public:
+  struct Arguments {
+    const ptx::TensorMap& d_map;
+    Extent<kM> m;
+  };
+  using Staging = SumBox[kSlots];
+
+  __device__ AddToD(Arguments arguments, Staging& staging, int warp)
+      : outbox_(staging, arguments.d_map), m_(arguments.m), warp_(warp) {}
+
+  __device__ void take(float (&sum)[kTiling.block_n / 2], Job job, int /*column*/) {
+    if (job.rows > 0) outbox_.take(sum, {job, job.group}, warp_, m_);
+  }
+
+  __device__ void in_first_k_block(Job job) {
+    if (kSendInterval == 0) outbox_.send_all();
+    if (kPrefetch) outbox_.prefetch({job, job.group}, warp_, m_);
+  }
+
+  __device__ void in_k_block(int k_block) {
+    const int head_start = warp_ * kSendInterval / kTiling.consumer_warps;  // the warps take turns
+    if (outbox_.sent() * kSendInterval <= k_block + head_start) outbox_.send();
+  }
+
+  __device__ void catch_up() { outbox_.send_all(); }
+
+  __device__ void finish() {
+    outbox_.send_all();
+    outbox_.wait_until_free();
+  }
+
+ private:
+  Outbox<kTiling.block_n / kBoxColumns, kSlots> outbox_;
+  int m_;
+  int warp_;
 };

@@ -1,4 +1,4 @@
-// One kernel serves three layouts, because all that it asks of a layout is its next tile.
+// For copies of this step's kernel from before it was built on the main loop. Nothing else uses it.
 #pragma once
 
 #include "steps/15_grouped_masked/masked.cuh"

@@ -16,6 +16,8 @@ struct Extent {
 
 template <int kM, int kN, int kK, int kBlockK>
 struct Extents {
+  static constexpr int kColumns = kN;
+
   Extent<kM> m;
   Extent<kN> n;
   Extent<kK> k;

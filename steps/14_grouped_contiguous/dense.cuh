@@ -1,0 +1,40 @@
+// The layout of step 13: one A and one B, whose tiles each thread works out for itself.
+#pragma once
+
+#include "steps/11_rasterization/scheduler.cuh"
+#include "steps/14_grouped_contiguous/main_loop.cuh"
+
+template <Tiling kTiling, typename Shape>
+class Dense {
+ public:
+  static constexpr bool kHasPadding = false;
+  using Queue = Nothing;
+
+  // It takes what the layouts with groups take, and needs only the shape.
+  __device__ Dense(Shape shape, const int* /*group_table*/, int /*groups*/)
+      : shape_(shape), scheduler_(shape.m, shape.n) {}
+
+  __device__ void init(Queue& /*queue*/, int /*reading_threads*/) const {}
+  __device__ void look_ahead(Queue& /*queue*/) const {}
+
+  // False when the block has had its last job.
+  __device__ bool next(Queue& /*queue*/, Job& job) {
+    if (!scheduler_.next(job)) return false;
+    job.group = job.first_k_block = 0;
+    job.rows = kTiling.block_m;
+    job.b_row = job.peer_b_row = job.column;
+    job.k_blocks = shape_.k_blocks();
+    job.a_scales = {0, job.row};
+    return true;
+  }
+
+  // Stores a warp's sums, of which `rows` rows need a result. TMA stops at the edge of D by itself.
+  static __device__ void store(auto& staging, const float* sum, auto d, Tile at, int /*rows*/) {
+    staging.store(sum, d.map, at.row, at.column);
+  }
+
+ private:
+  Shape shape_;
+  TileScheduler<kTiling.block_m, kTiling.block_n, kTiling.band_tiles, kTiling.cluster_blocks>
+      scheduler_;
+};
