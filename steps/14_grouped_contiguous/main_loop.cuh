@@ -83,6 +83,7 @@ class MainLoop {
   // The blocks of a cluster mostly need the same tile of B. Each loads a slice for all of them.
   static constexpr int kSliceRows = kTiling.block_n / kClusterBlocks;
   static constexpr uint16_t kAllRanks = (1 << kClusterBlocks) - 1;
+  static constexpr int kTmaAlignment = 128;
 
   static_assert(kTiling.block_m % kWgmmaM == 0, "each warpgroup multiplies 64 rows");
   static_assert(kStages >= 2, "a consumer waits for the next stage before it releases this one");
@@ -93,7 +94,7 @@ class MainLoop {
     OperandTile<kTiling.block_m> a[kStages];
     OperandTile<kTiling.block_n> b[kStages];
     typename Epilogue::Staging staging[kConsumerWarps];
-    typename Recipe::AScales a_scales[kStages];
+    alignas(kTmaAlignment) typename Recipe::AScales a_scales[kStages];
     typename Recipe::BScales b_scales[kStages];
     ptx::Mbarrier full[kStages];   // the stage has landed
     ptx::Mbarrier empty[kStages];  // every consumer warp of the cluster is done with it
