@@ -7,6 +7,7 @@
 #include "library/gemm_rules.h"
 #include "library/menu.h"
 #include "library/tensor_rules.h"
+#include "steps/options/launch.h"
 
 namespace stepgemm::library {
 namespace {
@@ -45,8 +46,8 @@ Plan make_plan(const Call& call, Backend& backend) {
   if (recipe == Recipe::kBlock)
     plan.alignments[kBScales] = sizeof(float);  // TMA does not load them
   const Choice choice = choose_kernel(gemms.front(), recipe, limits);
-  KernelSource source = choice.step->source();
-  source.constants = choice.constants;
+  KernelSource source = library_source(*choice.step, gemms.front().shape);
+  source.constants.insert(choice.constants.begin(), choice.constants.end());
   for (const Gemm& gemm : gemms) {
     plan.launches.emplace_back(backend, limits.sm_count, [&](Device& device) {
       return choice.step->plan(device, gemm, source);

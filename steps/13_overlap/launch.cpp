@@ -39,11 +39,24 @@ std::vector<Estimate> estimate_overlap(const Shape& shape, int sm_count, const C
 }
 
 Launch plan_overlap(Device& device, const Gemm& gemm, KernelSource source) {
-  Launch launch = plan_clusters(device, gemm, std::move(source), estimate_overlap);
-  // A copy of the first release's kernel takes all extents and D in the place of M.
+  pin_options(source, gemm);
+  const Constants& pinned = source.constants;
+  const bool varies_extents = pinned.contains("kM") || is_pinned(pinned, "kN", kArgument) ||
+                              is_pinned(pinned, "kK", kArgument);
+  const Step& step = find_step("overlap");
+  if (varies_extents && source.file == step.source().file) {
+    source.file = library_source(step, gemm.shape).file;
+  }
+  Launch launch =
+      plan_clusters(device, with_bf16_output(gemm), std::move(source), estimate_overlap);
+  // The first release's kernel takes all extents and D in the place of M, and the library's also
+  // takes groups.
   if (launch.kernel->parameter_count() > std::ssize(launch.arguments)) {
     launch.arguments.pop_back();
     add_arguments(launch, extents(gemm), destination(gemm));
+  }
+  if (launch.kernel->parameter_count() > std::ssize(launch.arguments)) {
+    add_arguments(launch, nullptr, 1);
   }
   launch.dependent = true;
   return launch;

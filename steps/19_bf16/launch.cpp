@@ -119,6 +119,11 @@ Launch plan_bf16(Device& device, const Gemm& gemm, KernelSource source) {
                 d_map(device, whole, kernel), extents(gemm), destination(gemm),
                 shape.layout == Layout::kContiguous ? gemm.row_groups : gemm.counts,
                 static_cast<int>(group_count(shape)));
+  // The library's kernel has parameters for scales even in BF16.
+  const auto scales = arguments(TensorMap{}, nullptr);
+  if (kernel.parameter_count() == std::ssize(launch.arguments) + std::ssize(scales)) {
+    launch.arguments.insert(launch.arguments.begin() + 2, scales.begin(), scales.end());
+  }
   return launch;
 }
 

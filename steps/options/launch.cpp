@@ -4,7 +4,16 @@
 
 #include <utility>
 
+#include "common/runtime/source.h"
+
 namespace stepgemm {
+
+KernelSource library_source(const Step& step, const Shape& shape) {
+  if (step.name == "decode" || adds_to_d(step.recipe)) return step.source();
+  return {.file = source_root() / "steps/options/kernel.cu",
+          .constants = {{"kLayout", static_cast<int>(shape.layout)},
+                        {"kInputBytes", operand_bytes(step.recipe)}}};
+}
 
 bool is_pinned(const Constants& pinned, const std::string& name, int value) {
   const auto found = pinned.find(name);

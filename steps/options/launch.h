@@ -10,6 +10,10 @@
 
 namespace stepgemm {
 
+// The kernel that the library runs with this step's selector and plan. For the steps on the main
+// loop, that is kernel.cu of this folder.
+KernelSource library_source(const Step& step, const Shape& shape);
+
 bool is_pinned(const Constants& pinned, const std::string& name, int value);
 
 // Sets the constants that gemm.options ask for. It must precede `specialize`.

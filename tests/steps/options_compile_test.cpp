@@ -7,7 +7,7 @@
 
 #include "common/numerics/parallel.h"
 #include "common/runtime/planning_device.h"
-#include "steps/step.h"
+#include "steps/options/launch.h"
 
 namespace stepgemm {
 namespace {
@@ -17,7 +17,8 @@ constexpr GemmOptions kNoExtents = {.compile_n = false, .compile_k = false};
 
 void expect_no_warnings(std::string_view name, const std::vector<GemmOptions>& all_options) {
   const Step& step = find_step(name);
-  const Shape shape = {.m = 4096, .n = 4096, .k = 7168};
+  Shape shape = {.m = 4096, .n = 4096, .k = 7168};
+  if (step.layout == Layout::kMasked) shape = step.arrange({4096, 4096, 7168, {4096}});
   const auto size = [](const Estimate& offer) {
     const Constants& constants = offer.constants;
     return std::pair(constants.at("kBlockM") * constants.at("kBlockN"),
@@ -26,8 +27,8 @@ void expect_no_warnings(std::string_view name, const std::vector<GemmOptions>& a
   parallel_for(std::ssize(all_options), [&](int64_t index) {
     const GemmOptions& options = all_options[index];
     const std::vector<Estimate> offers = step.selector(shape, kSms, option_constants(options));
-    KernelSource source = step.source();
-    source.constants = std::ranges::max(offers, {}, size).constants;
+    KernelSource source = library_source(step, shape);
+    source.constants.merge(std::ranges::max(offers, {}, size).constants);
     const auto device = open_planning_device(kSms);
     const Launch launch = step.plan(*device, {.shape = shape, .options = options}, source);
     EXPECT_EQ(planned_cubin(launch).warnings, "")

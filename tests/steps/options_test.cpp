@@ -237,6 +237,9 @@ class WithOptions : public testing::TestWithParam<std::tuple<DeviceKind, Subject
     Shape shape = parse_shape(text);
     shape.layout = subject().layout;
     operands_ = scaled_data(contender_.arrange(shape), contender_.step->recipe);
+    KernelSource source = library_source(*contender_.step, operands_.shape);
+    source.constants.merge(contender_.source.constants);
+    contender_.source = source;
   }
   Call call(const Request& request = {}) { return {*device_, contender_, operands_, request}; }
 
