@@ -4,7 +4,16 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=1.7',
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
+  default_options: {
+    'cpp_std': 'c++20',
+    'warning_level': '2',
+    # Most of the compiler's time goes to the standard headers, so a target's files are compiled
+    # together. Two of them therefore cannot give one name to different things.
+    'unity': 'on',
+    'unity_size': 100,
+    # Nothing is optimized but the targets that ask for it.
+    'buildtype': 'plain',
+  },
 )
 
 fs = import('fs')
@@ -26,6 +35,7 @@ fmt_dep = declare_dependency(
     'library/packaging/fmt.cpp',
     dependencies: fmt_headers,
     gnu_symbol_visibility: 'hidden',
+    override_options: ['optimization=1'],
   ),
   dependencies: fmt_headers,
 )

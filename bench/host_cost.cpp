@@ -23,7 +23,6 @@ constexpr int64_t kK = 7168;
 constexpr int64_t kKBlocks = kK / kScaleBlock;
 constexpr int64_t kTallest = 4096;
 constexpr int64_t kGroups = 4;
-constexpr double kMicrosecond = 1e-6;
 
 double seconds_of(const Work& work) {
   const auto start = std::chrono::steady_clock::now();

@@ -22,7 +22,6 @@
 namespace stepgemm {
 namespace {
 
-constexpr double kMicrosecond = 1e-6;
 // Bursts for each of cuBLASLt's candidates.
 constexpr int kTuningRounds = 2;
 // Bursts for each entry of a screened trial, and how many of the fastest are then timed in full.

@@ -35,7 +35,6 @@ bench_dep = declare_dependency(
     'bench',
     bench_sources,
     dependencies: bench_deps,
-    # The hot loops are in common/, and a first build should be quick.
     override_options: ['optimization=1'],
   ),
   dependencies: bench_deps,

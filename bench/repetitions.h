@@ -7,6 +7,8 @@
 
 namespace stepgemm {
 
+constexpr double kMicrosecond = 1e-6;
+
 // Takes one sample, in seconds.
 using Sampler = std::function<double()>;
 

@@ -39,8 +39,7 @@ cli_dep = declare_dependency(
     cli_sources,
     cpp_args: ['-DSTEPGEMM_VERSION="@0@"'.format(meson.project_version())],
     dependencies: [bench_dep, cli11_dep],
-    # Nothing here is hot, and a first build should be quick.
-    override_options: ['optimization=0'],
+    override_options: ['unity_size=18'],  # so that an edit rebuilds a part
   ),
   dependencies: bench_dep,
 )

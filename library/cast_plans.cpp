@@ -9,7 +9,7 @@ namespace stepgemm::library {
 namespace {
 
 using enum Type;
-using Plan = std::function<Launch(Device&)>;
+using CastPlan = std::function<Launch(Device&)>;
 
 // The kernels that do not transpose store at most 8 values at once.
 constexpr int kStoreBytes = 8;
@@ -28,7 +28,7 @@ int64_t block_scale_stride(const Call& call, int64_t rows, int64_t k_blocks) {
       .line;
 }
 
-Plan read_transposition(const Call& call) {
+CastPlan read_transposition(const Call& call) {
   const Checked from(call, kA, {kFp32}, "RC");
   const int64_t k_blocks = from.packed().line;
   const int64_t stride = token_scale_stride(call, from.rows(), from.columns());
@@ -46,7 +46,7 @@ Scaling scaling_of(Operation operation) {
   return operation == Operation::kQuantizeBlocks ? Scaling::kBlock : Scaling::kChannel;
 }
 
-Plan read_quantization(const Call& call) {
+CastPlan read_quantization(const Call& call) {
   const Checked input(call, kA, {kBf16, kFp32}, "RC");
   const Cast cast = {.scaling = scaling_of(call.operation),
                      .rows = input.rows(),
@@ -79,7 +79,7 @@ Plan read_quantization(const Call& call) {
 
 }  // namespace
 
-Plan read_cast(const Call& call) {
+CastPlan read_cast(const Call& call) {
   return as_bad_argument([&] {
     return call.operation == Operation::kTransposeScales ? read_transposition(call)
                                                          : read_quantization(call);

@@ -21,6 +21,7 @@ library_parts = static_library(
   cpp_args: ['-DSTEPGEMM_VERSION="@0@"'.format(meson.project_version())],
   dependencies: [steps_dep, cudart_dep],
   gnu_symbol_visibility: 'inlineshidden',
+  override_options: ['optimization=2'],
 )
 
 # For the program and the tests, which have the runtime in them already.

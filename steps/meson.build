@@ -49,6 +49,7 @@ steps_dep = declare_dependency(
     step_sources,
     include_directories: root_include,
     dependencies: [fmt_dep, numerics_dep, runtime_dep],
+    override_options: ['optimization=2'],
   ),
   include_directories: root_include,
   dependencies: [numerics_dep, runtime_dep],

@@ -12,12 +12,11 @@
 namespace stepgemm {
 namespace {
 
-constexpr double kMicrosecond = 1e-6;
 constexpr int64_t kChunkBytes = 16;
-constexpr int64_t kAlignment = 256;
+constexpr int64_t kSlotAlignment = 256;
 // A lap over the copies moves several times what L2 holds, unless the matrix is tiny.
 constexpr int64_t kLapBytes = 400'000'000;
-constexpr int64_t kMostCopies = 256;
+constexpr int64_t kMostSlots = 256;
 
 // The median of each burst's samples, in microseconds. They take turns.
 std::vector<double> median_times(const std::vector<Burst>& bursts) {
@@ -41,8 +40,8 @@ void copy_on_card(void* to, const void* from, size_t bytes) {
 class Slots {
  public:
   Slots(Device& gpu, const CastRequest& request, const Buffer& input, int64_t slot_bytes)
-      : copies_(std::min(ceil_div(kLapBytes, request.traffic()), kMostCopies)),
-        slot_bytes_(round_up(slot_bytes, kAlignment)),
+      : copies_(std::min(ceil_div(kLapBytes, request.traffic()), kMostSlots)),
+        slot_bytes_(round_up(slot_bytes, kSlotAlignment)),
         memory_(gpu.allocate(2 * slot_bytes_ * copies_)) {
     const int64_t bytes = request.cast.rows * request.cast.columns * element_bytes(request.type);
     gpu.fill(memory_.get(), 0, 2 * slot_bytes_ * copies_);
@@ -69,7 +68,7 @@ Burst burst_of(Device& gpu, const std::string& name, int copies,
 }
 
 Burst cast_burst(Device& gpu, const CastRequest& request, const Slots& slots) {
-  const int64_t scales_offset = round_up(request.cast.value_count(), kAlignment);
+  const int64_t scales_offset = round_up(request.cast.value_count(), kSlotAlignment);
   return burst_of(gpu, request.label(), slots.copies(), [&](int copy) {
     return plan_cast(gpu, request.cast, request.type, slots.from(copy), slots.to(copy),
                      slots.to(copy) + scales_offset, request.source);
@@ -98,7 +97,7 @@ void time_together(Device& gpu, const std::vector<CastTime*>& times, uint64_t se
   int64_t slot_bytes = 0;
   for (CastTime* time : times) {
     time->failure = check_cast(gpu, time->request, input, uploaded);
-    slot_bytes = std::max(slot_bytes, time->request.traffic() + kAlignment);
+    slot_bytes = std::max(slot_bytes, time->request.traffic() + kSlotAlignment);
   }
 
   const Slots slots(gpu, first, uploaded, slot_bytes);

@@ -17,7 +17,7 @@ namespace {
 
 using Texts = std::vector<std::string>;
 
-constexpr int kFormatVersion = 1;
+constexpr int kCatalogVersion = 1;
 // So few that a persistent block has several tiles.
 constexpr int kDefaultSms = 2;
 
@@ -89,8 +89,8 @@ void read_step(const std::string& folder, std::string_view patch, std::vector<Ex
   of_step.source = patch.empty() ? file.parent_path() / "kernel.cu" : source_root() / patch;
   try {
     const JsonField document = JsonField::parse(try_read_file(file).value_or(""));
-    if (document["format_version"].whole<int>() != kFormatVersion) {
-      throw InputError(fmt::format("its format_version is not {}", kFormatVersion));
+    if (document["format_version"].whole<int>() != kCatalogVersion) {
+      throw InputError(fmt::format("its format_version is not {}", kCatalogVersion));
     }
     document.allow_only({"format_version", "runs", "exercises"});
     for (const JsonField& fields : document["exercises"].list()) {

@@ -41,8 +41,7 @@ emulator_lib = static_library(
   include_directories: root_include,
   dependencies: [boost_context_dep, fmt_dep, numerics_dep, threads_dep],
   gnu_symbol_visibility: 'hidden',
-  # One translation unit builds in a fraction of the time, and lets the checks inline.
-  override_options: ['unity=on', 'unity_size=100'],
+  override_options: ['optimization=3'],
 )
 
 emulator_dep = declare_dependency(

@@ -4,12 +4,12 @@
 #include <cmath>
 
 #include "common/numerics/formats.h"
+#include "common/numerics/layout_rules.h"
 #include "common/numerics/parallel.h"
 
 namespace stepgemm {
 namespace {
 
-constexpr int64_t kMultipleOfK = 16;
 constexpr int64_t kWordCodes = 4;
 
 float scale_for(float amax, bool power_of_two) {

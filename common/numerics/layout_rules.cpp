@@ -12,9 +12,6 @@
 namespace stepgemm {
 namespace {
 
-// TMA needs rows of a multiple of 16 bytes: 8 BF16 values in D, and 16 E4M3 values in A and B.
-constexpr int64_t kMultipleOfN = 8;
-constexpr int64_t kMultipleOfK = 16;
 // Kernels hold M, N and K in 32 bits, and round them up to whole tiles.
 constexpr int64_t kSizeLimit = (int64_t{1} << 31) - 1024;
 // A warpgroup multiplies this many rows by one B.

@@ -13,6 +13,10 @@
 
 namespace stepgemm {
 
+// TMA needs rows of a multiple of 16 bytes: 8 BF16 values in D, and 16 E4M3 values in A and B.
+constexpr int64_t kMultipleOfN = 8;
+constexpr int64_t kMultipleOfK = 16;
+
 // Extents and strides. It returns the message, for the caller to name the shape as it was written.
 std::optional<std::string> broken_shape_rule(const Shape& shape);
 

@@ -14,6 +14,7 @@ numerics_lib = static_library(
   cpp_args: ['-ffp-contract=off'],
   include_directories: root_include,
   dependencies: [fmt_dep, threads_dep],
+  override_options: ['optimization=3'],
 )
 
 numerics_dep = declare_dependency(

@@ -35,6 +35,7 @@ runtime_dep = declare_dependency(
     cpp_args: ['-DSTEPGEMM_TOOLKIT="@0@"'.format(cuda_target)],
     include_directories: root_include,
     dependencies: runtime_deps,
+    override_options: ['optimization=2'],
   ),
   include_directories: root_include,
   dependencies: [fmt_dep, threads_dep, numerics_dep, emulator_dep, sass_dep],

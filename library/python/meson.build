@@ -33,6 +33,7 @@ native_module = python.extension_module(
   ],
   dependencies: library_dep,
   include_directories: root_include,
+  override_options: ['optimization=2', 'unity=off'],
   limited_api: stable_abi,
   build_rpath: '$ORIGIN/../..',  # from its link in the tree below
   install: true,

@@ -38,7 +38,7 @@ configure() (
   local folder=$1 options=("${@:2}") settings log
   mapfile -t -O "${#options[@]}" options < <(cuda_options)
   settings=$(native_file && echo "$root ${options[*]}" && "$cxx" --version &&
-    cat "$root/scripts/packages/build.txt")
+    cat "$root/scripts/packages/build.txt" "$root/meson.build")
   lock "$folder"
   if [[ -f $folder/build.ninja && -f $folder/settings && $(<"$folder/settings") == "$settings" ]]; then
     return

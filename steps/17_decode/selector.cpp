@@ -8,7 +8,6 @@ namespace stepgemm {
 namespace {
 
 constexpr int kBlockN = 64;
-constexpr int kBlockK = 128;
 
 // A taller tile would leave the one consumer more promotion than the loads can hide.
 std::vector<int> heights(int64_t m) {
@@ -38,10 +37,10 @@ int stages(int block_m, int split, int64_t blocks) {
   constexpr int64_t kEnough = 8;
   const int warp_sums = block_m * kBlockN / kWarps * int{sizeof(float)};
   const int64_t inbox = split == 1 ? 0 : round_up(kWarps, split) * warp_sums;
-  const int64_t scales = round_up(block_m * int64_t{sizeof(float)}, kBlockK);
+  const int64_t scales = round_up(block_m * int64_t{sizeof(float)}, kScaleBlock);
   const auto fitting = [&](int64_t residents) {
     return (kSmBytes / residents - kOverheadBytes - inbox) /
-           ((block_m + kBlockN) * kBlockK + scales);
+           ((block_m + kBlockN) * kScaleBlock + scales);
   };
   const int64_t count = fitting(2 * blocks) >= kFewest ? fitting(2 * blocks) : fitting(blocks);
   return static_cast<int>(std::clamp(count, kFewest, kEnough));

@@ -9,7 +9,7 @@ namespace {
 constexpr int kBoxColumns = 32;
 
 // A thread holds its sums, one wgmma's result, and a scale for each register of that result.
-bool fits_registers(const Tiling& tiling) {
+bool fits_with_scales(const Tiling& tiling) {
   constexpr int kTallest = 128;
   constexpr int kMostValues = 192;
   return tiling.block_m <= kTallest && tiling.block_n / 2 + tiling.wgmma_n() <= kMostValues;
@@ -34,7 +34,7 @@ Shape as_one_group(const Shape& shape) {
 }
 
 // Step 9's model, with D's traffic: four bytes are read and written for each element.
-double microseconds(const Shape& shape, int sm_count, const Tiling& tiling) {
+double gradient_microseconds(const Shape& shape, int sm_count, const Tiling& tiling) {
   constexpr int kTimesBf16 = 2 * sizeof(float) / sizeof(uint16_t);
   // In a tile of two parts, ptxas moves some of the scales' work out from under the wgmmas.
   constexpr double kTwoParts = 1.1;
@@ -49,7 +49,7 @@ std::vector<Estimate> estimate_gradient(const Shape& given, int sm_count, const 
   const Shape shape = as_one_group(given);
   std::vector<Estimate> estimates;
   for (Tiling tiling : tilings(shape, pinned, {32, 64, 96, 128, 192})) {
-    if (!fits_registers(tiling)) continue;
+    if (!fits_with_scales(tiling)) continue;
     const int boxes = choices(pinned, "kStagingBoxes",
                               {std::clamp(tiling.block_n / kBoxColumns, 1, kStagingBoxes)})[0];
     // The boxes of one tile are spread over the whole of the next.
@@ -64,7 +64,7 @@ std::vector<Estimate> estimate_gradient(const Shape& given, int sm_count, const 
                             {"kClusterBlocks", blocks},
                             {"kStagingBoxes", boxes},
                             {"kSendInterval", interval}},
-                           microseconds(shape, sm_count, tiling)});
+                           gradient_microseconds(shape, sm_count, tiling)});
       if (is_pinned(pinned, "kN", kArgument) && is_pinned(pinned, "kK", kArgument)) {
         estimates.back().constants["kUnroll"] = kUnrollWithoutExtents;
       }

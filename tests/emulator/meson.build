@@ -8,7 +8,6 @@ test(
     'schedule_test.cpp',
     'tensor_core_test.cpp',
     dependencies: [gtest_dep, bench_dep],
-    override_options: ['optimization=0'],
   ),
   protocol: 'gtest',
   timeout: 900,

@@ -14,7 +14,6 @@ test(
     'gpu_test',
     gpu_tests,
     dependencies: [gtest_dep, cli_dep],
-    override_options: ['optimization=0'],
   ),
   protocol: 'gtest',
   timeout: 600,

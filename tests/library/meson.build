@@ -27,7 +27,6 @@ if have_cuda
       export_dynamic: true,
       include_directories: root_include,
       link_args: '-Wl,-soname,libcuda.so.1',
-      override_options: ['optimization=0'],
     ),
     protocol: 'gtest',
     timeout: 300,

@@ -15,7 +15,7 @@ namespace {
 using testing::Each;
 using testing::ElementsAre;
 
-constexpr Shape kRagged = {.m = 130, .n = 136, .k = 272};
+constexpr Shape kPartialBlocks = {.m = 130, .n = 136, .k = 272};
 
 RealMatrix matrix_of(int64_t rows, int64_t columns, float (*value)(int64_t row, int64_t column)) {
   return {rows, columns, [=](int64_t row, std::span<float> values) {
@@ -68,9 +68,9 @@ TEST(Quantize, PassesOnTheErrorOfAnyRow) {
 
 TEST(Quantize, EveryValueIsWithinHalfAStep) {
   for (const Recipe recipe : {Recipe::kPerTensor, Recipe::kBlock}) {
-    const Operands operands = test_operands(kRagged, recipe, DataKind::kScaled);
+    const Operands operands = test_operands(kPartialBlocks, recipe, DataKind::kScaled);
     for (const Side side : {Side::kA, Side::kB}) {
-      const RealMatrix real = test_matrix(kRagged, side, DataKind::kScaled, 0);
+      const RealMatrix real = test_matrix(kPartialBlocks, side, DataKind::kScaled, 0);
       const auto value = side == Side::kA ? a_value : b_value;
       const auto scale = side == Side::kA ? a_scale : b_scale;
       std::vector<float> values(real.columns);

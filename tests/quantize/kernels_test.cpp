@@ -16,8 +16,6 @@
 namespace stepgemm {
 namespace {
 
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
-
 // Each band of 128 rows has a trouble of its own, so that it also reaches whole blocks.
 std::vector<float> hard_input(const Cast& cast, Element type) {
   std::mt19937 random(1);
@@ -147,7 +145,7 @@ TEST_P(Quantize, ScalesSurviveEveryLayout) {
 TEST_P(Quantize, AScaleThatUe8m0CannotHoldComesBackAsNan) {
   const PackedLayout layout = {8, {1}};
   const Buffer groups = upload_all(*device_, layout.group_blocks);
-  const std::vector<float> given = {0x1p-127F, 0x1p127F, 0, -1, 3, 0x1p-128F, kInfinity, NAN};
+  const std::vector<float> given = {0x1p-127F, 0x1p127F, 0, -1, 3, 0x1p-128F, INFINITY, NAN};
   const Buffer scales = upload_all(*device_, given);
   const Buffer words = device_->allocate(given.size() * sizeof(uint32_t));
   device_->launch(plan_pack_scales(*device_, layout, groups.get(), scales.get(), words.get()));

@@ -6,7 +6,6 @@ test(
     'kernels_test.cpp',
     have_cuda ? ['cuda_fp8_test.cpp'] : [],
     dependencies: [gtest_dep, cli_dep, cudart_dep],
-    override_options: ['optimization=0'],
   ),
   protocol: 'gtest',
   timeout: 600,

@@ -10,7 +10,6 @@ test(
     runtime_tests,
     cpp_args: '-DGUEST_LIBRARY="@0@"'.format(guest.full_path()),
     dependencies: [gtest_dep, runtime_dep],
-    override_options: ['optimization=0'],
   ),
   depends: guest,
   protocol: 'gtest',

@@ -21,7 +21,7 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 constexpr Accumulation kPromoted = Accumulation::kPromoted;
-constexpr const char* kPairs = "18:kBlockM=128,kBlockN=128,kClusterBlocks=2";
+constexpr const char* kPaired = "18:kBlockM=128,kBlockN=128,kClusterBlocks=2";
 
 Operands operands_of(std::string_view shape) {
   return test_operands(find_step(18).arrange(parse_shape(shape)), Recipe::kGradient,
@@ -49,7 +49,7 @@ TEST(Gradient, BothChecksCountTheAdditions) {
   const auto device = open_emulator({.sm_count = 2});
   const Operands operands = operands_of("131x200x256:256,0,130");
   const DeviceGemm buffers(*device, operands);
-  launch(*device, buffers, kPairs, 2);
+  launch(*device, buffers, kPaired, 2);
   for (const int claimed : {1, 2, 3}) {
     const CheckResult on_cpu =
         check_on_cpu(operands, kPromoted, buffers.download_output(), claimed);
@@ -65,7 +65,7 @@ TEST(Gradient, TheCheckSeesADThatWasOverwritten) {
   const Operands operands = operands_of("131x200x256:256");
   const DeviceGemm buffers(*device, operands);
   device->fill(buffers.gemm().d, 0, output_bytes(operands.shape, operands.recipe));
-  launch(*device, buffers, kPairs, 1);
+  launch(*device, buffers, kPaired, 1);
   // All but the elements that began as zero.
   constexpr int kElements = 131 * 200;
   EXPECT_EQ(check_output(*device, operands, buffers, kPromoted).wrong_elements,
@@ -79,7 +79,7 @@ TEST(Gradient, AnEmptyGroupKeepsItsBitsBesideANan) {
   operands.b.front() = kE4m3Nan;
   const DeviceGemm buffers(*device, operands);
   const std::vector<uint16_t> before = buffers.download_output();
-  launch(*device, buffers, kPairs, 1);
+  launch(*device, buffers, kPaired, 1);
   const std::vector<uint16_t> after = buffers.download_output();
   EXPECT_TRUE(check_output(*device, operands, buffers, kPromoted).passed());
   const size_t half = before.size() / 2;
@@ -96,7 +96,7 @@ TEST(Gradient, AnEmptyGroupKeepsItsSubnormals) {
     std::vector<uint16_t> subnormals(halves);
     for (size_t i = 0; i < halves; i += 2) subnormals[i] = kLowerHalf;
     device->upload(buffers.gemm().d + halves, subnormals.data(), halves * sizeof(uint16_t));
-    launch(*device, buffers, kPairs, 1);
+    launch(*device, buffers, kPaired, 1);
     const std::vector<uint16_t> after = buffers.download_output();
     EXPECT_TRUE(std::ranges::equal(std::span(after).last(halves), subnormals)) << shape;
   }
@@ -105,7 +105,7 @@ TEST(Gradient, AnEmptyGroupKeepsItsSubnormals) {
 TEST(Gradient, RandomGroupsPassInAnyOrderOfWarps) {
   constexpr int kRounds = 6;
   for (const std::string name :
-       {kPairs, "18:kBlockM=128,kBlockN=192,kClusterBlocks=1,kSendInterval=0",
+       {kPaired, "18:kBlockM=128,kBlockN=192,kClusterBlocks=1,kSendInterval=0",
         "18:kBlockM=64,kBlockN=128,kClusterBlocks=2,kStagingBoxes=1,kPrefetchD=1"}) {
     const Contender contender = parse_contender(name);
     for (int seed = 1; seed <= kRounds; ++seed) {

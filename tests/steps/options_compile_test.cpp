@@ -12,7 +12,7 @@
 namespace stepgemm {
 namespace {
 
-constexpr int kSms = 132;
+constexpr int kCardSms = 132;
 constexpr GemmOptions kNoExtents = {.compile_n = false, .compile_k = false};
 
 void expect_no_warnings(std::string_view name, const std::vector<GemmOptions>& all_options) {
@@ -26,10 +26,10 @@ void expect_no_warnings(std::string_view name, const std::vector<GemmOptions>& a
   };
   parallel_for(std::ssize(all_options), [&](int64_t index) {
     const GemmOptions& options = all_options[index];
-    const std::vector<Estimate> offers = step.selector(shape, kSms, option_constants(options));
+    const std::vector<Estimate> offers = step.selector(shape, kCardSms, option_constants(options));
     KernelSource source = library_source(step, shape);
     source.constants.merge(std::ranges::max(offers, {}, size).constants);
-    const auto device = open_planning_device(kSms);
+    const auto device = open_planning_device(kCardSms);
     const Launch launch = step.plan(*device, {.shape = shape, .options = options}, source);
     EXPECT_EQ(planned_cubin(launch).warnings, "")
         << fmt::format("{} {} {}", name, source.constants, option_constants(options));

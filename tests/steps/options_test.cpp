@@ -20,7 +20,7 @@ namespace {
 
 using Bytes = std::vector<uint8_t>;
 // The elements of D's valid rows. A BF16 is widened to the float that it stands for.
-using Bits = std::vector<uint32_t>;
+using Words = std::vector<uint32_t>;
 
 constexpr int kSms = 4;             // so that a block has several tiles
 constexpr uint8_t kNan = 0xFF;      // in E4M3, BF16 and FP32 alike
@@ -74,14 +74,14 @@ Bytes bias_bytes(int64_t count, Element type) {
   return type == Element::kFp32 ? bytes_of(wide) : bytes_of(narrow);
 }
 
-Bits rounded(Bits bits) {
+Words rounded(Words bits) {
   for (uint32_t& value : bits) {
     value = std::bit_cast<uint32_t>(bf16_to_float(float_to_bf16(std::bit_cast<float>(value))));
   }
   return bits;
 }
 
-Bits with_bias(Bits bits, const Shape& shape, Element type) {
+Words with_bias(Words bits, const Shape& shape, Element type) {
   auto value = bits.begin();
   int64_t first = 0;
   for (const Segment& group : segments(shape)) {
@@ -167,10 +167,10 @@ class Call {
   [[nodiscard]] const std::string& kernel() const { return kernel_; }
 
   // Also expects that nothing else was written, but for contiguous groups' padding.
-  [[nodiscard]] Bits result() const {
+  [[nodiscard]] Words result() const {
     const Shape& shape = gemm_.shape;
     Bytes rest = d_;
-    Bits bits;
+    Words bits;
     for (const Segment& group : segments(shape)) {
       const int64_t writable = shape.layout == Layout::kContiguous ? group.room : group.rows;
       for (int64_t i = 0; i < writable * shape.n; ++i) {
@@ -285,7 +285,7 @@ TEST_P(WithOptions, OneKernelServesAnyExtentsThatAreNotCompiledIn) {
 }
 
 TEST_P(WithOutput, Fp32IsTheSumBeforeRoundingAndABiasIsAddedToIt) {
-  const Bits sums = call({.options = {.fp32_output = true}, .has_gaps = true}).result();
+  const Words sums = call({.options = {.fp32_output = true}, .has_gaps = true}).result();
   EXPECT_EQ(rounded(sums), call().result());
   EXPECT_NE(rounded(sums), sums);
 
@@ -307,7 +307,7 @@ TEST_P(WithCounts, EveryGroupIsFullWithoutThem) {
 
 TEST_P(WithLoadedRows, MoreThanTheShapeNeedsChangeNothing) {
   use(operands_.shape.groups.empty() ? "5x200x144" : "5x200x144:5,0,2");
-  const Bits needed = call().result();
+  const Words needed = call().result();
   contender_.pin("kLoadedRows=32");
   EXPECT_EQ(call().result(), needed);
   use(subject().shape);
@@ -317,7 +317,7 @@ TEST_P(WithLoadedRows, MoreThanTheShapeNeedsChangeNothing) {
 // The library's batch-invariant mode chooses between these two by M.
 TEST_P(WithOneRange, DecodeHasTheBitsOfOverlap) {
   const Request fp32 = {.options = {.fp32_output = true}};
-  const Bits overlap = call(fp32).result();
+  const Words overlap = call(fp32).result();
   contender_ = parse_contender("17:kSplit=1");
   EXPECT_EQ(call(fp32).result(), overlap);
 }

@@ -12,6 +12,7 @@
 #include "cli/outcome.h"
 #include "common/files/shapes.h"
 #include "common/numerics/digest.h"
+#include "common/numerics/layout_rules.h"
 #include "common/numerics/parallel.h"
 #include "common/runtime/emulator_device.h"
 #include "steps/09_jit/launch.h"
@@ -25,13 +26,11 @@ using testing::HasSubstr;
 
 constexpr int kMostSms = 132;
 constexpr int64_t kLargestExtent = (int64_t{1} << 31) - 1025;
-constexpr int64_t kMultipleOfN = 8;
-constexpr int64_t kMultipleOfK = 16;
 
 // The constants among which a selector chooses. It derives the others from them.
 constexpr std::array kChosen = {"kBlockM", "kBlockN", "kClusterBlocks", "kSplit"};
 
-struct Request {
+struct Selection {
   Shape shape;
   int sms = 0;
 
@@ -41,7 +40,7 @@ struct Request {
 };
 
 // Every power of two is about as likely as any other, so tiny extents are as common as huge ones.
-std::vector<Request> random_requests(int64_t least = 1, int64_t most = kLargestExtent) {
+std::vector<Selection> random_requests(int64_t least = 1, int64_t most = kLargestExtent) {
   constexpr int kRequests = 500;
   std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): the same in every run
   const auto between = [&](int64_t low, int64_t high) {
@@ -52,7 +51,7 @@ std::vector<Request> random_requests(int64_t least = 1, int64_t most = kLargestE
     const int64_t value = between(least, std::min(least << doublings, most));
     return std::max(value / multiple * multiple, multiple);
   };
-  std::vector<Request> requests;
+  std::vector<Selection> requests;
   for (int index = 0; index < kRequests; ++index) {
     requests.push_back(
         {{extent(1), extent(kMultipleOfN), extent(kMultipleOfK)}, 1 + index % kMostSms});
@@ -139,7 +138,7 @@ std::string report(const Constants& constants, const Outcome& outcome) {
 using Selectors = testing::TestWithParam<const Step*>;
 
 TEST_P(Selectors, OfferSomethingForEveryShape) {
-  for (const Request& request : random_requests()) {
+  for (const Selection& request : random_requests()) {
     SCOPED_TRACE(request.text());
     const std::vector<Estimate> offers = GetParam()->selector(request.shape, request.sms, {});
     ASSERT_FALSE(offers.empty());
@@ -154,7 +153,7 @@ TEST_P(Selectors, KeepEachPinOfTheirOwnOffers) {
   const Selector selector = GetParam()->selector;
   const std::vector<Constants> sample = sample_offers(*GetParam());
   size_t turn = 0;
-  for (const Request& request : random_requests()) {
+  for (const Selection& request : random_requests()) {
     for (const auto& [name, value] : sample[turn++ % sample.size()]) {
       KernelSource source = {.file = {}, .constants = {{name, value}}};
       specialize(source, request.shape, request.sms, selector);
@@ -168,7 +167,7 @@ TEST_P(Selectors, PlanAroundAnyPinOrSayWhyNot) {
   const Values chosen = chosen_values(sample_offers(*GetParam()).front());
   const std::array<int64_t, 12> values = {-64, 0, 1, 2, 3, 24, 64, 192, 256, 1024, 1025, 1LL << 32};
   size_t turn = 0;
-  for (const Request& request : random_requests()) {
+  for (const Selection& request : random_requests()) {
     const int64_t value = values[turn++ % values.size()];
     for (const auto& [name, offered] : chosen) {
       SCOPED_TRACE(fmt::format("{}={}, {}", name, value, request.text()));
@@ -221,7 +220,7 @@ TEST(Decode, MaySplitAShortKSoThatSomeBlocksHaveNone) {
 // With a short K and an N of 100,000 or more, the cost models expect persistent blocks to win.
 TEST(SelectStep, TakesTheDecodeStepForOneRow) {
   constexpr int64_t kWidest = 65536;
-  for (Request request : random_requests(1, kWidest)) {
+  for (Selection request : random_requests(1, kWidest)) {
     request.shape.m = 1;
     EXPECT_EQ(select_step(request.shape, request.sms).name, "decode") << request.text();
   }
@@ -229,7 +228,7 @@ TEST(SelectStep, TakesTheDecodeStepForOneRow) {
 
 TEST(SelectStep, TakesTheOverlapStepForLargeShapes) {
   constexpr int64_t kLarge = 2048;
-  for (const Request& request : random_requests(kLarge)) {
+  for (const Selection& request : random_requests(kLarge)) {
     EXPECT_EQ(select_step(request.shape, request.sms).name, "overlap") << request.text();
   }
 }
