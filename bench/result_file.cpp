@@ -9,9 +9,9 @@
 #include <ctime>
 
 #include "bench/card.h"
-#include "common/emulator/subprocess.h"
 #include "common/files/output_file.h"
 #include "common/files/shapes.h"
+#include "common/process.h"
 #include "common/runtime/source.h"
 #include "common/text.h"
 
@@ -20,8 +20,8 @@ namespace {
 
 // The last line that a program prints, because its warnings come before. Empty if it fails.
 std::string answer_of(const std::vector<std::string>& command) {
-  const emulator::ProcessResult result = emulator::run_process(command);
-  return std::string(result.succeeded ? split(trim(result.output), '\n').back() : "");
+  const ProcessResult result = run_process(command);
+  return std::string(result.succeeded() ? split(trim(result.output), '\n').back() : "");
 }
 
 // The CUDA runtime knows neither the driver's own version nor the power limit.

@@ -5,9 +5,9 @@
 
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "common/emulator/subprocess.h"
 #include "common/errors.h"
 #include "common/files/mapped_file.h"
+#include "common/process.h"
 #include "common/runtime/source.h"
 #include "steps/20_quantize/launch.h"
 #include "steps/step.h"
@@ -30,7 +30,7 @@ void print_diff(const fs::path& before, const fs::path& after) {
   std::vector<std::string> words = {"diff",    "-u",         "--label",       label(before),
                                     "--label", label(after), before.string(), after.string()};
   if (isatty(STDOUT_FILENO) != 0) words.emplace_back("--color=always");
-  const emulator::ProcessResult result = emulator::run_process(words);
+  const ProcessResult result = run_process(words);
   if (!result.started) throw InputError("cannot run `diff`: install the package diffutils");
   // Its exit code is not 0 if the files differ, so only its words tell of trouble.
   if (result.output.starts_with("diff: ")) throw InputError(result.output);

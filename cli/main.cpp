@@ -74,6 +74,7 @@ ExitCode run(std::span<const char* const> words) {
 int main(int argc, char** argv) {
   using namespace stepgemm;
   make_failed_writes_errors();
+  std::signal(SIGCHLD, SIG_DFL);  // If the parent ignored it, no child would leave its status.
   const ExitCode code = run({argv, argv + argc});
   // A stream remembers that a write has failed, whoever made it.
   std::fflush(stdout);

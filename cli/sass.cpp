@@ -6,10 +6,10 @@
 #include "bench/quantize/request.h"
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "common/emulator/subprocess.h"
 #include "common/errors.h"
 #include "common/files/mapped_file.h"
 #include "common/files/output_file.h"
+#include "common/process.h"
 #include "common/runtime/cache.h"
 #include "common/runtime/cubin_patch.h"
 #include "common/runtime/files.h"
@@ -91,12 +91,12 @@ std::string run_nvdisasm(const Subject& subject, const std::string& option) {
   const std::string program = given != nullptr && *given != '\0' ? given : "nvdisasm";
   const fs::path file = cached_file(
       subject.cubin, ".cubin", [&](const fs::path& path) { try_write_file(path, subject.cubin); });
-  const auto result = emulator::run_process({program, "--print-code", option, file});
+  const auto result = run_process({program, "--print-code", option, file});
   if (!result.started) {
     throw InputError(fmt::format(
         "cannot run {}: use ./run.sh sass, which fetches it, or set STEPGEMM_NVDISASM", program));
   }
-  if (!result.succeeded) {
+  if (!result.succeeded()) {
     throw InputError(
         fmt::format("nvdisasm cannot read {}: {}", subject.title, trim(result.output)));
   }

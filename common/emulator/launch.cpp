@@ -19,8 +19,8 @@
 #include "common/emulator/printing.h"
 #include "common/emulator/scheduler.h"
 #include "common/emulator/signals.h"
-#include "common/emulator/subprocess.h"
 #include "common/numerics/parallel.h"
+#include "common/process.h"
 
 namespace emulator {
 namespace {
@@ -200,7 +200,7 @@ void run_launch(const Program& program, const Launch& launch, const GlobalMemory
   grid.dependent = launch.dependent;
   grid.constant_inputs = launch.constant_inputs;
   grid.schedule = options.schedule;
-  grid.is_debugged = is_debugged();
+  grid.is_debugged = stepgemm::is_debugged();
   grid.patience_seconds = grid.is_debugged ? HUGE_VAL : options.patience_seconds;
   grid.counters = options.counters;
   if (!grid.dependent && grid.counters == nullptr) grid.freely_readable = inputs_of(grid.buffers);

@@ -1,6 +1,7 @@
 emulator_lib = static_library(
   'emulator',
   files(
+    '../process.cpp',
     '../tokens.cpp',
     'clock.cpp',
     'deadlock.cpp',
@@ -27,7 +28,6 @@ emulator_lib = static_library(
     'scheduler.cpp',
     'shared_memory.cpp',
     'signals.cpp',
-    'subprocess.cpp',
     'tensor_core.cpp',
     'tensor_map.cpp',
     'tma.cpp',

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "common/emulator/from_cpp/native_program.h"
-#include "common/emulator/subprocess.h"
 #include "common/errors.h"
+#include "common/process.h"
 #include "common/runtime/cache.h"
 #include "common/runtime/files.h"
 #include "common/runtime/module.h"
@@ -29,8 +29,7 @@ constexpr std::string_view kPreamble = "#include \"common/emulator/from_cpp/cuda
 bool is_recent_gcc(const std::string& program) {
   constexpr std::string_view kDefinition = "#define __GNUC__ ";
   constexpr int kDecimal = 10;
-  const std::string macros =
-      emulator::run_process({program, "-x", "c++", "-E", "-dM", "/dev/null"}).output;
+  const std::string macros = run_process({program, "-x", "c++", "-E", "-dM", "/dev/null"}).output;
   const size_t at = macros.find(kDefinition);
   return at != std::string::npos &&
          std::strtol(&macros[at + kDefinition.size()], nullptr, kDecimal) >= kOldestGcc;
@@ -42,8 +41,7 @@ HostCompiler find_compiler() {
     programs = {given};
   }
   for (const std::string& program : programs) {
-    if (is_recent_gcc(program))
-      return {program, emulator::run_process({program, "--version"}).output};
+    if (is_recent_gcc(program)) return {program, run_process({program, "--version"}).output};
   }
   throw InputError(fmt::format(
       "the emulator needs GCC {} or later, and did not find it as {}: install g++, or set "
@@ -61,7 +59,7 @@ Words compiler_options() {
       // Given version 5, addr2line 2.40 can name the wrong file.
       "-gdwarf-4",
       // More would merge the lines that faults name, and hide variables from gdb.
-      emulator::is_debugged() ? "-O0" : "-O1", "-fstack-reuse=none",
+      is_debugged() ? "-O0" : "-O1", "-fstack-reuse=none",
       // As on the card: only fmaf is fused, integers wrap, and any cast is allowed.
       "-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing",
       // A variable without an initializer has the same bits on every run, and they give it away.
@@ -138,11 +136,11 @@ class Build {
     constexpr size_t kEnoughBytes = size_t{4} << 20;  // more than it writes for any kernel
     const std::string& compiler = host_compiler().program;
     arguments.insert(arguments.begin(), {compiler, "-o", output});
-    const emulator::ProcessResult result = emulator::run_process(arguments);
+    const ProcessResult result = run_process(arguments);
     if (!result.started) throw InputError("the emulator cannot run " + compiler);
     messages_ += result.output;
     std::error_code error;
-    if (result.succeeded && fs::exists(output, error)) return;
+    if (result.succeeded() && fs::exists(output, error)) return;
     if (try_write_file(beside("room"), std::string(kEnoughBytes, ' '))) refuse(messages_);
     fs::remove(output, error);
   }

@@ -1,4 +1,4 @@
-runtime_tests = files('cache_test.cpp', 'gpu_probe_test.cpp', 'guest_test.cpp', 'source_test.cpp')
+runtime_tests = files('cache_test.cpp', 'gpu_probe_test.cpp', 'guest_test.cpp', 'process_test.cpp', 'source_test.cpp')
 if have_cuda
   runtime_tests += files('gpu_device_test.cpp', 'nvrtc_test.cpp')
 endif

@@ -12,8 +12,8 @@
 #include "common/emulator/from_cpp/instructions.h"
 #include "common/emulator/from_cpp/storage_names.h"
 #include "common/emulator/machine.h"
-#include "common/emulator/subprocess.h"
 #include "common/errors.h"
+#include "common/process.h"
 
 namespace emulator {
 namespace {
@@ -92,9 +92,9 @@ std::vector<std::string> NativeProgram::source_lines(Site site) const {
   // A site is a return address, which already belongs to the next instruction.
   const std::string offset =
       fmt::format("{:#x}", reinterpret_cast<uintptr_t>(site) - image_.begin - 1);
-  const ProcessResult frames = run_process({"addr2line", "--inlines", "-e", file_, offset});
+  const auto frames = stepgemm::run_process({"addr2line", "--inlines", "-e", file_, offset});
   std::vector<std::string> lines;
-  std::istringstream output(frames.succeeded ? frames.output : "");
+  std::istringstream output(frames.succeeded() ? frames.output : "");
   for (std::string frame; std::getline(output, frame);) {
     const size_t colon = frame.rfind(':');
     int number = 0;

@@ -7,7 +7,7 @@
 #include <sstream>
 #include <vector>
 
-#include "common/emulator/subprocess.h"
+#include "common/process.h"
 
 namespace emulator {
 namespace {
@@ -116,8 +116,8 @@ class DebugInfo {
 }  // namespace
 
 std::optional<std::string> member_at(const std::filesystem::path& library, uint32_t offset) {
-  const ProcessResult dump = run_process({"readelf", "--debug-dump=info", library});
-  const DebugInfo info(dump.succeeded ? dump.output : "");
+  const auto dump = stepgemm::run_process({"readelf", "--debug-dump=info", library});
+  const DebugInfo info(dump.succeeded() ? dump.output : "");
   try {
     const Entry* storage = info.storage();
     return storage == nullptr ? std::nullopt : info.path(*storage, offset);
