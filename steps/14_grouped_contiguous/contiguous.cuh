@@ -55,13 +55,11 @@ struct ContiguousLayout {
   }
 };
 
-template <Tiling kTiling, typename Shape,
-          typename Base = Queued<kTiling, Shape,
-                                 ContiguousLayout<Shape::kColumns, kTiling.block_m, kTiling.block_n,
-                                                  kTiling.band_tiles>>>
-struct Contiguous : Base {
-  // Stores a warp's sums, of which `rows` rows need a result.
+// The main loop's policy.
+template <Tiling kTiling, typename Shape>
+struct Contiguous : Queued<kTiling, Shape, ContiguousLayout> {
+  // Stores a warp's sums, of which `rows` rows need a result. The others are only padding.
   static __device__ void store(auto& staging, const float* sum, auto d, Tile at, int rows) {
-    Base::store_if(rows > 0, staging, sum, d, at);
+    Contiguous::store_if(rows > 0, staging, sum, d, at);
   }
 };

@@ -19,15 +19,10 @@ constexpr int kStagingColumns = 128;
 constexpr RegisterBudget kBudget = kBlockM <= 2 * kWgmmaM ? kTwoConsumers : kThreeConsumers;
 constexpr int kProducerRegisters = kBudget.producer;
 constexpr int kConsumerRegisters = kBudget.consumer;
+constexpr RegisterBudget kTrade = {kProducerRegisters, kConsumerRegisters};
 constexpr int kUnroll = 4;
 constexpr int kConsumerUnroll = kBlockM <= 2 * kWgmmaM ? kUnroll : 1;  // 3 consumers would spill
-constexpr Tiling kTiling = {kBlockM,
-                            kBlockN,
-                            kStages,
-                            kBandTiles,
-                            kClusterBlocks,
-                            kUnroll,
-                            {kProducerRegisters, kConsumerRegisters}};
+constexpr Tiling kTiling = {kBlockM, kBlockN, kStages, kBandTiles, kClusterBlocks, kUnroll, kTrade};
 
 using Recipe = BlockScales<kTiling, kN, kConsumerUnroll>;
 using Shape = Extents<kM, kN, kK, Recipe::kBlockK>;

@@ -4,6 +4,8 @@
 //   Layout     which tile comes next, and where its operands are    dense.cuh, contiguous.cuh
 //   Recipe     what else a stage holds, and the arithmetic over K   block_scales.cuh
 //   Epilogue   what happens to a finished sum                       store.cuh
+//
+// docs/adding-a-step.md lists what each of them must have.
 #pragma once
 
 #include "steps/03_wgmma/layout.cuh"
@@ -127,8 +129,8 @@ class MainLoop {
       // The producer. Registers are traded by whole warpgroups, but few of its threads have work.
       ptx::setmaxnreg_dec<kTiling.registers.producer>();
       if constexpr (Recipe::kHelpers > 0) {
-        if (warp == kConsumerWarps + 1 && lane < Recipe::kHelpers)
-          recipe.help(shared, layout, lane);
+        const bool helps = warp == kConsumerWarps + 1 && lane < Recipe::kHelpers;
+        if (helps) recipe.help(shared, layout, lane);
       }
       if (warp == kConsumerWarps + 2 && lane == 0) layout.look_ahead(shared.queue);
       if (warp == kConsumerWarps && ptx::elect_one()) produce(shared, a_map, b_map, layout, recipe);

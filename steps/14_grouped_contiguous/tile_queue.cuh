@@ -48,7 +48,7 @@ struct TileQueue {
   }
 };
 
-// Takes the place of a TileScheduler in the threads that load and multiply.
+// Reads the queue in a whole kernel like step 13's, in the place of its TileScheduler.
 class TileReader {
  public:
   __device__ explicit TileReader(TileQueue& queue) : queue_(queue) {}
@@ -90,7 +90,7 @@ __device__ void schedule(TileQueue& queue, Extent<kN> n, Layout layout) {
 }
 
 // What the layouts with groups of rows have in common. `Tiles` numbers their tiles.
-template <Tiling kTiling, typename Shape, typename Tiles>
+template <Tiling kTiling, typename Shape, template <int, int, int, int> typename Tiles>
 struct Queued {
   static constexpr bool kHasPadding = true;
   using Queue = TileQueue;
@@ -103,15 +103,17 @@ struct Queued {
   __device__ void init(TileQueue& queue, int reading_threads) const { queue.init(reading_threads); }
 
   __device__ void look_ahead(TileQueue& queue) const {
-    schedule<kTiling.cluster_blocks>(queue, shape.n,
-                                     Tiles{group_table, groups, shape.m, {shape.n}});
+    using Numbering = Tiles<Shape::kColumns, kTiling.block_m, kTiling.block_n, kTiling.band_tiles>;
+    const Numbering tiles = {group_table, groups, shape.m, {shape.n}};
+    schedule<kTiling.cluster_blocks>(queue, shape.n, tiles);
   }
 
   // False when the block has had its last job.
   __device__ bool next(TileQueue& queue, Job& job) {
     const GroupTile tile = queue.read(position++);
-    job = {tile, tile.group,       tile.rows,    tile.b_row, tile.peer_b_row,
-           0,    shape.k_blocks(), {0, tile.row}};
+    job = {tile, tile.group, tile.rows, tile.b_row, tile.peer_b_row};
+    job.k_blocks = shape.k_blocks();
+    job.a_scales = {0, tile.row};
     return tile.rows != TileQueue::kEnd;
   }
 

@@ -67,21 +67,19 @@ __device__ void store_rows(const StagingTile<kColumns>& staging, Output d, int r
   __syncwarp();  // the next stmatrix overwrites what other lanes have read
 }
 
-template <Tiling kTiling, typename Shape,
-          typename Base = Queued<
-              kTiling, Shape,
-              MaskedLayout<Shape::kColumns, kTiling.block_m, kTiling.block_n, kTiling.band_tiles>>>
-struct Masked : Base {
+// The main loop's policy.
+template <Tiling kTiling, typename Shape>
+struct Masked : Queued<kTiling, Shape, MaskedLayout> {
   // Each group has its own matrix of scales, so that a box begins on 16 bytes for any m.
   __device__ bool next(TileQueue& queue, Job& job) {
-    const bool has_job = Base::next(queue, job);
+    const bool has_job = Masked::Queued::next(queue, job);
     job.a_scales = {job.group * job.k_blocks, job.row - job.group * this->shape.m};
     return has_job;
   }
 
   // Stores exactly the first `rows` rows of a warp's sums.
   static __device__ void store(auto& staging, const float* sum, auto d, Tile at, int rows) {
-    const auto& staged = Base::store_if(rows >= kWarpRows, staging, sum, d, at);
+    const auto& staged = Masked::store_if(rows >= kWarpRows, staging, sum, d, at);
     if (rows > 0 && rows < kWarpRows) store_rows(staged, d, at.row, at.column, rows);
   }
 };

@@ -60,6 +60,7 @@ class KGroupScheduler {
   uint32_t number_ = blockIdx.x;  // counted from the group's first tile
 };
 
+// The main loop's policy. As in step 13, each thread works out its tiles for itself.
 template <Tiling kTiling, typename Shape>
 class KGroups {
  public:
@@ -77,8 +78,11 @@ class KGroups {
     ptx::griddepcontrol_wait();
     GroupTile tile;
     if (!scheduler_.next(tile)) return false;
-    job = {tile,        tile.group,         kTiling.block_m, tile.column,
-           tile.column, tile.first_k_block, tile.k_blocks,   {tile.first_k_block, tile.row}};
+    job = {tile, tile.group, kTiling.block_m};
+    job.b_row = job.peer_b_row = tile.column;
+    job.first_k_block = tile.first_k_block;
+    job.k_blocks = tile.k_blocks;
+    job.a_scales = {tile.first_k_block, tile.row};
     return true;
   }
 

@@ -20,14 +20,9 @@ constexpr int kPrefetchD = 0;     // 1 asks L2 for a tile of D before the sums a
 
 constexpr int kProducerRegisters = kTwoConsumers.producer;
 constexpr int kConsumerRegisters = kTwoConsumers.consumer;
+constexpr RegisterBudget kTrade = {kProducerRegisters, kConsumerRegisters};
 constexpr int kUnroll = 8;
-constexpr Tiling kTiling = {kBlockM,
-                            kBlockN,
-                            kStages,
-                            kBandTiles,
-                            kClusterBlocks,
-                            kUnroll,
-                            {kProducerRegisters, kConsumerRegisters}};
+constexpr Tiling kTiling = {kBlockM, kBlockN, kStages, kBandTiles, kClusterBlocks, kUnroll, kTrade};
 
 using Recipe = TokenScales<kTiling>;
 using Shape = Extents<kM, kN, kK, Recipe::kBlockK>;

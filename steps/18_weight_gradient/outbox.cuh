@@ -1,5 +1,4 @@
-// The way out for a warp's FP32 sums: they wait in shared memory, and TMA adds them to D box by
-// box.
+// The way out for a warp's FP32 sums: they wait in shared memory, and TMA adds them to D in boxes.
 #pragma once
 
 #include "steps/18_weight_gradient/k_groups.cuh"

@@ -21,14 +21,9 @@ constexpr int kLateStore = 1;     // 1: the last of several rounds is stored und
 constexpr RegisterBudget kBudget = kBlockM <= 2 * kWgmmaM ? kTwoConsumers : kThreeConsumers;
 constexpr int kProducerRegisters = kBudget.producer;
 constexpr int kConsumerRegisters = kBudget.consumer;
+constexpr RegisterBudget kTrade = {kProducerRegisters, kConsumerRegisters};
 constexpr int kUnroll = 4;
-constexpr Tiling kTiling = {kBlockM,
-                            kBlockN,
-                            kStages,
-                            kBandTiles,
-                            kClusterBlocks,
-                            kUnroll,
-                            {kProducerRegisters, kConsumerRegisters}};
+constexpr Tiling kTiling = {kBlockM, kBlockN, kStages, kBandTiles, kClusterBlocks, kUnroll, kTrade};
 
 using Recipe = Bf16<kTiling, kLoadedRows, kStagingColumns, kLateStore != 0>;
 using Shape = Extents<kM, kN, kK, Recipe::kBlockK>;
