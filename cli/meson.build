@@ -12,6 +12,7 @@ cli_sources = files(
   'exercise/choice.cpp',
   'exercise/exercise.cpp',
   'exercise/handout.cpp',
+  'exercise/task_file.cpp',
   'exercise/workspace.cpp',
   'facts/encodings.cpp',
   'facts/facts.cpp',

@@ -61,10 +61,11 @@ Run read_run(const JsonField& fields) {
 
 // `exercise` comes with the fields that its step decides.
 Exercise read_exercise(Exercise exercise, const JsonField& fields, const JsonField& usual_runs) {
-  fields.allow_only({"name", "kind", "title", "task", "hints", "explanation", "fails_with", "setup",
-                     "edits", "runs", "chosen", "timed"});
+  fields.allow_only({"name", "edition", "kind", "title", "task", "hints", "explanation",
+                     "fails_with", "setup", "edits", "runs", "chosen", "timed"});
   const std::string usual_file = exercise.source.filename();
   exercise.name = fmt::format("{:02}-{}", exercise.step, fields["name"].text());
+  exercise.edition = fields["edition"].whole<int>(1, 1);
   exercise.kind = fields["kind"].text();
   exercise.title = fields["title"].text();
   exercise.task = fields["task"].text();

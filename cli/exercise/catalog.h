@@ -41,6 +41,7 @@ struct Run {
 
 struct Exercise {
   std::string name;  // "05-ring"
+  int edition = 1;   // rises when the hints or the solution no longer fit earlier handouts
   int step = 0;
   std::string step_folder;       // "05_pipeline"
   std::filesystem::path source;  // the step's kernel.cu, or the file that patches its base

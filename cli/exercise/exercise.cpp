@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/exercise/check.h"
 #include "cli/exercise/choice.h"
+#include "cli/exercise/task_file.h"
 #include "common/errors.h"
 #include "common/runtime/files.h"
 #include "common/runtime/source.h"
@@ -98,7 +99,13 @@ class Session {
   [[nodiscard]] const char* status_name(const Exercise& exercise) const {
     return kStatusNames.at(static_cast<size_t>(workspace_.status(exercise)));
   }
+  [[nodiscard]] std::vector<std::string> edited_files(const Exercise& exercise) const {
+    return files_of_earlier_edition(exercise, workspace_.folder_of(exercise))
+        .value_or(exercise.edited_files());
+  }
   [[nodiscard]] std::string files_to_edit(const Exercise& exercise) const;
+  // Says so, and returns true, if the learner's files are not those that are handed out today.
+  bool note_earlier_edition(const Exercise& exercise) const;
   // Says how to go on with an unsolved exercise.
   void advise(const Exercise& exercise) const;
   // And with the course.
@@ -111,7 +118,7 @@ class Session {
 
 std::string Session::files_to_edit(const Exercise& exercise) const {
   std::vector<std::string> paths;
-  for (const std::string& name : exercise.edited_files()) {
+  for (const std::string& name : edited_files(exercise)) {
     const fs::path path = workspace_.folder_of(exercise) / name;
     // While a gap is open, the emulator may blame a line that is right. So the gap is named too.
     const std::string text = try_read_file(path).value_or("");
@@ -120,6 +127,22 @@ std::string Session::files_to_edit(const Exercise& exercise) const {
     paths.push_back(path.string() + (above == text ? "" : gap));
   }
   return fmt::format("{}", fmt::join(paths, "\n            "));
+}
+
+bool Session::note_earlier_edition(const Exercise& exercise) const {
+  const fs::path folder = workspace_.folder_of(exercise);
+  if (!files_of_earlier_edition(exercise, folder)) return false;
+  fs::path spare = folder;
+  while (fs::exists(fs::symlink_status(spare))) spare += ".old";
+  fmt::print(
+      "{}\n  mv {} {}\n  {}\n\n",
+      wrapped(fmt::format(
+          "Your files are an earlier edition of {}. You can still solve and check them, and their "
+          "task is in their {}. But the hints and the solution are for today's files, in which "
+          "names and lines differ. To start afresh with those, and keep your work:",
+          exercise.name, kTaskFile)),
+      shell_word(folder), shell_word(spare), command("start", exercise));
+  return true;
 }
 
 void Session::advise(const Exercise& exercise) const {
@@ -166,6 +189,7 @@ void Session::list_as_json(Candidates exercises) const {
   for (const Exercise* exercise : exercises) {
     const Progress progress = workspace_.progress(*exercise);
     Json& row = rows.emplace_back(summary(*exercise));
+    row["edit"] = edited_files(*exercise);
     row["folder"] = fs::absolute(workspace_.folder_of(*exercise)).lexically_normal().string();
     row["status"] = status_name(*exercise);
     row["hints"] = exercise->hints.size();
@@ -178,11 +202,15 @@ void Session::list_as_json(Candidates exercises) const {
 void Session::start(Candidates candidates) {
   const Exercise* unsolved = to_start(candidates, workspace_);
   const Exercise& exercise = unsolved != nullptr ? *unsolved : in_work(candidates, workspace_);
+  if (note_earlier_edition(exercise)) {
+    workspace_.start(exercise, {});  // today's files do not go with the learner's
+    unsolved != nullptr ? advise(exercise) : advise_next(candidates);
+    return;
+  }
   const std::string task =
       fmt::format("{}: {}\n\n{}\n", exercise.name, exercise.title, wrapped(exercise.task));
   Files files = make_handout(exercise).files;
-  files["TASK.md"] = fmt::format("# {}\nThe files to edit: {}.\n", task,
-                                 fmt::join(exercise.edited_files(), " and "));
+  files[kTaskFile] = task_file_text(exercise, task);
   const std::vector<std::string> created = workspace_.start(exercise, files);
 
   fmt::print("{}\n", task);
@@ -210,7 +238,7 @@ void Session::start(Candidates candidates) {
 
 bool Session::check(const Exercise& exercise) {
   const fs::path folder = workspace_.folder_of(exercise);
-  std::vector<std::string> needed = exercise.edited_files();
+  std::vector<std::string> needed = edited_files(exercise);
   needed.push_back(exercise.source.filename());
   for (const std::string& name : needed) {
     if (fs::is_regular_file(folder / name)) continue;
@@ -261,6 +289,7 @@ void Session::hint(const Exercise& exercise) {
   workspace_.record(
       exercise, [&](Progress& progress) { progress.hints = std::min(progress.hints + 1, count); });
   const int shown = workspace_.progress(exercise).hints;
+  note_earlier_edition(exercise);
   for (int i = 0; i < shown; ++i) {
     fmt::print("Hint {} of {} for {}:\n{}\n\n", i + 1, count, exercise.name,
                wrapped(exercise.hints[i]));
@@ -273,6 +302,7 @@ void Session::hint(const Exercise& exercise) {
 void Session::solution(const Exercise& exercise) {
   const Handout handout = make_handout(exercise);
   workspace_.record(exercise, [](Progress& progress) { progress.solution_shown = true; });
+  note_earlier_edition(exercise);
   fmt::print("The solution of {}. Lines with - were handed out, and lines with + replace them.\n\n",
              exercise.name);
   fmt::print("{}\n{}\n\nYour files are unchanged.\n", handout.changes,
