@@ -37,6 +37,16 @@ def kernel_constants(project: Project, step: int, *names: str) -> list[int]:
     return [constant(project, f"{project.step(step).folder}/kernel.cu", name) for name in names]
 
 
+def register_budget(project: Project, name: str) -> tuple[int, int]:
+    """The registers of a producer's thread, and those of a consumer's."""
+    path = f"{project.step(6).folder}/registers.h"
+    text = (project.root / path).read_text(encoding="utf-8")
+    line = re.search(rf"RegisterBudget {name} = \{{(\d+), (\d+)\}};", text)
+    if line is None:
+        raise ReportError(f"a picture needs the budget {name}, which {path} does not define")
+    return int(line[1]), int(line[2])
+
+
 def k_block(project: Project) -> int:
     """The elements of K in a stage, and under one scale."""
     return constant(project, "steps/07_promotion/promotion.cuh", "kScaleBlock")

@@ -6,7 +6,7 @@ from matplotlib.patches import Wedge
 
 from report.canvas import Box, Canvas, Point, ink_on
 from report.pictures.layouts import WARP_THREADS
-from report.pictures.sources import constant, facts, k_block, kernel_constants
+from report.pictures.sources import constant, facts, k_block, kernel_constants, register_budget
 from report.project import Project
 from report.style import BLUE, GREY, INK, OF_A, OF_B, OF_D, ORANGE, PALE, PAPER, SMALL, tint
 
@@ -61,8 +61,8 @@ def ring(project: Project) -> Canvas:
 
 
 def roles(project: Project) -> Canvas:
-    names = "kBlockM", "kStages", "kProducerRegisters", "kConsumerRegisters"
-    rows, stages, few, many = kernel_constants(project, 6, *names)
+    rows, stages = kernel_constants(project, 6, "kBlockM", "kStages")
+    few, many = register_budget(project, "kTwoConsumers")
     wgmma_rows = constant(project, "steps/03_wgmma/layout.cuh", "kWgmmaM")
     consumers = rows // wgmma_rows
     canvas = Canvas(
