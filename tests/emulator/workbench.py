@@ -12,11 +12,13 @@ PROGRAM = Path(os.environ.get("STEPGEMM", ROOT / "build-test/cuda/stepgemm")).ab
 # Ragged on every side, with several tiles for each block.
 SHAPE = "250x392x656"
 # From step 09 on a selector picks these. A short ring goes round several times.
-TILING = {"kBlockM": 128, "kBlockN": 128, "kStages": 2}
+TILING = {"kBlockM": 128, "kBlockN": 128, "kStages": 2, "kClusterBlocks": 2}
 FIRST_STEP_WITH_SELECTOR = 9
 # The decoding kernel's tiles have a fixed width, and its clusters split K.
 DECODE_STEP = 17
 DECODE_TILING = {"kBlockM": 32, "kStages": 2, "kSplit": 2}
+# Its kernels are not persistent, so it takes no --sms.
+QUANTIZE_STEP = 20
 
 
 def kernel_of(step):
@@ -25,14 +27,20 @@ def kernel_of(step):
     return kernel.relative_to(ROOT)
 
 
-def sources_of(step):
-    """A step's kernel, and the steps' headers that it includes, directly or not."""
-    sources = [kernel_of(step)]
+def with_headers(kernels):
+    """These files, and the steps' headers that they include, directly or not."""
+    sources = list(kernels)
     for source in sources:
         for name in re.findall(r'^#include "(steps/.+)"', (ROOT / source).read_text(), re.M):
             if Path(name) not in sources:
                 sources.append(Path(name))
     return sources
+
+
+def sources_of(step):
+    """A step's kernels, of which only the quantizers have several, and their headers."""
+    kernels = sorted((ROOT / kernel_of(step)).parent.glob("*.cu"))
+    return with_headers(kernel.relative_to(ROOT) for kernel in kernels)
 
 
 def line_at(text, offset):
@@ -44,8 +52,6 @@ def constants_of(step):
         return DECODE_TILING
     text = (ROOT / kernel_of(step)).read_text()
     constants = TILING if step >= FIRST_STEP_WITH_SELECTOR else {}
-    if "tma_load_multicast" in text:
-        constants = constants | {"kClusterBlocks": 2}
     return {name: value for name, value in constants.items() if f"int {name} =" in text}
 
 
@@ -88,7 +94,8 @@ class Workbench:
 
     def run(self, step, *options, shape=SHAPE, constants=None, under=()):
         constants = constants_of(step) if constants is None else constants
-        command = [*under, PROGRAM, "run", step, "--device", "emulator", "--sms", 2]
+        command = [*under, PROGRAM, "run", step, "--device", "emulator"]
+        command += [] if step == QUANTIZE_STEP else ["--sms", 2]
         command += ["--shape", shape, *options]
         for name, value in constants.items():
             command += ["--set", f"{name}={value}"]
