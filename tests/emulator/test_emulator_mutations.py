@@ -57,6 +57,7 @@ MUTATIONS = {
         M(4, " + sizeof(shared.b)", "", EXPECT_TX),
         M(7, " + sizeof(shared.a_scales[0])", "", EXPECT_TX),
         M(12, "sizeof(shared.b[0])", "sizeof(shared.b[0]) / kClusterBlocks", EXPECT_TX),
+        M(14, " + sizeof(AScales)", "", EXPECT_TX),
         M(17, "sizeof(from)", "sizeof(from[0])"),
         M(17, "_expect_tx(barrier, sizeof(from))", "(barrier)"),
     ],
@@ -66,6 +67,7 @@ MUTATIONS = {
         M(12, "sizeof(shared.b[0])", "sizeof(shared.b[0]) * kClusterBlocks", EXPECT_TX),
         M(12, "kAllRanks);", "1 << ptx::cluster_ctarank());", EXPECT_TX),
         M(17, "sizeof(from)", "sizeof(quads)"),
+        deleted(18, "ptx::tma_load(b_scales, ", EXPECT_TX),
     ],
     "wrong arrival count": [
         M(5, INIT_EMPTY, INIT_EMPTY + "1 + 0 * "),
@@ -81,6 +83,7 @@ MUTATIONS = {
         M(6, INIT_EMPTY, INIT_EMPTY + "kWarpThreads * "),
         M(12, "if (lane < kClusterBlocks)", "if (lane == ptx::cluster_ctarank())", INIT_EMPTY),
         M(12, "1 + kScaleRuns", "2 + kScaleRuns"),
+        M(14, "full[stage], 1 + Recipe", "full[stage], 2 + Recipe"),
         M(17, "mbarrier_init(barrier, 1)", "mbarrier_init(barrier, kSplit)"),
     ],
     "wrong phase": [
@@ -106,6 +109,7 @@ MUTATIONS = {
         deleted(4, TILES_ARE_FREE, LOAD_A),
         deleted(5, WAIT_EMPTY, LOAD_A),
         M(6, "wgmma_wait_group<", "wgmma_wait_group<1 + ", LOAD_A),
+        M(19, "wgmma_wait_group<1>", "wgmma_wait_group<2>", LOAD_A),
     ],
     "overwritten while a load writes it": [
         deleted(6, WAIT_EMPTY, LOAD_A),
@@ -140,6 +144,7 @@ MUTATIONS = {
     "accumulator used before wgmma.wait_group": [
         deleted(7, "ptx::wgmma_wait_group<", WGMMA),
         M(7, "wgmma_wait_group<", "wgmma_wait_group<1 + ", WGMMA),
+        M(19, "release(finished);", "release(finished); sum[0] += 1;"),
     ],
     "missing wgmma.commit_group": [
         deleted(step, "ptx::wgmma_commit_group(", "ptx::wgmma_wait_group<") for step in (3, 6, 7)
