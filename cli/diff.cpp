@@ -8,7 +8,9 @@
 #include "common/errors.h"
 #include "common/files/mapped_file.h"
 #include "common/process.h"
+#include "common/runtime/files.h"
 #include "common/runtime/source.h"
+#include "common/text.h"
 #include "steps/20_quantize/launch.h"
 #include "steps/step.h"
 
@@ -64,6 +66,14 @@ bool diff_command(CommandLine& line) {
   const Step& chosen = find_step(step);
   const Step* const base = chosen.base();
   const fs::path folder = source_root() / "steps" / chosen.folder_name();
+  if (!chosen.written_anew.empty()) {
+    fmt::print(stderr, "{} keeps few lines of {}'s kernel, so its own is shown whole.\n",
+               chosen.folder_name(), base->folder_name());
+    for (const std::string_view name : split(chosen.written_anew, ' ')) {
+      print_diff(kNoFile, folder / name);
+    }
+    return true;
+  }
   if (base == nullptr) {
     fmt::print(stderr, "{} is the first step, so all of it is new.\n", chosen.folder_name());
     print_diff(kNoFile, chosen.source().file);
@@ -74,7 +84,12 @@ bool diff_command(CommandLine& line) {
                chosen.folder_name(), base->folder_name());
     print_diff(kNoFile, source_root() / chosen.patch);
   }
-  for (const fs::path& file : idea_files(folder)) print_diff(kNoFile, file);
+  // A header that the kernel does not include serves an exercise, or earlier copies of the kernel.
+  const std::string kernel = try_read_file(chosen.source().file).value_or("");
+  for (const fs::path& file : idea_files(folder)) {
+    const bool is_included = kernel.find(file.filename().string() + '"') != std::string::npos;
+    if (is_included || file.extension() != ".cuh") print_diff(kNoFile, file);
+  }
   return true;
 }
 

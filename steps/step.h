@@ -81,6 +81,9 @@ struct Step {
   int builds_on = 0;
   // For a step without a kernel.cu, which patches its base's machine code: the file that does so.
   std::string_view patch = {};
+  // If the kernel keeps too little of its base's for a diff to help: the files that hold the idea,
+  // with spaces between them, which `stepgemm diff` then shows whole.
+  std::string_view written_anew = {};
 
   // `shape` in this step's layout. Throws InputError if it has groups, and the step takes none,
   // or not in the layout that they ask for.

@@ -117,6 +117,7 @@ extern const Step kStep14{.number = 14,
                           .accumulation = Accumulation::kPromoted,
                           .layout = Layout::kContiguous,
                           .plan = plan_contiguous,
-                          .selector = estimate_grouped};
+                          .selector = estimate_grouped,
+                          .written_anew = "kernel.cu main_loop.cuh contiguous.cuh tile_queue.cuh"};
 
 }  // namespace stepgemm

@@ -29,6 +29,7 @@ extern const Step kStep17{.number = 17,
                           .accumulation = Accumulation::kPromoted,
                           .plan = plan_decode,
                           .selector = estimate_decode,
-                          .builds_on = 13};
+                          .builds_on = 13,
+                          .written_anew = "kernel.cu split_k.cuh selector.cpp"};
 
 }  // namespace stepgemm

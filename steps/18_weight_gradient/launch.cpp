@@ -135,6 +135,6 @@ extern const Step kStep18{.number = 18,
                           .layout = Layout::kAlongK,
                           .plan = plan_gradient,
                           .selector = estimate_gradient,
-                          .builds_on = 13};
+                          .builds_on = 15};
 
 }  // namespace stepgemm

@@ -86,6 +86,29 @@ def test_diff_shows_the_kernel_and_the_new_header(stepgemm):
     assert "+++ steps/05_pipeline/pipeline.cuh" in text
 
 
+@pytest.mark.parametrize(
+    ("step", "base", "files"),
+    [
+        (13, "steps/12_multicast/kernel.cu", "kernel.cu"),
+        (14, "/dev/null", "kernel.cu main_loop.cuh contiguous.cuh tile_queue.cuh"),
+        (15, "steps/14_grouped_contiguous/kernel.cu", "kernel.cu masked.cuh"),
+        (16, "/dev/null", "interleave.cpp"),
+        (17, "/dev/null", "kernel.cu split_k.cuh selector.cpp"),
+        (
+            18,
+            "steps/15_grouped_masked/kernel.cu",
+            "kernel.cu k_groups.cuh outbox.cuh token_scales.cuh",
+        ),
+        (19, "steps/15_grouped_masked/kernel.cu", "kernel.cu bf16.cuh"),
+    ],
+)
+def test_diff_shows_the_idea_alone(stepgemm, step, base, files):
+    text = stepgemm("diff", step).stdout
+    assert text.startswith(f"--- {base}\n")
+    assert re.findall(r"^\+\+\+ .*/(.*)", text, re.M) == files.split()
+    assert len(re.findall(r"^-(?!--)", text, re.M)) < 40
+
+
 def test_diff_of_the_first_step_is_all_new(stepgemm):
     assert stepgemm("diff", 1).stdout.startswith("--- /dev/null\n+++ steps/01_naive/kernel.cu\n")
 

@@ -75,8 +75,3 @@ def test_groups_along_k_write_an_fp32_d_for_each(stepgemm, tmp_path):
 def test_a_grouped_step_can_be_traced(stepgemm, tmp_path):
     stepgemm("trace", 15, *SHAPE, "--groups", "130,0,1", *TILE, "--sms", 1)
     assert "130,0,1" in (tmp_path / "trace.json").read_text()
-
-
-@pytest.mark.parametrize(("step", "base"), [(14, "13_overlap"), (15, "14_"), (17, "13_overlap")])
-def test_diff_follows_the_side_road(stepgemm, step, base):
-    assert stepgemm("diff", step).stdout.startswith(f"--- steps/{base}")

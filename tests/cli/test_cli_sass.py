@@ -130,4 +130,3 @@ def test_the_emulator_says_what_it_did_with_the_patch(stepgemm, without_cuda):
 
 def test_diff_follows_what_a_step_builds_on(stepgemm):
     assert stepgemm("diff", 16).stdout.startswith("--- /dev/null\n+++ sass_tools/interleave.cpp\n")
-    assert stepgemm("diff", 17).stdout.startswith("--- steps/13_overlap/kernel.cu\n")
