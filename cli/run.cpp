@@ -33,6 +33,7 @@ struct RunOptions {
   std::string a;
   std::string b;
   GroupOptions groups;
+  Activation activation = Activation::kNone;
 
   std::filesystem::path out;
   bool counters = false;
@@ -56,6 +57,9 @@ RunOptions parse_options(CommandLine& line) {
             "A [M, K], from a safetensors file or a model's folder");
   line.text("--b", "FILE:TENSOR", options.b,
             "B [N, K], from a safetensors file or a model's folder");
+  line.choice("--activation", options.activation,
+              {{"none", Activation::kNone}, {"relu", Activation::kRelu}},
+              "What the check expects your kernel to apply to the product (default: none)");
   line.text("--out", "FILE", options.out, "Write the tensor d as safetensors");
   add_device_options(line, options.device);
   line.flag("--counters", options.counters,
@@ -126,7 +130,8 @@ Inputs generated_inputs(const RunOptions& options, const Contender& contender) {
 
 Outcome run_problem(Device& device, const Contender& contender, const Problem& problem,
                     const RunOptions& options) {
-  const Operands operands = problem.operands();
+  Operands operands = problem.operands();
+  operands.activation = options.activation;
   Outcome outcome{.shape = problem.shape};
   if (contender.automatic) outcome.selected = contender.step;
   std::vector<uint16_t> d;

@@ -21,7 +21,7 @@ step_folders = [
   '19_bf16',
 ]
 
-kernel_files = files('options/kernel.cu')
+kernel_files = files('example_relu/kernel.cu', 'options/kernel.cu')
 step_sources = files('09_jit/selector.cpp', '17_decode/selector.cpp', 'options/launch.cpp', 'step.cpp')
 step_names = []
 foreach folder : step_folders

@@ -113,7 +113,7 @@ extern "C" __global__ void __launch_bounds__(kThreads)
     check(const uint8_t* a, const uint8_t* b, const float* a_scales, const float* b_scales,
           const uint16_t* d, int64_t m, int64_t n, int64_t k, int64_t stride,
           ScaleStrides a_strides, ScaleStrides b_strides, int tensor_core_k, int value_bytes,
-          Additions additions, Tally* tallies) {
+          bool has_relu, Additions additions, Tally* tallies) {
   auto& shared = ptx::shared_storage<SharedStorage>();
   const int thread = static_cast<int>(threadIdx.x);
   const int64_t tiles_n = (n + kBlockN - 1) / kBlockN;
@@ -163,6 +163,7 @@ extern "C" __global__ void __launch_bounds__(kThreads)
     for (int j = 0; j < kThreadN; ++j) {
       if (first_row + row + i >= m || first_column + column + j >= n) continue;
       const int64_t index = (first_row + row + i) * n + first_column + column + j;
+      if (has_relu) references[i][j].apply_relu();
       tally.add(judge(references[i][j], d, index, additions));
     }
   }

@@ -21,7 +21,7 @@ ScaleStrides scale_strides(const Shape& shape, Recipe recipe, Side side) {
 // One entry for each of the kernel's tiles of the group, in row-major order.
 std::vector<Tally> tally_group(Device& device, const std::shared_ptr<const Kernel>& kernel,
                                const Gemm& gemm, const Segment& group, Recipe recipe,
-                               Accumulation accumulation, int launches) {
+                               Accumulation accumulation, int launches, Activation activation) {
   const Shape& shape = gemm.shape;
   std::vector<Tally> tallies(ceil_div(group.rows, kernel->exported("kBlockM")) *
                              ceil_div(shape.n, kernel->exported("kBlockN")));
@@ -38,11 +38,11 @@ std::vector<Tally> tally_group(Device& device, const std::shared_ptr<const Kerne
       .blocks = std::ssize(tallies),
       .threads = kernel->exported("kThreads"),
       .shared_bytes = kernel->exported("sizeof(SharedStorage)"),
-      .arguments =
-          arguments(part.a, part.b, part.a_scales, part.b_scales, part.d, group.rows, shape.n,
-                    group.k, stored_k(shape), scale_strides(shape, recipe, Side::kA),
-                    scale_strides(shape, recipe, Side::kB), tensor_core_k(accumulation, shape),
-                    operand_bytes(recipe), additions, output.get()),
+      .arguments = arguments(
+          part.a, part.b, part.a_scales, part.b_scales, part.d, group.rows, shape.n, group.k,
+          stored_k(shape), scale_strides(shape, recipe, Side::kA),
+          scale_strides(shape, recipe, Side::kB), tensor_core_k(accumulation, shape),
+          operand_bytes(recipe), activation == Activation::kRelu, additions, output.get()),
   });
   device.synchronize();
   device.download(tallies.data(), output.get(), bytes);
@@ -65,7 +65,7 @@ KernelSource check_kernel_source() {
 }
 
 CheckResult check_on_device(Device& device, const Gemm& gemm, Recipe recipe,
-                            Accumulation accumulation, int launches) {
+                            Accumulation accumulation, int launches, Activation activation) {
   const Shape& shape = gemm.shape;
   const auto kernel = device.compile(check_kernel_source());
   const int tile_m = kernel->exported("kBlockM");
@@ -77,7 +77,7 @@ CheckResult check_on_device(Device& device, const Gemm& gemm, Recipe recipe,
   Tally total = {};
   for (const Segment& group : segments(shape)) {
     std::vector<Tally> tallies =
-        tally_group(device, kernel, gemm, group, recipe, accumulation, launches);
+        tally_group(device, kernel, gemm, group, recipe, accumulation, launches, activation);
     for (int64_t tile = 0; tile < std::ssize(tallies); ++tile) {
       tallies[tile].index += group.first_row * shape.n;
       total.add(tallies[tile]);

@@ -9,7 +9,8 @@ CheckResult check_output(Device& device, const Operands& operands, const DeviceG
                          Accumulation accumulation, int launches) {
   CheckResult result =
       device.kind() == DeviceKind::kGpu
-          ? check_on_device(device, buffers.gemm(), operands.recipe, accumulation, launches)
+          ? check_on_device(device, buffers.gemm(), operands.recipe, accumulation, launches,
+                            operands.activation)
           : check_on_cpu(operands, accumulation, buffers.download_output(), launches);
   result.guards = buffers.guard_damage();
   return result;

@@ -143,6 +143,7 @@ TileResult check_tile(const Operands& operands, Accumulation accumulation,
     ++index;
     const int64_t element = row * operands.shape.n + column;
     const double initial = adds_to_d(operands.recipe) ? tolerance::initial_sum(element) : 0;
+    if (operands.activation == Activation::kRelu) reference.apply_relu();
     if (adds_to_d(operands.recipe)) reference.add_to(initial, launches);
     const double actual = element_of(d, operands.recipe, element);
     const double expected = reference.value();

@@ -114,6 +114,9 @@ constexpr int64_t a_scale_stride(const Shape& shape) {
   return round_up(shape.layout == Layout::kContiguous ? stored_rows(shape) : shape.m, 4);
 }
 
+// What a kernel applies to each element of the product, before it stores or adds that.
+enum class Activation : uint8_t { kNone, kRelu };
+
 // Quantized inputs on the host. Per tensor, each list of scales has one entry. By block, they are
 //   a_scales[k_block * a_scale_stride(shape) + row]
 //   b_scales[column / kScaleBlock * k_blocks(shape) + k_block]
@@ -128,6 +131,7 @@ struct Operands {
   std::vector<uint8_t> b;
   std::vector<float> a_scales;
   std::vector<float> b_scales;
+  Activation activation = Activation::kNone;  // that the check expects
 };
 
 }  // namespace stepgemm

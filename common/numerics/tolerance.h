@@ -81,8 +81,11 @@ class Reference {
     }
   }
 
-  // After the last products, for an FP32 D: the kernel has added their sum to `initial`, `times`
-  // times. Each addition brings the sum's error again, and rounds once.
+  // After the last products. A ReLU moves no two sums further apart, so their bound still holds.
+  STEPGEMM_ANYWHERE void apply_relu() { value_ = value_ < 0 ? 0 : value_; }
+
+  // Last of all, for an FP32 D: the kernel has added the sum to `initial`, `times` times.
+  // Each addition brings the sum's error again, and rounds once.
   STEPGEMM_ANYWHERE void add_to(double initial, int times) {
     const double errors = times * error_of_sum();
     const double largest = absolute(initial) + times * absolute(value_) + errors;

@@ -25,6 +25,10 @@ class DeviceCheck : public testing::TestWithParam<std::tuple<DeviceKind, std::st
     const DeviceKind kind = std::get<DeviceKind>(GetParam());
     if (kind == DeviceKind::kGpu && why_no_gpu()) GTEST_SKIP() << *why_no_gpu();
     device_ = open_device({.kind = kind});
+    multiply();
+  }
+
+  void multiply() {
     buffers_.emplace(*device_, operands_);
     device_->launch(step_.plan(*device_, buffers_->gemm(), step_.source()));
     device_->synchronize();
@@ -36,8 +40,8 @@ class DeviceCheck : public testing::TestWithParam<std::tuple<DeviceKind, std::st
   // Also holds the verdict against that of the CPU's check.
   CheckResult check() {
     device_->upload(buffers_->gemm().d, d_.data(), d_.size() * sizeof(uint16_t));
-    CheckResult result =
-        check_on_device(*device_, buffers_->gemm(), step_.recipe, step_.accumulation);
+    CheckResult result = check_on_device(*device_, buffers_->gemm(), step_.recipe,
+                                         step_.accumulation, 1, operands_.activation);
     const CheckResult of_cpu = check_on_cpu(operands_, step_.accumulation, d_);
     EXPECT_EQ(result.wrong_elements, of_cpu.wrong_elements);
     EXPECT_THAT(result.relative_error,
@@ -80,6 +84,17 @@ TEST_P(DeviceCheck, FailsAnUnwrittenTile) {
     EXPECT_EQ(result.wrong_elements, kCheckTile * kCheckTile);
     EXPECT_THAT(result.wrong_tiles, ElementsAre(0, 1, 0, 0, 0, 0));
   }
+}
+
+TEST_P(DeviceCheck, FailsAReluThatOnlyOneSideHas) {
+  operands_ = test_operands(kShape, step_.recipe, DataKind::kNormal);
+  multiply();
+  operands_.activation = Activation::kRelu;
+  EXPECT_GT(check().wrong_elements, std::ssize(d_) / 3);
+  std::ranges::replace_if(d_, [](uint16_t bits) { return (bits & kBf16Sign) != 0; }, 0);
+  EXPECT_TRUE(check().passed());
+  operands_.activation = Activation::kNone;
+  EXPECT_GT(check().wrong_elements, std::ssize(d_) / 3);
 }
 
 auto each_recipe_on(DeviceKind kind) {

@@ -2,6 +2,7 @@
 // Each result must have the very bits that follow from the packed run, which is checked as usual.
 #include <fmt/format.h>
 #include <gmock/gmock.h>
+#include <unistd.h>
 
 #include <bit>
 #include <cstring>
@@ -10,8 +11,10 @@
 #include "cli/device_choice.h"
 #include "common/files/shapes.h"
 #include "common/numerics/formats.h"
+#include "common/runtime/files.h"
 #include "common/runtime/gpu_device.h"
 #include "common/runtime/source.h"
+#include "common/text.h"
 #include "steps/options/launch.h"
 #include "tests/steps/hard_cases.h"
 
@@ -250,6 +253,7 @@ class WithOptions : public testing::TestWithParam<std::tuple<DeviceKind, Subject
 
 // The subjects that an option is not for are left out of its suite.
 class WithOutput : public WithOptions {};
+class WithRelu : public WithOptions {};
 class WithCounts : public WithOptions {};
 class WithLoadedRows : public WithOptions {};
 class WithOneRange : public WithOptions {};
@@ -298,6 +302,21 @@ TEST_P(WithOutput, Fp32IsTheSumBeforeRoundingAndABiasIsAddedToIt) {
             with_bias(sums, shape, Element::kBf16));
 }
 
+// The example of docs/adding-a-step.md, in the library's kernel.
+TEST_P(WithRelu, TheBiasIsAddedBeforeIt) {
+  Words expected =
+      with_bias(call({.options = {.fp32_output = true}}).result(), operands_.shape, Element::kFp32);
+  for (uint32_t& value : expected) value = std::bit_cast<float>(value) < 0 ? 0 : value;
+
+  const std::string kernel = replace_all(try_read_file(contender_.source.file).value(),
+                                         "WithBias<Output,", "WithBias<WithRelu<Output>,");
+  const std::string file = fmt::format("{}stepgemm-relu-{}.cu", testing::TempDir(), getpid());
+  ASSERT_TRUE(try_write_file(file, "#include \"steps/example_relu/relu.cuh\"\n" + kernel));
+  contender_.use_kernel(file);
+  EXPECT_EQ(call({.options = {.bias_type = Element::kFp32}}).result(), rounded(expected));
+  std::filesystem::remove(file);
+}
+
 TEST_P(WithCounts, EveryGroupIsFullWithoutThem) {
   Shape full = operands_.shape;
   std::ranges::fill(full.groups, full.m);
@@ -342,6 +361,7 @@ std::string name_of(const testing::TestParamInfo<WithOptions::ParamType>& info) 
 
 ON_BOTH_DEVICES(WithOptions, "");
 ON_BOTH_DEVICES(WithOutput, "overlap", "contiguous", "masked", "decode", "bf16");
+ON_BOTH_DEVICES(WithRelu, "overlap", "contiguous", "masked", "bf16_dense");
 ON_BOTH_DEVICES(WithCounts, "masked", "bf16_masked");
 ON_BOTH_DEVICES(WithLoadedRows, "bf16_dense", "bf16_masked");
 ON_BOTH_DEVICES(WithOneRange, "overlap");
