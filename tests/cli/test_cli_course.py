@@ -56,8 +56,12 @@ def test_the_sass_listing_is_real(step_07):
     assert_shown_in_order(listing, "\n".join(map(" ".join, rows)))
 
 
-@pytest.mark.parametrize("demo", blocks("instructor.md", "console"), ids=lambda demo: demo[:24])
-def test_a_demo_prints_what_the_guide_shows(stepgemm, tmp_path, demo):
+@pytest.mark.parametrize(
+    "demo",
+    blocks("instructor.md", "console") + blocks("adding-a-step.md", "console"),
+    ids=lambda demo: demo[:24],
+)
+def test_a_demo_prints_what_its_page_shows(stepgemm, tmp_path, demo):
     (tmp_path / "run.sh").symlink_to(stepgemm.path.absolute())
     (tmp_path / "steps").symlink_to(ROOT / "steps")
     for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", demo, re.M):
