@@ -46,7 +46,8 @@ class MaskedLayout {
 };
 
 // TMA stops only at the edge of D. So a warp in which a group ends copies the first `rows` rows of
-// its staging tile to (row, column) with ordinary stores.
+// its staging tile to (row, column) with ordinary stores. No barrier need follow: the next stmatrix
+// waits for all lanes before it overwrites the tile.
 template <int kColumns, typename Output>
 __device__ void store_rows(const StagingTile<kColumns>& staging, Output d, int row, int column,
                            int rows) {
@@ -64,7 +65,6 @@ __device__ void store_rows(const StagingTile<kColumns>& staging, Output d, int r
     *reinterpret_cast<Chunk*>(d.template at<uint16_t>(row + y, column) + x) =
         *reinterpret_cast<const Chunk*>(&staging.boxes[offset]);
   }
-  __syncwarp();  // the next stmatrix overwrites what other lanes have read
 }
 
 // The main loop's policy.
