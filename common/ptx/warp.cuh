@@ -37,6 +37,12 @@ PTX_WRAPPER int fresh_lane() {
   return lane;
 }
 
+// The compiler does not know this of threadIdx.x as an int. Once told, it keeps fewer of the
+// addresses that follow from the lane in registers, and works them out when they are needed.
+PTX_WRAPPER void assume_lane_is_not_negative() {
+  ON_GPU(__builtin_assume(static_cast<int>(threadIdx.x) >= 0));
+}
+
 // True in one lane of the warp, the same one each time. All 32 lanes must call it.
 PTX_WRAPPER bool elect_one() {
   uint32_t elected = 0;

@@ -3,6 +3,7 @@
 
 #include "steps/11_rasterization/scheduler.cuh"
 #include "steps/14_grouped_contiguous/main_loop.cuh"
+#include "steps/options/extents.cuh"
 
 template <Tiling kTiling, typename Shape>
 class Dense {
@@ -30,6 +31,10 @@ class Dense {
 
   // Stores a warp's sums, of which `rows` rows need a result. TMA stops at the edge of D by itself.
   static __device__ void store(auto& staging, const float* sum, auto d, Tile at, int /*rows*/) {
+    // The widest tile without a cluster would spill, and so would the largest if M is compiled in.
+    constexpr bool kIsWideAndAlone =
+        kTiling.block_n == 2 * kScaleBlock && kTiling.cluster_blocks == 1;
+    if constexpr (kIsWideAndAlone || Shape::kRows != kArgument) ptx::assume_lane_is_not_negative();
     staging.store(sum, d.map, at.row, at.column);
   }
 

@@ -16,6 +16,7 @@ struct Extent {
 
 template <int kM, int kN, int kK, int kBlockK>
 struct Extents {
+  static constexpr int kRows = kM;
   static constexpr int kColumns = kN;
 
   Extent<kM> m;
