@@ -23,6 +23,11 @@ struct Contender {
   // Step::arrange. `auto` takes no groups.
   [[nodiscard]] Shape arrange(const Shape& shape) const;
 
+  // The step's plan for a shape that is arranged already, on all of the device's SMs.
+  [[nodiscard]] Plan plan(Planner& device, const Shape& shape) const {
+    return plan_step(device, *step, {shape, step->recipe, device.sm_count()}, source);
+  }
+
   // These vary the step's kernel. `auto` has no one kernel, and makes them throw InputError.
   void pin(std::string_view constants);
   void use_kernel(const std::filesystem::path& file);

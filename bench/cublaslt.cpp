@@ -48,9 +48,10 @@ class Matmul {
   Matmul(Device& gpu, cublasLtHandle_t handle, const Baseline& baseline, const Workload& workload,
          const Segment& group)
       : handle_(handle),
-        is_fp8_(baseline.recipe != Recipe::kBf16),
+        is_fp8_(has_scales(baseline.recipe)),
         beta_(adds_to_d(baseline.recipe) ? 1 : 0) {
-    for (const Gemm& copy : workload.copies()) copies_.push_back(copy.part(group, baseline.recipe));
+    for (const PlacedGemm& copy : workload.copies())
+      copies_.push_back(copy.part(group, baseline.recipe));
     const Shape& whole = workload.copies().front().shape;
     const bool along_k = whole.layout == Layout::kAlongK;
     if (is_fp8_ && !whole.groups.empty() && !along_k) pack_a_scales(gpu, a_scale_stride(whole));
@@ -69,14 +70,14 @@ class Matmul {
     set<int32_t>(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
     set<int32_t>(CUBLASLT_MATMUL_DESC_TRANSB, CUBLAS_OP_N);
     if (is_fp8_) set<int8_t>(CUBLASLT_MATMUL_DESC_FAST_ACCUM, baseline.fast_accumulation ? 1 : 0);
-    if (baseline.recipe == Recipe::kBlock) {
-      set<int32_t>(CUBLASLT_MATMUL_DESC_A_SCALE_MODE, CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F);
-      set<int32_t>(CUBLASLT_MATMUL_DESC_B_SCALE_MODE, CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F);
-      pad_b_scales(gpu, std::span(workload.b_scales()).subspan(group.b_scales));
-    } else if (baseline.recipe == Recipe::kGradient) {
-      set<int32_t>(CUBLASLT_MATMUL_DESC_A_SCALE_MODE, CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F);
-      set<int32_t>(CUBLASLT_MATMUL_DESC_B_SCALE_MODE, CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F);
-    }
+    const RecipeFacts& facts = facts_of(baseline.recipe);
+    if (facts.a_scales != Scales::kToken) return;
+    const bool has_blocks = facts.b_scales == Scales::kBlock;
+    set<int32_t>(CUBLASLT_MATMUL_DESC_A_SCALE_MODE,
+                 has_blocks ? CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F
+                            : CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F);
+    set<int32_t>(CUBLASLT_MATMUL_DESC_B_SCALE_MODE, CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F);
+    if (has_blocks) pad_b_scales(gpu, std::span(workload.b_scales()).subspan(group.b_scales));
   }
 
   std::vector<cublasLtMatmulAlgo_t> heuristics() {
@@ -105,7 +106,7 @@ class Matmul {
 
   void enqueue(const cublasLtMatmulAlgo_t& algorithm, int copy, void* workspace) {
     const float alpha = 1;
-    const Gemm& gemm = copies_[copy];
+    const PlacedGemm& gemm = copies_[copy];
     point_at_scales(gemm);
     check(CUBLASLT(Matmul)(handle_, operation_.get(), &alpha, gemm.b, a_.get(), gemm.a, b_.get(),
                            &beta_, gemm.d, d_.get(), gemm.d, d_.get(), &algorithm, workspace,
@@ -121,7 +122,7 @@ class Matmul {
           "take an attribute");
   }
 
-  void point_at_scales(const Gemm& gemm) {
+  void point_at_scales(const PlacedGemm& gemm) {
     if (!is_fp8_) return;
     set<const void*>(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, gemm.b_scales);
     set<const void*>(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, gemm.a_scales);
@@ -135,7 +136,7 @@ class Matmul {
     const int64_t copy_stride = round_up(rows * blocks, kCopyAlignment);
     a_scales_ = gpu.allocate(copies_.size() * copy_stride * sizeof(float));
     auto* packed = reinterpret_cast<float*>(a_scales_.get());
-    for (Gemm& copy : copies_) {
+    for (PlacedGemm& copy : copies_) {
       check_cuda(
           cudaMemcpy2DAsync(packed, rows * sizeof(float), copy.a_scales, old_stride * sizeof(float),
                             rows * sizeof(float), blocks, cudaMemcpyDeviceToDevice, gpu_stream()),
@@ -166,7 +167,7 @@ class Matmul {
   cublasLtHandle_t handle_;
   bool is_fp8_;
   float beta_;
-  std::vector<Gemm> copies_;
+  std::vector<PlacedGemm> copies_;
   Buffer a_scales_;
   Buffer b_scales_;
   Owned<cublasLtMatmulDesc_t, destroy_operation> operation_;
@@ -185,7 +186,7 @@ Shape cublaslt_shape(const Shape& shape, const Baseline& baseline) {
   if (!shape.groups.empty()) {
     return {shape.m, shape.n, shape.k, shape.groups, shape.alignment, Layout::kContiguous};
   }
-  if (baseline.recipe == Recipe::kPerTensor || baseline.recipe == Recipe::kBf16) return shape;
+  if (facts_of(baseline.recipe).a_scales != Scales::kToken) return shape;
   return {.m = round_up(shape.m, kScaleAlignment), .n = shape.n, .k = shape.k};
 }
 

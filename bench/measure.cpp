@@ -53,10 +53,10 @@ std::map<OperandKey, Operands> generate_operands(const Trial& trial, uint64_t se
 
 KernelFacts kernel_facts(const Launch& launch) {
   const GpuKernel& kernel = GpuKernel::of(launch);
-  Constants constants = kernel.exports();
+  Constants constants = kernel.cubin().exports;
   constants.insert(kernel.settings().begin(), kernel.settings().end());
   return {kernel.settings(),     constants,          launch.blocks,
-          launch.cluster_blocks, kernel.registers(), kernel.spilled_bytes()};
+          launch.cluster_blocks, kernel.registers(), spilled_bytes(kernel.cubin())};
 }
 
 // An entry on its way through a trial. It has a burst once it is ready to be timed.
@@ -83,10 +83,10 @@ struct Runner {
 
 void prepare_step(Device& gpu, Workload& workload, Runner& runner) {
   const Contender& contender = *runner.result.entry->contender;
+  const Binder binder(gpu, contender.plan(gpu, workload.copies().front().shape));
   std::vector<Launch> launches;
-  for (const Gemm& copy : workload.copies()) {
-    launches.push_back(contender.step->plan(gpu, copy, contender.source));
-  }
+  for (const PlacedGemm& copy : workload.copies())
+    launches.push_back(binder.launch(copy.addresses()));
   runner.result.kernel = kernel_facts(launches.front());
   runner.burst.emplace(
       gpu, runner.name(), [&gpu, launches](int copy) { gpu.launch(launches[copy]); },
@@ -111,13 +111,9 @@ void prepare_baseline(Device& gpu, const Cublaslt& cublaslt, Workload& workload,
       fmt::print(stderr, "{}: skipping a candidate: {}\n", runner.name(), fault.what());
     }
   }
-  // How often cuBLASLt promotes with per-tensor scales is not documented.
-  Accumulation accumulation =
-      baseline.recipe == Recipe::kPerTensor ? Accumulation::kTensorCore : Accumulation::kPromoted;
-  if (baseline.recipe == Recipe::kBf16) accumulation = Accumulation::kFp32;
   for (auto& timed : by_time) {
     Runner candidate = {runner.result, std::move(timed.second)};
-    candidate.check(workload, accumulation);
+    candidate.check(workload, facts_of(baseline.recipe).accumulation);
     const bool passed = candidate.result.passed();
     if (passed || !runner.burst) runner = std::move(candidate);
     if (passed) return;

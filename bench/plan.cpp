@@ -56,7 +56,7 @@ Entry plain_entry(const Step& step) { return step_entry({.step = &step, .source 
 // The decode step is correct on any shape, but its time on a tall one says nothing about it.
 // Nor does a grouped step's time on a single group. BF16 and the weight gradient are timed apart.
 bool suits(const Step& step, const Shape& shape) {
-  if (step.recipe == Recipe::kBf16 || adds_to_d(step.recipe)) return false;
+  if (!has_scales(step.recipe) || adds_to_d(step.recipe)) return false;
   if (shape.layout != Layout::kDense && shape.layout != step.layout) return false;
   if (shape.groups.empty() != (step.layout == Layout::kDense)) return false;
   return step.name != "decode" || shape.m <= kMostDecodeRows;

@@ -2,21 +2,20 @@
 
 #include "bench/check/device_check.h"
 #include "bench/timing_kernels.h"
-#include "common/runtime/planning_device.h"
 
 namespace stepgemm {
 
 Precompiler::Precompiler(const std::vector<Trial>& trials, int sm_count, int threads)
-    : device_(open_planning_device(sm_count)) {
+    : device_(sm_count) {
   for (const KernelSource& source : {check_kernel_source(), timing_kernel_source("delay"),
                                      timing_kernel_source("fingerprint")}) {
-    jobs_.emplace_back([this, source] { device_->compile(source); });
+    jobs_.emplace_back([this, source] { device_.compile(source); });
   }
   for (const Trial& trial : trials) {
     for (const Entry& entry : trial.entries) {
       if (!entry.contender) continue;
       jobs_.emplace_back([this, shape = trial.shape, &contender = *entry.contender] {
-        contender.step->plan(*device_, {.shape = contender.arrange(shape)}, contender.source);
+        std::ignore = contender.plan(device_, contender.arrange(shape));
       });
     }
     jobs_up_to_trial_.push_back(jobs_.size());

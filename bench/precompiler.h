@@ -4,11 +4,11 @@
 
 #include <atomic>
 #include <future>
-#include <memory>
 #include <thread>
 #include <vector>
 
 #include "bench/plan.h"
+#include "common/runtime/planning_device.h"
 
 namespace stepgemm {
 
@@ -24,7 +24,7 @@ class Precompiler {
   void wait_for(size_t last) const;
 
  private:
-  std::unique_ptr<Device> device_;
+  PlanningDevice device_;
   std::vector<std::packaged_task<void()>> jobs_;
   std::vector<std::future<void>> done_;
   std::vector<size_t> jobs_up_to_trial_;

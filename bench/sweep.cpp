@@ -15,9 +15,10 @@ namespace stepgemm {
 namespace {
 
 void add_configurations(const Step& step, Trial& trial, int sm_count) {
-  for (const Estimate& estimate : step.selector(step.arrange(trial.shape), sm_count, {})) {
+  for (const Estimate& estimate :
+       step.selector({step.arrange(trial.shape), step.recipe, sm_count}, {})) {
     Contender contender = {.step = &step, .source = step.source()};
-    contender.source.constants = estimate.constants;
+    contender.source.constants = estimate.config.constants();
     const Entry entry = step_entry(contender);
     if (std::ranges::find(trial.entries, entry.name, &Entry::name) == trial.entries.end()) {
       trial.entries.push_back(entry);

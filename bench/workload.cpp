@@ -50,7 +50,7 @@ Workload::Workload(Device& gpu, const Operands& operands)
 
   std::byte* next = others_.get();
   while (std::ssize(copies_) < count) {
-    Gemm& copy = copies_.emplace_back(first_.gemm());
+    PlacedGemm& copy = copies_.emplace_back(first_.gemm());
     copy.a = place(next, copy.a, bytes_of(operands.a));
     copy.b = place(next, copy.b, bytes_of(operands.b));
     copy.a_scales = place(next, copy.a_scales, bytes_of(operands.a_scales));
@@ -73,7 +73,7 @@ CheckResult Workload::check(Accumulation accumulation, int launches) {
 
 uint64_t Workload::fingerprint() {
   constexpr int kThreads = 1024;
-  const Gemm& gemm = first_.gemm();
+  const PlacedGemm& gemm = first_.gemm();
   const int64_t words = output_bytes(gemm.shape, first_.recipe()) / int64_t{sizeof(uint64_t)};
   uint64_t sum = 0;
   gpu_->fill(fingerprint_.get(), 0, sizeof(sum));

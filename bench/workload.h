@@ -16,7 +16,7 @@ class Workload {
   // `gpu` must outlive the object.
   Workload(Device& gpu, const Operands& operands);
 
-  [[nodiscard]] const std::vector<Gemm>& copies() const { return copies_; }
+  [[nodiscard]] const std::vector<PlacedGemm>& copies() const { return copies_; }
   [[nodiscard]] const std::vector<float>& b_scales() const { return b_scales_; }
 
   // These two concern the D of the first copy, which has guard bands. Most kernels give the same
@@ -31,7 +31,7 @@ class Workload {
   DeviceGemm first_;
   Buffer others_;
   Buffer fingerprint_;
-  std::vector<Gemm> copies_;
+  std::vector<PlacedGemm> copies_;
   std::vector<float> b_scales_;
   std::map<std::tuple<Accumulation, int, uint64_t>, CheckResult> checked_;
 };

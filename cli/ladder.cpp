@@ -39,7 +39,8 @@ void compile_steps(Device& device, const Workloads& workloads) {
   parallel_for(std::ssize(all_steps()), [&](int64_t index) {
     const Step& step = *all_steps()[index];
     try {
-      step.plan(device, workloads.at(step.recipe).buffers.gemm(), step.source());
+      const Shape& shape = workloads.at(step.recipe).operands.shape;
+      plan_step(device, step, {shape, step.recipe, device.sm_count()}, step.source());
     } catch (const KernelFault&) {  // NOLINT(bugprone-empty-catch): its check reports it
     }
   });

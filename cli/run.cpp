@@ -141,9 +141,8 @@ Outcome run_problem(Device& device, const Contender& contender, const Problem& p
     if (options.json || !options.out.empty()) d = buffers.download_output();
     outcome.check = check;
     if (const emulator::Counters* counters = options.device.counters) {
-      const Launch launch = contender.step->plan(device, buffers.gemm(), contender.source);
-      outcome.counters =
-          total_counters(*counters, *launch.kernel, problem.shape, device.sm_count());
+      const Plan plan = contender.plan(device, operands.shape);
+      outcome.counters = total_counters(*counters, *plan.kernel, problem.shape, device.sm_count());
     }
   } catch (const KernelFault& fault) {
     outcome.fault = fault.what();
@@ -162,7 +161,8 @@ void note_selection(const Device& device, const Contender& contender, const Shap
   if (selector == nullptr) return;
   const Constants& pinned = contender.source.constants;
   std::string chosen;
-  for (const auto& [name, value] : fastest(selector(shape, device.sm_count(), pinned)).constants) {
+  const Gemm gemm = {shape, contender.step->recipe, device.sm_count()};
+  for (const auto& [name, value] : select_config(selector, gemm, pinned).constants()) {
     if (!pinned.contains(name))
       chosen += fmt::format("{}{}={}", chosen.empty() ? "" : ",", name, value);
   }

@@ -60,10 +60,9 @@ Subject read_cubin(const fs::path& file, const SassOptions& options) {
 
 Subject compile_quantizer(const KernelChoice& choice, const SassOptions& options) {
   const CastRequest request = cast_requests(choice, options.shape).front();
-  const std::unique_ptr<Device> device = open_planning_device(options.sms);
-  const Launch launch =
-      plan_cast(*device, request.cast, request.type, nullptr, nullptr, nullptr, request.source);
-  return {fmt::format("{} {}", QuantizeStep::kFolder, request.label()), planned_cubin(launch).bytes,
+  PlanningDevice device(options.sms);
+  const Plan plan = plan_cast(device, request.cast, request.type, request.source);
+  return {fmt::format("{} {}", QuantizeStep::kFolder, request.label()), planned_cubin(plan).bytes,
           request.source.file};
 }
 
@@ -73,17 +72,16 @@ Subject compile_step(const std::string& step, const SassOptions& options) {
   }
   const Contender contender = choose_contender({step, options.constants, options.kernel})
                                   .for_shape(options.shape, options.sms);
-  const std::unique_ptr<Device> device = open_planning_device(options.sms);
-  const Launch launch =
-      contender.step->plan(*device, {.shape = contender.arrange(options.shape)}, contender.source);
-  const Cubin& cubin = planned_cubin(launch);
+  PlanningDevice device(options.sms);
+  const Plan plan = contender.plan(device, contender.arrange(options.shape));
+  const Cubin& cubin = planned_cubin(plan);
   if (!cubin.warnings.empty()) fmt::print(stderr, "{}\n", cubin.warnings);
   std::string title =
       fmt::format("{} for {} on {} SMs", contender.label(), to_string(options.shape), options.sms);
   for (const auto& [name, value] : cubin.exports) {
     if (name.starts_with('k')) title += fmt::format(", {}={}", name, value);
   }
-  return {title, cubin.bytes, contender.source.file};
+  return {title, cubin.bytes, plan.source.file};
 }
 
 std::string run_nvdisasm(const Subject& subject, const std::string& option) {

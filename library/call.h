@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 
+#include "common/runtime/plan.h"
 #include "library/include/stepgemm.h"
 
 namespace stepgemm::library {
@@ -22,12 +23,11 @@ enum class Operation : uint8_t {
   kTransposeScales,
 };
 
-// A call's tensors. A cast reads kA, and writes kD and kDScales.
-enum Slot : uint8_t { kA, kAScales, kB, kBScales, kD, kDScales, kGroupTable, kBias, kSlots };
+inline constexpr std::array<const char*, kSlots> kTensorNames = {
+    "A",          "A's scales", "B",       "B's scales", "D", "the output's scales",
+    "row_groups", "counts",     "the bias"};
 
-inline constexpr std::array kOutputSlots = {kD, kDScales};
-inline constexpr std::array<Slot, kSlots> kAllSlots = {kA, kAScales, kB,          kBScales,
-                                                       kD, kDScales, kGroupTable, kBias};
+constexpr bool is_output(Slot slot) { return slot == kD || slot == kDScales; }
 
 struct Call {
   Operation operation;
@@ -35,17 +35,22 @@ struct Call {
   const Options& options;
   int64_t expected_rows = 0;
   Rounding rounding = Rounding::kExact;
-  int context_sms = 0;  // all that a green context has. 0 means the whole card
 
   [[nodiscard]] bool is_cast() const { return operation >= Operation::kQuantizeTokens; }
-  [[nodiscard]] bool has(Slot slot) const {
+  [[nodiscard]] bool has(int slot) const {
     return tensors[slot] != nullptr && tensors[slot]->rank != 0;
   }
+  // Where its table of groups is, if it has one.
+  [[nodiscard]] Slot table() const {
+    return operation == Operation::kContiguous ? kRowGroups : kCounts;
+  }
   // As the header and the caller know it.
-  [[nodiscard]] const char* name(Slot slot) const;
+  [[nodiscard]] const char* name(Slot slot) const {
+    if (is_cast() && slot == kA) return "the input";
+    if (is_cast() && slot == kD) return "the output";
+    if (operation == Operation::kGroupedWeightGradient && slot == kCounts) return "group_ks";
+    return kTensorNames[slot];
+  }
 };
-
-Call gemm_call(Operation operation, const Operand& a, const Operand& b, const Tensor& d,
-               const Tensor* group_table, const Options& options);
 
 }  // namespace stepgemm::library

@@ -8,13 +8,6 @@
 namespace stepgemm::library {
 namespace {
 
-// Null if there is none, also before the driver has been started.
-CUcontext current_context() {
-  CUcontext context = nullptr;
-  if (have_driver()) DRIVER_FUNCTION(cuCtxGetCurrent)(&context);
-  return context;
-}
-
 // It is never released, so that it keeps our kernels.
 CUcontext primary_context(int card) {
   static auto& contexts = *new Memo<int, CUcontext>;
@@ -25,21 +18,14 @@ CUcontext primary_context(int card) {
   });
 }
 
-struct ContextFacts {
-  unsigned long long id = 0;
-  int card = 0;
-  int sm_count = 0;
-};
-
-// A thread seldom changes its context, so it remembers the last. It goes by the ID, because a new
-// context may get the handle of one that was destroyed.
-std::optional<ContextFacts> facts_of(CUcontext context) {
-  static thread_local std::optional<ContextFacts> last;
-  ContextFacts facts;
+// A thread seldom changes its contexts, so it remembers the `last`. It goes by the ID, because a
+// new context may get the handle of one that was destroyed.
+std::optional<ContextFacts> facts_of(CUcontext context, ContextFacts& last) {
+  ContextFacts facts = {.handle = context};
   if (context == nullptr || DRIVER_FUNCTION(cuCtxGetId)(context, &facts.id) != CUDA_SUCCESS) {
     return std::nullopt;
   }
-  if (last && last->id == facts.id) return last;
+  if (last.handle == context && last.id == facts.id) return last;
   if (DRIVER_FUNCTION(cuCtxGetDevice_v2)(&facts.card, context) != CUDA_SUCCESS) return std::nullopt;
   CUdevResource sms = {};
   if (DRIVER_FUNCTION(cuCtxGetDevResource)(context, &sms, CU_DEV_RESOURCE_TYPE_SM) ==
@@ -51,15 +37,32 @@ std::optional<ContextFacts> facts_of(CUcontext context) {
 
 }  // namespace
 
-std::optional<int> current_card() {
-  CUdevice card = 0;
-  if (current_context() == nullptr || DRIVER_FUNCTION(cuCtxGetDevice)(&card) != CUDA_SUCCESS) {
-    return std::nullopt;
-  }
-  return card;
+std::optional<ContextFacts> current_context() {
+  static thread_local ContextFacts last;
+  CUcontext context = nullptr;  // and so it stays before the driver has been started
+  if (have_driver()) DRIVER_FUNCTION(cuCtxGetCurrent)(&context);
+  return facts_of(context, last);
 }
 
-OnCard::OnCard(int card) : pushed_(current_card() != card) {
+int context_sms(int card, CUstream stream, const std::optional<ContextFacts>& current) {
+  // A default stream is that of whichever context is current. Any other stream has its own.
+  if (stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD) {
+    return current && current->card == card ? current->sm_count : 0;
+  }
+  static thread_local ContextFacts last;
+  CUcontext context = nullptr;
+  DRIVER_FUNCTION(cuStreamGetCtx)(stream, &context);
+  const auto facts = current && current->handle == context ? current : facts_of(context, last);
+  if (!facts) return 0;
+  if (facts->card == card) return facts->sm_count;
+  refuse("the stream", fmt::format("one of card {}", card),
+         fmt::format("one of card {}", facts->card));
+}
+
+OnCard::OnCard(int card)
+    : OnCard(card, current_context().value_or(ContextFacts{.card = -1}).card == card) {}
+
+OnCard::OnCard(int card, bool is_current) : pushed_(!is_current) {
   if (!pushed_) return;
   check_driver(DRIVER_FUNCTION(cuCtxPushCurrent)(primary_context(card)), "opening the card");
 }
@@ -67,24 +70,6 @@ OnCard::OnCard(int card) : pushed_(current_card() != card) {
 OnCard::~OnCard() {
   CUcontext ours = nullptr;
   if (pushed_) DRIVER_FUNCTION(cuCtxPopCurrent)(&ours);
-}
-
-int context_sms(int card, CUstream stream) {
-  // A default stream is that of whichever context is current. Any other stream has its own.
-  const bool is_default =
-      stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
-  CUcontext context = nullptr;
-  if (is_default) {
-    context = current_context();
-  } else {
-    DRIVER_FUNCTION(cuStreamGetCtx)(stream, &context);
-  }
-  const std::optional<ContextFacts> facts = facts_of(context);
-  if (!facts) return 0;
-  if (facts->card == card) return facts->sm_count;
-  if (is_default) return 0;  // OnCard will replace that context
-  refuse("the stream", fmt::format("one of card {}", card),
-         fmt::format("one of card {}", facts->card));
 }
 
 bool is_capturing(CUstream stream) {

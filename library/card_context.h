@@ -8,14 +8,27 @@
 
 namespace stepgemm::library {
 
-// That of the thread's context, if it has one.
-std::optional<int> current_card();
+struct ContextFacts {
+  CUcontext handle = nullptr;
+  unsigned long long id = 0;
+  int card = 0;
+  int sm_count = 0;  // a green context has only some of the card's. 0 if the driver does not tell
+};
+
+// The thread's context, if it has one.
+std::optional<ContextFacts> current_context();
+
+// The SMs of the context in which a launch on this card would run, or 0 for all. Refuses a stream
+// of another card.
+int context_sms(int card, CUstream stream, const std::optional<ContextFacts>& current);
 
 // While it lives, the thread has a context on the card. That is the caller's own if it is on this
 // card, and otherwise the card's primary context.
 class OnCard {
  public:
   explicit OnCard(int card);
+  // For a caller who has just looked.
+  OnCard(int card, bool is_current);
   OnCard(const OnCard&) = delete;
   OnCard& operator=(const OnCard&) = delete;
   ~OnCard();
@@ -23,10 +36,6 @@ class OnCard {
  private:
   bool pushed_;
 };
-
-// The SMs of the context in which a launch on this card would run: a green context has only some
-// of the card's. 0 if the driver does not tell. Refuses a stream of another card.
-int context_sms(int card, CUstream stream);
 
 // Whether work in this stream would go into a graph.
 bool is_capturing(CUstream stream);

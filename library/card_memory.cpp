@@ -54,7 +54,7 @@ bool reaches_all_host_memory(int card) {
 }  // namespace
 
 std::optional<int> card_holding(const void* address) {
-  const Place place = have_driver() ? place_of(address) : Place{};
+  const Place place = address != nullptr && have_driver() ? place_of(address) : Place{};
   return place.type == CU_MEMORYTYPE_DEVICE ? std::optional(place.card) : std::nullopt;
 }
 

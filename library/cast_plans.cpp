@@ -1,7 +1,6 @@
-#include "library/cast_plans.h"
-
+// Checks the tensors of a cast, and finds step 20's plan for it.
 #include "common/numerics/layout_rules.h"
-#include "library/recording.h"
+#include "library/plan.h"
 #include "library/tensor_rules.h"
 #include "steps/20_quantize/launch.h"
 
@@ -9,7 +8,6 @@ namespace stepgemm::library {
 namespace {
 
 using enum Type;
-using CastPlan = std::function<Launch(Device&)>;
 
 // The kernels that do not transpose store at most 8 values at once.
 constexpr int kStoreBytes = 8;
@@ -28,17 +26,16 @@ int64_t block_scale_stride(const Call& call, int64_t rows, int64_t k_blocks) {
       .line;
 }
 
-CastPlan read_transposition(const Call& call) {
+std::optional<Plan> read_transposition(const Call& call, Planner& device) {
   const Checked from(call, kA, {kFp32}, "RC");
   const int64_t k_blocks = from.packed().line;
   const int64_t stride = token_scale_stride(call, from.rows(), from.columns());
   if (from.rows() == 0 || from.columns() == 0) return {};
-  require_extent("the input's rows", from.rows());
-  require_extent("the input's columns", from.columns());
-  return [rows = from.rows(), k_blocks, stride](Device& device) {
-    return plan_transpose_scales(device, rows, k_blocks, placeholder(kA), placeholder(kDScales),
-                                 stride);
-  };
+  as_bad_argument([&] {
+    require_extent("the input's rows", from.rows());
+    require_extent("the input's columns", from.columns());
+  });
+  return plan_transpose_scales(device, from.rows(), k_blocks, stride);
 }
 
 Scaling scaling_of(Operation operation) {
@@ -46,14 +43,14 @@ Scaling scaling_of(Operation operation) {
   return operation == Operation::kQuantizeBlocks ? Scaling::kBlock : Scaling::kChannel;
 }
 
-CastPlan read_quantization(const Call& call) {
+std::optional<Plan> read_quantization(const Call& call, Planner& device) {
   const Checked input(call, kA, {kBf16, kFp32}, "RC");
   const Cast cast = {.scaling = scaling_of(call.operation),
                      .rows = input.rows(),
                      .columns = input.columns(),
                      .power_of_two = call.rounding == Rounding::kPowerOfTwo};
   const bool is_empty = cast.rows == 0 || cast.columns == 0;
-  if (!is_empty) require_cast(cast);
+  if (!is_empty) as_bad_argument([&] { require_cast(cast); });
 
   const bool transposes = cast.scaling == Scaling::kChannel;
   const int64_t rows = transposes ? cast.columns : cast.rows;
@@ -71,19 +68,14 @@ CastPlan read_quantization(const Call& call) {
   const Element type = input.type() == kBf16 ? Element::kBf16 : Element::kFp32;
   KernelSource source = QuantizeStep::source(cast.scaling);
   source.constants["kHints"] = 0;  // the hints are step 20's subject, but plain loads are faster
-  return [cast, type, source, strides](Device& device) {
-    return plan_cast(device, cast, type, placeholder(kA), placeholder(kD), placeholder(kDScales),
-                     source, strides);
-  };
+  return plan_cast(device, cast, type, source, strides);
 }
 
 }  // namespace
 
-CastPlan read_cast(const Call& call) {
-  return as_bad_argument([&] {
-    return call.operation == Operation::kTransposeScales ? read_transposition(call)
-                                                         : read_quantization(call);
-  });
+std::optional<Plan> read_cast(const Call& call, Planner& device) {
+  return call.operation == Operation::kTransposeScales ? read_transposition(call, device)
+                                                       : read_quantization(call, device);
 }
 
 }  // namespace stepgemm::library

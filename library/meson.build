@@ -1,13 +1,11 @@
 library_sources = files(
   'backend.cpp',
-  'call.cpp',
   'cast_plans.cpp',
   'gemm_rules.cpp',
   'menu.cpp',
   'overlap.cpp',
   'plan.cpp',
   'plan_cache.cpp',
-  'recording.cpp',
   'stepgemm.cpp',
   'tensor_rules.cpp',
   'value_rules.cpp',

@@ -5,9 +5,9 @@
 
 namespace stepgemm::library {
 
-Backend* find_card_backend(int /*device*/) { return nullptr; }
+Target find_card_target(const Options& /*options*/) { return {}; }
 
-Backend& card_backend(int /*device*/, const void* /*data*/) {
+Target card_target(const Options& /*options*/, const void* /*data*/) {
   throw std::runtime_error(
       "this stepgemm was built without CUDA, so it has only the emulator: install it again where "
       "there is a CUDA 13 toolkit");

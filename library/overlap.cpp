@@ -19,16 +19,6 @@ struct Term {
   int64_t most = 0;
 };
 
-// The offset of the view's last byte. -1 if it has none.
-int64_t last_byte(const Footprint& view) {
-  int64_t last = 0;
-  for (size_t i = 0; i < view.shape.size(); ++i) {
-    if (view.shape[i] == 0) return -1;
-    last += (view.shape[i] - 1) * view.strides[i];
-  }
-  return (last + 1) * view.element_bytes - 1;
-}
-
 // `terms` are sorted by stride, and the first has the stride 1. Together they add up to `reach` at
 // most, and that is no less than `sum`.
 bool has_sum(std::span<const Term> terms, int64_t reach, int64_t sum) {
@@ -60,6 +50,15 @@ size_t merge(std::span<Term> terms) {
 }
 
 }  // namespace
+
+int64_t last_byte(const Footprint& view) {
+  int64_t last = 0;
+  for (size_t i = 0; i < view.shape.size(); ++i) {
+    if (view.shape[i] == 0) return -1;
+    last += (view.shape[i] - 1) * view.strides[i];
+  }
+  return (last + 1) * view.element_bytes - 1;
+}
 
 Footprint footprint_of(const Tensor& tensor) {
   return {reinterpret_cast<uintptr_t>(tensor.data), type_bytes(tensor.type),

@@ -22,6 +22,9 @@ struct Footprint {
 // It refers to the tensor's shape and strides.
 Footprint footprint_of(const Tensor& tensor);
 
+// The offset of the view's last byte. -1 if it has none.
+int64_t last_byte(const Footprint& view);
+
 // It allocates nothing.
 bool overlap(const Footprint& first, const Footprint& second);
 

@@ -1,57 +1,50 @@
 #include "library/plan.h"
 
 #include <algorithm>
-#include <string>
 
-#include "library/cast_plans.h"
 #include "library/gemm_rules.h"
 #include "library/menu.h"
 #include "library/tensor_rules.h"
 #include "steps/options/launch.h"
 
 namespace stepgemm::library {
-namespace {
 
-Limits limits_of(const Call& call, const Backend& backend) {
-  const Options& options = call.options;
-  if (options.sm_count < 0) refuse("sm_count", "0 or more", std::to_string(options.sm_count));
-  const int all = backend.sm_count();
-  int allowed = all;
-  for (const int limit : {options.sm_count, call.context_sms}) {
-    if (limit != 0) allowed = std::min(allowed, limit);
+Plan plan_gemm(Gemm gemm, const Options& options, const Target& target) {
+  Backend& backend = *target.backend;
+  gemm.sm_count = backend.sm_count();
+  for (const int limit : {options.sm_count, target.context_sms}) {
+    if (limit != 0) gemm.sm_count = std::min(gemm.sm_count, limit);
   }
-  return {.sm_count = allowed,
-          .leaves_sms_free = allowed < all,
-          .batch_invariant = options.batch_invariant};
+  gemm.options.leaves_sms_free = gemm.sm_count < backend.sm_count();
+  const auto [step, config] = choose_kernel(gemm);
+  KernelSource source = library_source(*step, gemm.shape);
+  specialize(source, gemm, config);
+  return step->plan(backend, gemm, std::move(source));
 }
 
-}  // namespace
+CallPlan plan_call(const Call& call, const Target& target) {
+  require_sm_count(call.options);
+  const Multiplication read = call.is_cast()
+                                  ? Multiplication()
+                                  : as_bad_argument([&] { return read_multiplication(call); });
+  std::optional<Plan> planned;
+  if (call.is_cast()) planned = read_cast(call, *target.backend);
+  if (read.gemm) planned = plan_gemm(*read.gemm, call.options, target);
+  if (!planned) return {};
 
-Plan make_plan(const Call& call, Backend& backend) {
-  const Limits limits = limits_of(call, backend);
-  Plan plan;
-  plan.alignments.fill(kRowAlignment);
-  plan.alignments[kGroupTable] = sizeof(int32_t);
-
-  if (call.is_cast()) {
-    // As in a multiplication, so that they can be one group of a B's scales.
-    if (call.operation == Operation::kQuantizeBlocks) plan.alignments[kDScales] = sizeof(float);
-    if (const auto cast = read_cast(call))
-      plan.launches.emplace_back(backend, limits.sm_count, cast);
-    return plan;
-  }
-
-  const auto [recipe, gemms] = read_multiplication(call);
-  if (gemms.empty()) return plan;
-  if (recipe == Recipe::kBlock)
-    plan.alignments[kBScales] = sizeof(float);  // TMA does not load them
-  const Choice choice = choose_kernel(gemms.front(), recipe, limits);
-  KernelSource source = library_source(*choice.step, gemms.front().shape);
-  source.constants.insert(choice.constants.begin(), choice.constants.end());
-  for (const Gemm& gemm : gemms) {
-    plan.launches.emplace_back(backend, limits.sm_count, [&](Device& device) {
-      return choice.step->plan(device, gemm, source);
-    });
+  const bool has_blocks = read.gemm && facts_of(read.gemm->recipe).b_scales == Scales::kBlock;
+  CallPlan plan = {read.launches, Binder(*target.backend, *planned), {}};
+  for (int index = 0; index < kSlots; ++index) {
+    const auto slot = static_cast<Slot>(index);
+    if (!call.has(slot)) continue;
+    // TMA loads neither a table nor block scales, so those of one group may begin on any word.
+    const bool is_words = slot == call.table() ||
+                          (slot == kDScales && call.operation == Operation::kQuantizeBlocks) ||
+                          (slot == kBScales && has_blocks);
+    const Tensor& tensor = *call.tensors[slot];
+    plan.tensors.push_back({slot, is_words ? int{sizeof(int32_t)} : kRowAlignment,
+                            span_bytes(tensor),
+                            read.launches > 1 ? tensor.strides[0] * type_bytes(tensor.type) : 0});
   }
   return plan;
 }

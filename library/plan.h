@@ -1,18 +1,48 @@
 // All that a call needs, apart from its addresses and its stream.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "library/backend.h"
+#include "steps/gemm.h"
 
 namespace stepgemm::library {
 
-struct Plan {
-  std::vector<Recording> launches;          // none if there is nothing to do
-  std::array<int, kSlots> alignments = {};  // that the tensors' addresses need, in bytes
+struct CallPlan {
+  // One of the call's tensors.
+  struct Use {
+    Slot slot;
+    int alignment;        // that its address needs
+    size_t bytes;         // from its first element to the end of its last
+    int64_t launch_step;  // in bytes, from its part of one launch to that of the next
+  };
+
+  // 0 if there is nothing to do. A batch whose matrices are not stacked has one for each.
+  int64_t launches = 0;
+  std::optional<Binder> binder;
+  std::vector<Use> tensors;
+
+  [[nodiscard]] Addresses addresses(const Call& call, int64_t launch) const {
+    Addresses all = {};
+    for (const Use& use : tensors) {
+      const auto* const first = static_cast<const std::byte*>(call.tensors[use.slot]->data);
+      all[use.slot] = first + launch * use.launch_step;
+    }
+    return all;
+  }
 };
 
-// Checks the call, chooses its kernel and compiles it.
-Plan make_plan(const Call& call, Backend& backend);
+// Chooses a kernel that keeps within the options' SMs, and compiles it.
+Plan plan_gemm(Gemm gemm, const Options& options, const Target& target);
+
+// Checks the call too. Empty if there is nothing to do.
+std::optional<Plan> read_cast(const Call& call, Planner& device);
+
+// Checks any call, and plans it.
+CallPlan plan_call(const Call& call, const Target& target);
+
+// Finds the call's plan or makes it, checks the addresses, and if it `launches` does so.
+void run(const Call& call, bool launches = true);
 
 }  // namespace stepgemm::library

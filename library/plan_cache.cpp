@@ -1,6 +1,6 @@
-#include "library/plan_cache.h"
-
+// The path of every call: find its plan, check its addresses, launch.
 #include <algorithm>
+#include <bit>
 #include <mutex>
 #include <shared_mutex>
 #include <string_view>
@@ -17,11 +17,11 @@ namespace {
 // call that finds its plan needs none of them.
 class Signature {
  public:
-  Signature(const Call& call, const Backend& backend) {
-    add(reinterpret_cast<intptr_t>(&backend), call.operation, call.expected_rows, call.rounding,
-        call.context_sms, call.options.sm_count, call.options.alignment,
+  Signature(const Call& call, const Target& target) {
+    add(reinterpret_cast<intptr_t>(target.backend), target.context_sms, call.operation,
+        call.expected_rows, call.rounding, call.options.sm_count, call.options.alignment,
         call.options.batch_invariant, letters_of(call.options.compiled_dims));
-    for (const Slot slot : kAllSlots) {
+    for (int slot = 0; slot < kSlots; ++slot) {
       if (!call.has(slot)) continue;
       const Tensor& tensor = *call.tensors[slot];
       add(int64_t{tensor.rank} << 16 | slot << 8 | static_cast<int>(tensor.type));
@@ -31,12 +31,13 @@ class Signature {
     }
   }
 
-  bool operator==(const Signature& other) const { return bytes() == other.bytes(); }
+  bool operator==(const Signature& other) const {
+    return std::ranges::equal(std::span(words_).first(size_),
+                              std::span(other.words_).first(other.size_));
+  }
 
   struct Hash {
-    size_t operator()(const Signature& signature) const {
-      return std::hash<std::string_view>{}(signature.bytes());
-    }
+    size_t operator()(const Signature& signature) const noexcept { return signature.hash_; }
   };
 
  private:
@@ -54,26 +55,30 @@ class Signature {
     return bits;
   }
 
-  void add(auto... values) { ((words_[size_++] = static_cast<int64_t>(values)), ...); }
-
-  [[nodiscard]] std::string_view bytes() const {
-    return {reinterpret_cast<const char*>(words_.data()), size_ * sizeof(int64_t)};
+  // The table takes the hash modulo a prime, so it need only depend on every word and its place.
+  void add(auto... values) {
+    constexpr int kTurn = 7;
+    for (const int64_t word : {static_cast<int64_t>(values)...}) {
+      words_[size_++] = word;
+      hash_ = std::rotl(hash_, kTurn) + word;
+    }
   }
 
-  std::array<int64_t, kOptionWords + kSlots * kTensorWords> words_ = {};
-  size_t size_ = 0;
+  std::array<int64_t, kOptionWords + kSlots * kTensorWords> words_;  // only size_ of them are set
+  uint32_t size_ = 0;
+  size_t hash_ = 0;
 };
 
 class PlanCache {
  public:
   // Two threads may make the same plan at once. They still share one compilation.
-  std::shared_ptr<const Plan> plan_for(const Call& call, Backend& backend) {
-    const Signature signature(call, backend);
+  std::shared_ptr<const CallPlan> plan_for(const Call& call, const Target& target) {
+    const Signature signature(call, target);
     {
       const std::shared_lock lock(mutex_);
       if (const auto found = plans_.find(signature); found != plans_.end()) return found->second;
     }
-    auto plan = std::make_shared<const Plan>(make_plan(call, backend));
+    auto plan = std::make_shared<const CallPlan>(plan_call(call, target));
     const std::scoped_lock lock(mutex_);
     if (plans_.size() == kMostPlans) plans_.clear();
     plans_.emplace(signature, plan);
@@ -85,43 +90,39 @@ class PlanCache {
   static constexpr size_t kMostPlans = 1 << 15;
 
   std::shared_mutex mutex_;
-  std::unordered_map<Signature, std::shared_ptr<const Plan>, Signature::Hash> plans_;
+  std::unordered_map<Signature, std::shared_ptr<const CallPlan>, Signature::Hash> plans_;
 };
 
-void require_outputs_apart(const Call& call) {
-  for (const Slot output : kOutputSlots) {
-    if (!call.has(output)) continue;
-    const Footprint written = footprint_of(*call.tensors[output]);
-    for (const Slot other : kAllSlots) {
-      if (other != output && call.has(other) &&
-          overlap(written, footprint_of(*call.tensors[other]))) {
-        refuse_overlap(call.name(output), call.name(other));
-      }
-    }
+// Tensors whose spans do not meet need no closer look.
+void require_apart(const Call& call, const CallPlan::Use& output, const CallPlan::Use& other) {
+  const Tensor& written = *call.tensors[output.slot];
+  const Tensor& given = *call.tensors[other.slot];
+  const uintptr_t distance =
+      reinterpret_cast<uintptr_t>(given.data) - reinterpret_cast<uintptr_t>(written.data);
+  if ((distance < output.bytes || -distance < other.bytes) &&
+      overlap(footprint_of(written), footprint_of(given))) {
+    refuse_overlap(call.name(output.slot), call.name(other.slot));
   }
-}
-
-void perform(Call call, bool launches) {
-  static auto& cache = *new PlanCache;
-  Backend& backend = backend_for(call);
-  call.context_sms = backend.sms_for(call.options.stream);
-  const auto plan = cache.plan_for(call, backend);
-  if (plan->launches.empty() || call.options.device == kCompileOnly) return;
-
-  Addresses addresses = {};
-  for (const Slot slot : kAllSlots) {
-    if (!call.has(slot)) continue;
-    addresses[slot] = call.tensors[slot]->data;
-    require_address(call.name(slot), addresses[slot], plan->alignments[slot]);
-  }
-  require_outputs_apart(call);
-  backend.run(launches ? std::span(plan->launches) : std::span<const Recording>(), call, addresses);
 }
 
 }  // namespace
 
-void run(const Call& call) { perform(call, true); }
+void run(const Call& call, bool launches) {
+  static auto& cache = *new PlanCache;
+  const Target target = target_of(call);
+  const auto plan = cache.plan_for(call, target);
+  if (plan->launches == 0 || call.options.device == kCompileOnly) return;
 
-void check(const Call& call) { perform(call, false); }
+  for (const CallPlan::Use& use : plan->tensors) {
+    require_address(call.name(use.slot), call.tensors[use.slot]->data, use.alignment);
+  }
+  for (const CallPlan::Use& output : plan->tensors) {
+    if (!is_output(output.slot)) continue;
+    for (const CallPlan::Use& other : plan->tensors) {
+      if (other.slot != output.slot) require_apart(call, output, other);
+    }
+  }
+  target.backend->run(*plan, launches ? plan->launches : 0, call, target);
+}
 
 }  // namespace stepgemm::library

@@ -5,23 +5,26 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "library/plan_cache.h"
+#include "library/plan.h"
 
 namespace stepgemm {
 namespace {
 
 using library::Call;
-using library::gemm_call;
 using library::Operation;
 using library::run;
 
-Call cast_call(Operation operation, const Tensor& input, const Tensor* values, const Tensor& scales,
-               Rounding rounding, const Options& options) {
-  Call call = {.operation = operation, .tensors = {}, .options = options, .rounding = rounding};
-  call.tensors[library::kA] = &input;
-  call.tensors[library::kD] = values;
-  call.tensors[library::kDScales] = &scales;
+Call gemm_call(Operation operation, const Operand& a, const Operand& b, const Tensor& d,
+               const Tensor* group_table, const Options& options) {
+  Call call = {operation, {&a.values, &a.scales, &b.values, &b.scales, &d}, options};
+  call.tensors[call.table()] = group_table;
+  call.tensors[kBias] = &options.bias;
   return call;
+}
+
+void quantize(Operation operation, const Tensor& input, const Operand& output, Rounding rounding,
+              const Options& options) {
+  run({operation, {&input, {}, {}, {}, &output.values, &output.scales}, options, 0, rounding});
 }
 
 }  // namespace
@@ -69,7 +72,7 @@ void weight_gradient(const Operand& a, const Operand& b, const Tensor& d, const 
 
 void check_weight_gradient(const Operand& a, const Operand& b, const Tensor& d,
                            const Options& options) {
-  library::check(gemm_call(Operation::kWeightGradient, a, b, d, nullptr, options));
+  run(gemm_call(Operation::kWeightGradient, a, b, d, nullptr, options), false);
 }
 
 void grouped_weight_gradient(const Operand& a, const Operand& b, const Tensor& d,
@@ -79,25 +82,24 @@ void grouped_weight_gradient(const Operand& a, const Operand& b, const Tensor& d
 
 void quantize_tokens(const Tensor& input, const Operand& output, Rounding rounding,
                      const Options& options) {
-  run(cast_call(Operation::kQuantizeTokens, input, &output.values, output.scales, rounding,
-                options));
+  quantize(Operation::kQuantizeTokens, input, output, rounding, options);
 }
 
 void quantize_blocks(const Tensor& input, const Operand& output, Rounding rounding,
                      const Options& options) {
-  run(cast_call(Operation::kQuantizeBlocks, input, &output.values, output.scales, rounding,
-                options));
+  quantize(Operation::kQuantizeBlocks, input, output, rounding, options);
 }
 
 void quantize_channels(const Tensor& input, const Operand& output, Rounding rounding,
                        const Options& options) {
-  run(cast_call(Operation::kQuantizeChannels, input, &output.values, output.scales, rounding,
-                options));
+  quantize(Operation::kQuantizeChannels, input, output, rounding, options);
 }
 
 void transpose_scales(const Tensor& from, const Tensor& to, const Options& options) {
-  run(cast_call(Operation::kTransposeScales, from, nullptr, to, Rounding::kExact, options));
+  run({Operation::kTransposeScales, {&from, {}, {}, {}, {}, &to}, options});
 }
+
+void set_emulator_hook(void (*hook)(double seconds)) { library::emulator_hook = hook; }
 
 const char* version() { return STEPGEMM_VERSION; }
 

@@ -11,6 +11,7 @@
 #include <stdexcept>
 
 #include "common/numerics/problem.h"
+#include "library/overlap.h"
 
 namespace stepgemm::library {
 namespace {
@@ -26,15 +27,6 @@ const char* type_name(Type type) {
 
 std::string list(std::span<const int64_t> values) { return fmt::format("{}", values); }
 
-double last_offset(const Tensor& tensor) {
-  double offset = 0;
-  for (int i = 0; i < tensor.rank; ++i) {
-    const auto steps = static_cast<double>(std::max<int64_t>(tensor.shape[i] - 1, 0));
-    offset += steps * static_cast<double>(tensor.strides[i]);
-  }
-  return offset;
-}
-
 bool is_empty(const Tensor& tensor) {
   return std::ranges::count(std::span(tensor.shape).first(tensor.rank), 0) != 0;
 }
@@ -43,6 +35,13 @@ bool is_empty(const Tensor& tensor) {
 
 void refuse(std::string_view name, std::string_view expected, std::string_view got) {
   throw std::invalid_argument(fmt::format("{}: expected {}, got {}", name, expected, got));
+}
+
+void require_type(std::string_view name, Type type, std::initializer_list<Type> allowed) {
+  if (std::ranges::count(allowed, type) != 0) return;
+  std::vector<const char*> names;
+  std::ranges::transform(allowed, std::back_inserter(names), type_name);
+  refuse(name, fmt::format("{}", fmt::join(names, " or ")), type_name(type));
 }
 
 Checked::Checked(const Call& call, Slot slot, std::initializer_list<Type> types,
@@ -55,19 +54,18 @@ Checked::Checked(const Call& call, Slot slot, std::initializer_list<Type> types,
                      : fmt::format("a tensor [{}]", fmt::join(dimensions, ", ")),
            tensor_.rank == 0 ? "none" : fmt::format("one of rank {}", tensor_.rank));
   }
-  if (std::ranges::count(types, tensor_.type) == 0) {
-    std::vector<const char*> names;
-    std::ranges::transform(types, std::back_inserter(names), type_name);
-    refuse(name_, fmt::format("{}", fmt::join(names, " or ")), type_name(tensor_.type));
-  }
+  require_type(name_, tensor_.type, types);
   const auto shape = std::span(tensor_.shape).first(tensor_.rank);
   if (std::ranges::min(shape) < 0 || std::ranges::max(shape) > INT32_MAX) {
     refuse(name_, fmt::format("extents from 0 to {}", INT32_MAX), list(shape));
   }
+  double last = 0;  // which may be too large for any integer
   for (int i = 1; i <= tensor_.rank; ++i) {
-    if (extent(i) > 1 && stride(i) < 0) refuse_strides("no negative stride");
+    if (extent(i) <= 1) continue;
+    if (stride(i) < 0) refuse_strides("no negative stride");
+    last += static_cast<double>(extent(i) - 1) * static_cast<double>(stride(i));
   }
-  if (last_offset(tensor_) * type_bytes(type()) >= kMostBytes) refuse_strides("less than 1 TiB");
+  if (last * type_bytes(type()) >= kMostBytes) refuse_strides("less than 1 TiB");
 }
 
 int64_t Checked::extent(int from_end) const {
@@ -143,14 +141,15 @@ void Checked::require_stacked(const Spacing& spacing) const {
   if (!spacing.stacked) refuse_strides("groups that follow each other without a gap");
 }
 
-size_t span_bytes(const Tensor& tensor) {
-  if (is_empty(tensor)) return 0;
-  return (static_cast<size_t>(last_offset(tensor)) + 1) * type_bytes(tensor.type);
+size_t span_bytes(const Tensor& tensor) { return last_byte(footprint_of(tensor)) + 1; }
+
+void require_sm_count(const Options& options) {
+  if (options.sm_count < 0) refuse("sm_count", "0 or more", std::to_string(options.sm_count));
 }
 
 void require_address(const char* name, const void* address, int alignment) {
   if (address == nullptr) refuse(name, "an address", "a null pointer");
-  if (const auto excess = reinterpret_cast<uintptr_t>(address) % alignment; excess != 0) {
+  if (const auto excess = reinterpret_cast<uintptr_t>(address) & (alignment - 1); excess != 0) {
     refuse(name, fmt::format("an address that is a multiple of {}", alignment),
            fmt::format("{} past one: move it to the start of an allocation", excess));
   }

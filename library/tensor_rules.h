@@ -23,6 +23,8 @@ constexpr int type_bytes(Type type) {
 
 [[noreturn]] void refuse(std::string_view name, std::string_view expected, std::string_view got);
 
+void require_type(std::string_view name, Type type, std::initializer_list<Type> allowed);
+
 // The rules of common/numerics/layout_rules.h throw InputError, as a failed compilation does too.
 template <typename Check>
 auto as_bad_argument(const Check& check) {
@@ -81,6 +83,9 @@ class Checked {
 // The bytes from a tensor's first element to the end of its last.
 size_t span_bytes(const Tensor& tensor);
 
+void require_sm_count(const Options& options);
+
+// `alignment` is a power of two.
 void require_address(const char* name, const void* address, int alignment);
 
 // A card's memory has addresses in the process too, but reading one would end it. Empty where the

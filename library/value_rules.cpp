@@ -38,7 +38,7 @@ Setting setting() {
 int64_t group_size(const Call& call, Table sizes, size_t group, char dimension, int64_t most) {
   const int64_t size = std::clamp<int64_t>(sizes[group], 0, most);
   if (size != sizes[group] && setting() != Setting::kClamp) {
-    refuse(fmt::format("{}, for group {}", call.name(kGroupTable), group),
+    refuse(fmt::format("{}, for group {}", call.name(call.table()), group),
            fmt::format("0 to {}, which is {}", most, dimension), std::to_string(sizes[group]));
   }
   return size;
@@ -58,7 +58,7 @@ void require_row_groups(const Call& call, Table row_groups) {
   for (int64_t row = 0; row < std::ssize(row_groups); ++row) {
     const int32_t group = row_groups[row];
     if (group < 0 || (group >= groups && setting() == Setting::kClamp)) continue;
-    const auto name = [&] { return fmt::format("{}, at row {}", call.name(kGroupTable), row); };
+    const auto name = [&] { return fmt::format("{}, at row {}", call.name(call.table()), row); };
     if (group >= groups) {
       refuse(name(), fmt::format("a group from 0 to {}, or -1 for padding", groups - 1),
              std::to_string(group));
@@ -111,7 +111,7 @@ void require_group_ks(const Call& call, Table group_ks, const Fetch& fetch) {
     const int64_t k = group_size(call, group_ks, group, 'K', all);
     const int64_t end = begin + round_up(k, kScaleBlock);
     if (end > all) {
-      refuse(fmt::format("{}, for group {}", call.name(kGroupTable), group),
+      refuse(fmt::format("{}, for group {}", call.name(call.table()), group),
              fmt::format("at most the {} columns that are left of K = {}, as each group is padded "
                          "with zeros to a multiple of {}",
                          all - begin, all, kScaleBlock),
@@ -130,7 +130,7 @@ bool asks_to_check_values(const Options& options) {
 
 void require_values(const Call& call, const Fetch& fetch) {
   setting();  // a misspelt one is refused here too
-  const Tensor& given = *call.tensors[kGroupTable];
+  const Tensor& given = *call.tensors[call.table()];
   std::vector<int32_t> table(given.shape[0]);
   const size_t bytes = std::span(table).size_bytes();
   fetch(table.data(), {static_cast<const std::byte*>(given.data), 1, bytes, bytes});

@@ -22,7 +22,7 @@ step_folders = [
 ]
 
 kernel_files = files('example_relu/kernel.cu', 'options/kernel.cu')
-step_sources = files('09_jit/selector.cpp', '17_decode/selector.cpp', 'options/launch.cpp', 'step.cpp')
+step_sources = files('09_jit/selector.cpp', '17_decode/selector.cpp', 'options/launch.cpp', 'config.cpp', 'step.cpp')
 step_names = []
 foreach folder : step_folders
   if fs.exists(folder / 'kernel.cu')

@@ -16,17 +16,6 @@ namespace stepgemm {
 #define DECLARE(step) extern const Step step;
 FOR_EACH_STEP(DECLARE)
 
-Gemm Gemm::part(const Segment& group, Recipe recipe) const {
-  const bool has_scales = recipe != Recipe::kBf16;
-  const int d_step = output_element_bytes(recipe) / element_bytes(Element::kBf16);  // 2 for FP32
-  return {.shape = {group.rows, shape.n, group.k},
-          .a = a + group.a * operand_bytes(recipe),
-          .b = b + group.b * operand_bytes(recipe),
-          .a_scales = has_scales ? a_scales + group.a_scales : nullptr,
-          .b_scales = has_scales ? b_scales + group.b_scales : nullptr,
-          .d = d + group.first_row * shape.n * d_step};
-}
-
 Shape Step::arrange(Shape shape) const {
   if (shape.groups.empty()) return shape;
   if (layout == Layout::kDense) {
@@ -52,6 +41,13 @@ const Step* Step::base() const {
 KernelSource Step::source() const {
   if (!patch.empty()) return base()->source();
   return {.file = source_root() / "steps" / folder_name() / "kernel.cu"};
+}
+
+Plan plan_step(Planner& device, const Step& step, const Gemm& gemm, KernelSource source) {
+  if (step.selector != nullptr) {
+    specialize(source, gemm, select_config(step.selector, gemm, source.constants));
+  }
+  return step.plan(device, gemm, std::move(source));
 }
 
 std::span<const Step* const> all_steps() {
@@ -86,18 +82,11 @@ const Step& find_step(std::string_view name) {
 
 const Step& find_step(int number) { return find_step(std::to_string(number)); }
 
-Estimate fastest(const std::vector<Estimate>& estimates) {
-  if (estimates.empty()) {
-    throw InputError("no configuration with these constants fits an SM's registers and memory");
-  }
-  return std::ranges::min(estimates, {}, &Estimate::microseconds);
-}
-
 std::vector<const Step*> top_steps() { return {&find_step("overlap"), &find_step("decode")}; }
 
 const Step& select_step(const Shape& shape, int sm_count) {
   return *std::ranges::min(top_steps(), {}, [&](const Step* step) {
-    return fastest(step->selector(shape, sm_count, {})).microseconds;
+    return fastest(step->selector({shape, step->recipe, sm_count}, {})).microseconds;
   });
 }
 

@@ -1,80 +1,30 @@
 // What a step is to the rest of the program, and the list of all steps.
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "common/numerics/groups.h"
-#include "common/numerics/problem.h"
-#include "common/runtime/device.h"
-#include "steps/options/options.h"
+#include "common/runtime/plan.h"
+#include "steps/config.h"
 
 namespace stepgemm {
-
-// One multiplication in device memory, laid out as Operands describes.
-struct Gemm {
-  Shape shape;
-  const uint8_t* a = nullptr;
-  const uint8_t* b = nullptr;
-  const float* a_scales = nullptr;
-  const float* b_scales = nullptr;
-  uint16_t* d = nullptr;  // an FP32 element takes two of these
-  // For the grouped steps: see common/numerics/groups.h.
-  const int32_t* row_groups = nullptr;
-  const int32_t* counts = nullptr;  // null if every group is full
-  // What only the library's callers vary. Steps 13 and later honour them.
-  Strides strides = {};
-  GemmOptions options = {};
-
-  // The strides, whether given or not.
-  [[nodiscard]] int64_t a_stride() const { return or_packed(strides.a, stored_k(shape)); }
-  [[nodiscard]] int64_t b_stride() const { return or_packed(strides.b, stored_k(shape)); }
-  [[nodiscard]] int64_t d_stride() const { return or_packed(strides.d, shape.n); }
-  [[nodiscard]] int64_t a_scales_stride() const {
-    return or_packed(strides.a_scales, a_scale_stride(shape));
-  }
-  [[nodiscard]] int64_t b_scales_stride() const { return or_packed(strides.b_scales, shape.n); }
-
-  // One group's valid rows, as a dense multiplication. A, B and A's scales keep the strides of the
-  // whole.
-  [[nodiscard]] Gemm part(const Segment& group, Recipe recipe) const;
-};
-
-// M, N and K as a kernel takes them. A valid shape has no extent that an int cannot hold.
-inline std::array<int, 3> int_extents(const Shape& shape) {
-  return {static_cast<int>(shape.m), static_cast<int>(shape.n), static_cast<int>(shape.k)};
-}
-
-// Values for a kernel's constants, and the time that a cost model expects of them.
-struct Estimate {
-  Constants constants;
-  double microseconds = 0;
-};
-
-// Every configuration worth trying that agrees with the constants which the caller has pinned.
-using Selector = std::vector<Estimate> (*)(const Shape& shape, int sm_count,
-                                           const Constants& pinned);
-
-// Throws InputError if there is none.
-Estimate fastest(const std::vector<Estimate>& estimates);
 
 struct Step {
   int number = 0;
   std::string_view name;
   std::string_view idea;
+  // These two are what step 07 introduces, unless a step says otherwise.
   Recipe recipe = Recipe::kBlock;
   Accumulation accumulation = Accumulation::kPromoted;
   // How it wants groups laid out. A grouped step takes a shape without groups as one group.
   Layout layout = Layout::kDense;
   // It has a kernel for each layout, and `layout` is only what groups get unless they ask.
   bool any_layout = false;
-  // Compiles `source` for this multiplication and returns its launch. `source` is source(), or a
-  // variant of it: another file, or constants that the caller has pinned.
-  Launch (*plan)(Device& device, const Gemm& gemm, KernelSource source) = nullptr;
+  // Compiles `source`, in which the selector's choice is set already, and describes its launch.
+  Plan (*plan)(Planner& device, const Gemm& gemm, KernelSource source) = nullptr;
   // Null if the step has one configuration for all shapes.
   Selector selector = nullptr;
   // The number of the step that it starts from, if that is not the one before it.
@@ -95,6 +45,10 @@ struct Step {
   // The step's kernel.cu, unchanged.
   [[nodiscard]] KernelSource source() const;
 };
+
+// Runs the step's selector, and then its plan. `source` is the step's own, or a variant of it:
+// another file, or constants that the caller has pinned.
+Plan plan_step(Planner& device, const Step& step, const Gemm& gemm, KernelSource source);
 
 // In the order of the course.
 std::span<const Step* const> all_steps();

@@ -20,7 +20,7 @@ ScaleStrides scale_strides(const Shape& shape, Recipe recipe, Side side) {
 
 // One entry for each of the kernel's tiles of the group, in row-major order.
 std::vector<Tally> tally_group(Device& device, const std::shared_ptr<const Kernel>& kernel,
-                               const Gemm& gemm, const Segment& group, Recipe recipe,
+                               const PlacedGemm& gemm, const Segment& group, Recipe recipe,
                                Accumulation accumulation, int launches, Activation activation) {
   const Shape& shape = gemm.shape;
   std::vector<Tally> tallies(ceil_div(group.rows, kernel->exported("kBlockM")) *
@@ -32,7 +32,7 @@ std::vector<Tally> tally_group(Device& device, const std::shared_ptr<const Kerne
   device.fill(output.get(), 1, bytes);
 
   const Additions additions = {adds_to_d(recipe) ? launches : 0, group.first_row * shape.n};
-  const Gemm part = gemm.part(group, recipe);
+  const PlacedGemm part = gemm.part(group, recipe);
   device.launch({
       .kernel = kernel,
       .blocks = std::ssize(tallies),
@@ -49,7 +49,7 @@ std::vector<Tally> tally_group(Device& device, const std::shared_ptr<const Kerne
   return tallies;
 }
 
-std::optional<int64_t> stray_row(Device& device, const Gemm& gemm) {
+std::optional<int64_t> stray_row(Device& device, const PlacedGemm& gemm) {
   if (gemm.shape.layout != Layout::kMasked) return std::nullopt;
   std::vector<uint16_t> d(stored_rows(gemm.shape) * gemm.shape.n);
   device.download(d.data(), gemm.d, d.size() * sizeof(uint16_t));
@@ -64,7 +64,7 @@ KernelSource check_kernel_source() {
           .entry = "check"};
 }
 
-CheckResult check_on_device(Device& device, const Gemm& gemm, Recipe recipe,
+CheckResult check_on_device(Device& device, const PlacedGemm& gemm, Recipe recipe,
                             Accumulation accumulation, int launches, Activation activation) {
   const Shape& shape = gemm.shape;
   const auto kernel = device.compile(check_kernel_source());

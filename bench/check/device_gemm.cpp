@@ -15,12 +15,12 @@ constexpr uint8_t kGuardByte = 0xA5;
 constexpr auto kNanByte = static_cast<uint8_t>(kUnwritten);
 
 template <typename T>
-Buffer upload(Device& device, const std::vector<T>& values) {
-  if (values.empty()) return {};
-  Buffer buffer = device.allocate(values.size() * sizeof(T));
-  device.upload(buffer.get(), values.data(), values.size() * sizeof(T));
-  device.confine(buffer.get(), values.size() * sizeof(T), Permission::kRead);
-  return buffer;
+const T* upload(Device& device, const std::vector<T>& values, std::vector<Buffer>& owners) {
+  if (values.empty()) return nullptr;
+  void* const data = owners.emplace_back(device.allocate(values.size() * sizeof(T))).get();
+  device.upload(data, values.data(), values.size() * sizeof(T));
+  device.confine(data, values.size() * sizeof(T), Permission::kRead);
+  return static_cast<const T*>(data);
 }
 
 // The values repeat, so one piece serves for a D of any size.
@@ -35,24 +35,28 @@ void fill_with_initial_sums(Device& device, float* d, size_t count) {
 
 }  // namespace
 
+PlacedGemm PlacedGemm::part(const Segment& group, Recipe recipe) const {
+  const int d_step = output_element_bytes(recipe) / element_bytes(Element::kBf16);  // 2 for FP32
+  return {.shape = {group.rows, shape.n, group.k},
+          .a = a + group.a * operand_bytes(recipe),
+          .b = b + group.b * operand_bytes(recipe),
+          .a_scales = has_scales(recipe) ? a_scales + group.a_scales : nullptr,
+          .b_scales = has_scales(recipe) ? b_scales + group.b_scales : nullptr,
+          .d = d + group.first_row * shape.n * d_step};
+}
+
 DeviceGemm::DeviceGemm(Device& device, const Operands& operands)
     : device_(&device),
       recipe_(operands.recipe),
-      a_(upload(device, operands.a)),
-      b_(upload(device, operands.b)),
-      a_scales_(upload(device, operands.a_scales)),
-      b_scales_(upload(device, operands.b_scales)),
-      row_groups_(upload(device, row_groups(operands.shape))),
-      counts_(upload(device, group_counts(operands.shape))),
       guarded_d_(device.allocate(output_bytes(operands.shape, operands.recipe) + 2 * kGuardBytes)),
       gemm_{.shape = operands.shape,
-            .a = reinterpret_cast<const uint8_t*>(a_.get()),
-            .b = reinterpret_cast<const uint8_t*>(b_.get()),
-            .a_scales = reinterpret_cast<const float*>(a_scales_.get()),
-            .b_scales = reinterpret_cast<const float*>(b_scales_.get()),
+            .a = upload(device, operands.a, inputs_),
+            .b = upload(device, operands.b, inputs_),
+            .a_scales = upload(device, operands.a_scales, inputs_),
+            .b_scales = upload(device, operands.b_scales, inputs_),
             .d = reinterpret_cast<uint16_t*>(guarded_d_.get() + kGuardBytes),
-            .row_groups = reinterpret_cast<const int32_t*>(row_groups_.get()),
-            .counts = reinterpret_cast<const int32_t*>(counts_.get())} {
+            .row_groups = upload(device, row_groups(operands.shape), inputs_),
+            .counts = upload(device, group_counts(operands.shape), inputs_)} {
   require_operands(operands);
   device.confine(gemm_.d, output_bytes(gemm_.shape, recipe_), Permission::kReadAndWrite);
   reset_output();
@@ -72,7 +76,8 @@ void DeviceGemm::reset_output() {
 void DeviceGemm::set_counts(const std::vector<int32_t>& counts) {
   if (counts.size() != gemm_.shape.groups.size()) throw InputError("each group needs one count");
   gemm_.shape.groups = counts;
-  device_->upload(counts_.get(), counts.data(), counts.size() * sizeof(int32_t));
+  device_->upload(const_cast<int32_t*>(gemm_.counts), counts.data(),
+                  counts.size() * sizeof(int32_t));
 }
 
 std::vector<uint16_t> DeviceGemm::download_output() const {

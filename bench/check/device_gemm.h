@@ -11,13 +11,37 @@
 
 namespace stepgemm {
 
+// Where one multiplication lies in device memory, laid out as Operands describes.
+struct PlacedGemm {
+  Shape shape;
+  const uint8_t* a = nullptr;
+  const uint8_t* b = nullptr;
+  const float* a_scales = nullptr;
+  const float* b_scales = nullptr;
+  uint16_t* d = nullptr;  // an FP32 element takes two of these
+  const int32_t* row_groups = nullptr;
+  const int32_t* counts = nullptr;
+
+  [[nodiscard]] Addresses addresses() const {
+    return {a, a_scales, b, b_scales, d, nullptr, row_groups, counts};
+  }
+  // One group's valid rows, as a dense multiplication. A, B and A's scales keep the strides of the
+  // whole.
+  [[nodiscard]] PlacedGemm part(const Segment& group, Recipe recipe) const;
+};
+
 class DeviceGemm {
  public:
   // Uploads the operands, and calls reset_output. `device` must outlive the object.
   DeviceGemm(Device& device, const Operands& operands);
 
-  [[nodiscard]] const Gemm& gemm() const { return gemm_; }
+  [[nodiscard]] const PlacedGemm& gemm() const { return gemm_; }
   [[nodiscard]] Recipe recipe() const { return recipe_; }
+
+  // The plan's launch on these buffers.
+  [[nodiscard]] Launch launch_of(const Plan& plan) const {
+    return Binder(*device_, plan).launch(gemm_.addresses());
+  }
 
   // Fills D with NaN, or with tolerance::initial_sum if the recipe adds to it, and the guard bands
   // on both sides of it with their pattern.
@@ -32,14 +56,9 @@ class DeviceGemm {
  private:
   Device* device_;
   Recipe recipe_;
-  Buffer a_;
-  Buffer b_;
-  Buffer a_scales_;
-  Buffer b_scales_;
-  Buffer row_groups_;
-  Buffer counts_;
+  std::vector<Buffer> inputs_;
   Buffer guarded_d_;
-  Gemm gemm_;
+  PlacedGemm gemm_;
 };
 
 }  // namespace stepgemm

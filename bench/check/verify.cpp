@@ -20,7 +20,7 @@ CheckResult verify(Device& device, const Contender& contender, const Operands& o
                    DeviceGemm& buffers) {
   require_recipe(contender.step->folder_name(), contender.step->recipe, operands.recipe);
   buffers.reset_output();
-  device.launch(contender.step->plan(device, buffers.gemm(), contender.source));
+  device.launch(buffers.launch_of(contender.plan(device, operands.shape)));
   device.synchronize();
   return check_output(device, operands, buffers, contender.step->accumulation);
 }

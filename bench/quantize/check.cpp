@@ -94,8 +94,8 @@ std::string check_cast(Device& device, const CastRequest& request, std::span<con
   const Cast& cast = request.cast;
   const Output values(device, cast.value_count());
   const Output scales(device, cast.scale_count() * sizeof(float));
-  device.launch(plan_cast(device, cast, request.type, uploaded.get(), values.data(), scales.data(),
-                          request.source));
+  const Binder binder(device, plan_cast(device, cast, request.type, request.source));
+  device.launch(binder.launch(cast_addresses(uploaded.get(), values.data(), scales.data())));
   QuantizedMatrix wanted = cast_on_cpu(cast, input);
   for (int64_t index = 0; index < std::ssize(wanted.scales); ++index) {
     const bool is_padding = index % cast.scale_stride() >= cast.rows;
@@ -123,10 +123,12 @@ std::string check_scale_layouts(Device& device, const PackedLayout& layout, uint
   const Output transposed(device, m_major.size() * sizeof(float));
   const Output packed(device, layout.words() * sizeof(uint32_t));
   const Output unpacked(device, m_major.size() * sizeof(float));
-  device.launch(
-      plan_transpose_scales(device, layout.rows, k_blocks, given.get(), transposed.data()));
-  device.launch(plan_pack_scales(device, layout, groups.get(), transposed.data(), packed.data()));
-  device.launch(plan_unpack_scales(device, layout, groups.get(), packed.data(), unpacked.data()));
+  const auto run = [&](const Plan& plan, const void* from, void* to) {
+    device.launch(Binder(device, plan).launch(cast_addresses(from, nullptr, to, groups.get())));
+  };
+  run(plan_transpose_scales(device, layout.rows, k_blocks), given.get(), transposed.data());
+  run(plan_pack_scales(device, layout), transposed.data(), packed.data());
+  run(plan_unpack_scales(device, layout), packed.data(), unpacked.data());
   std::vector<float> restored = m_major;
   std::ranges::replace_if(restored, [](float scale) { return std::isnan(scale); }, NAN);
   return transposed.compare("transposed scale", m_major) +

@@ -69,9 +69,10 @@ Burst burst_of(Device& gpu, const std::string& name, int copies,
 
 Burst cast_burst(Device& gpu, const CastRequest& request, const Slots& slots) {
   const int64_t scales_offset = round_up(request.cast.value_count(), kSlotAlignment);
+  const Binder binder(gpu, plan_cast(gpu, request.cast, request.type, request.source));
   return burst_of(gpu, request.label(), slots.copies(), [&](int copy) {
-    return plan_cast(gpu, request.cast, request.type, slots.from(copy), slots.to(copy),
-                     slots.to(copy) + scales_offset, request.source);
+    return binder.launch(
+        cast_addresses(slots.from(copy), slots.to(copy), slots.to(copy) + scales_offset));
   });
 }
 
@@ -128,7 +129,7 @@ std::vector<CastTime> time_casts(Device& gpu, std::span<const CastRequest> reque
   // A plan compiles its kernel. This does so on all cores.
   parallel_for(std::ssize(requests), [&](int64_t index) {
     const CastRequest& request = requests[index];
-    plan_cast(gpu, request.cast, request.type, nullptr, nullptr, nullptr, request.source);
+    plan_cast(gpu, request.cast, request.type, request.source);
   });
   std::vector<CastTime> times;
   for (const CastRequest& request : requests) times.push_back({.request = request, .failure = ""});

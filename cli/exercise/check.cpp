@@ -61,8 +61,8 @@ RunResult run_gemm(Device& device, const emulator::Counters& counters, const Ker
   DeviceGemm buffers(device, operands);
   const CheckResult check = verify(device, contender, operands, buffers);
   if (!check.passed() || run.goals.empty()) return {describe_failure(check)};
-  const Launch launch = contender.step->plan(device, buffers.gemm(), contender.source);
-  const CounterTotals totals = total_counters(counters, *launch.kernel, shape, run.sms);
+  const Plan plan = contender.plan(device, operands.shape);
+  const CounterTotals totals = total_counters(counters, *plan.kernel, shape, run.sms);
   return {"", figures_of(counters, totals, run.sms)};
 }
 

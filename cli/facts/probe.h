@@ -24,7 +24,6 @@ class Probe {
  public:
   explicit Probe(const std::string& name, Constants constants = {}, int sm_count = 1);
 
-  [[nodiscard]] const Device& device() const { return *device_; }
   // Of the first block of the last run.
   [[nodiscard]] const emulator::BlockCounters& counters() const { return counters_.front(); }
 

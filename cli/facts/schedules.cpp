@@ -39,8 +39,10 @@ Json tiles(const FactsOptions& options) {
   Constants constants = tiling_constants(options);
   constants["kClusterBlocks"] = options.cluster;
   Probe probe("tiles", constants, options.sms);
-  Launch launch = {.kernel = {}, .arguments = arguments(m, n)};
-  make_persistent(launch, probe.device(), options.cluster, stacks);
+  const Launch launch = {.kernel = {},
+                         .blocks = persistent_blocks(options.sms, options.cluster, stacks),
+                         .cluster_blocks = options.cluster,
+                         .arguments = arguments(m, n)};
 
   const Json visits =
       probe.run({{"row", "column", "block", "wave"}, stacks * options.cluster}, launch);
@@ -89,9 +91,10 @@ Json selector(const FactsOptions& options) {
     throw InputError(step.folder_name() + " has one configuration, and so no selector");
   }
   const std::vector<Estimate> estimates =
-      step.selector(step.arrange(options.shape), options.sms, {});
+      step.selector({step.arrange(options.shape), step.recipe, options.sms}, {});
   const auto fields = [](const Estimate& estimate) {
-    return Json{{"constants", estimate.constants}, {"model_microseconds", estimate.microseconds}};
+    return Json{{"constants", estimate.config.constants()},
+                {"model_microseconds", estimate.microseconds}};
   };
   Json candidates = Json::array();
   for (const Estimate& estimate : estimates) candidates.push_back(fields(estimate));

@@ -23,16 +23,15 @@ int launches_on(const Device& device) {
   return device.kind() == DeviceKind::kGpu ? kGpuLaunches : 1;
 }
 
-std::vector<ptx::TraceEntry> record(Device& device, const Contender& contender, const Gemm& gemm,
+std::vector<ptx::TraceEntry> record(Device& device, Contender contender, const DeviceGemm& buffers,
                                     int block) {
   size_t room = size_t{2} * ptx::kTraceBytes;
   const Buffer memory = device.allocate(room);
   void* buffer = memory.get();
   std::align(ptx::kTraceBytes, ptx::kTraceBytes, buffer, room);
   device.fill(buffer, 0, ptx::kTraceBytes);
-  KernelSource source = contender.source;
-  source.trace = {.buffer = buffer, .block = block};
-  const Launch launch = contender.step->plan(device, gemm, source);
+  contender.source.trace = {.buffer = buffer, .block = block};
+  const Launch launch = buffers.launch_of(contender.plan(device, buffers.gemm().shape));
   if (block >= launch.blocks) {
     throw InputError(
         fmt::format("--block is {}, but the launch has blocks 0 to {}", block, launch.blocks - 1));
@@ -85,7 +84,7 @@ bool trace_command(CommandLine& line) {
   DeviceGemm buffers(*device, operands);
   if (report_failure(verify(*device, contender, operands, buffers), "The kernel")) return false;
   buffers.reset_output();
-  const auto entries = record(*device, contender, buffers.gemm(), block);
+  const auto entries = record(*device, contender, buffers, block);
   if (report_failure(
           check_output(*device, operands, buffers, step.accumulation, launches_on(*device)),
           "With its marks, the kernel")) {

@@ -179,7 +179,7 @@ void TensorInput::read_real_row(int64_t row, std::span<float> values) const {
 QuantizedMatrix TensorInput::load(Recipe recipe, Side side) const {
   const int64_t rows = matrix_.rows();
   const int64_t columns = matrix_.columns();
-  if (scales_ && recipe != Recipe::kBf16) {
+  if (scales_ && has_scales(recipe)) {
     const ScaleLayout layout(recipe, side, rows, columns);
     if (auto scales = scales_in_layout(*scales_, rows, columns, layout)) {
       std::vector<uint8_t> values(rows * columns);

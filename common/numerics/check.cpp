@@ -69,7 +69,7 @@ Slice decode_bf16_slice(const Operands& operands, Side side, const Tile& tile, i
 }
 
 Slice decode_slice(const Operands& operands, Side side, const Tile& tile, int64_t first_k) {
-  if (operands.recipe == Recipe::kBf16) return decode_bf16_slice(operands, side, tile, first_k);
+  if (!has_scales(operands.recipe)) return decode_bf16_slice(operands, side, tile, first_k);
   const Shape& shape = operands.shape;
   const bool is_a = side == Side::kA;
   const ScaleLayout layout(operands.recipe, side, is_a ? a_scale_stride(shape) : shape.n,

@@ -131,8 +131,7 @@ void require_operands(const Operands& operands) {
   const int64_t k = stored_k(shape);
   const int64_t b_matrices = along_k ? 1 : group_count(shape);
   const auto scales = [&](Side side, int64_t rows) {
-    return operands.recipe == Recipe::kBf16 ? 0
-                                            : ScaleLayout(operands.recipe, side, rows, k).size();
+    return has_scales(operands.recipe) ? ScaleLayout(operands.recipe, side, rows, k).size() : 0;
   };
   require_size("A", operands.a.size() / operand_bytes(operands.recipe), 1,
                (along_k ? shape.m : stored_rows(shape)) * k);
@@ -168,14 +167,6 @@ void require_packed(const PackedLayout& layout) {
   for (const int32_t blocks : layout.group_blocks) {
     if (blocks != 0) require_extent("the K blocks of a group that is not empty", blocks);
   }
-}
-
-void require_aligned(std::string_view name, const void* address) {
-  constexpr uintptr_t kAlignment = 16;
-  const uintptr_t excess = reinterpret_cast<uintptr_t>(address) % kAlignment;
-  if (excess == 0) return;
-  throw InputError(fmt::format("{}: expected an address that is a multiple of {}, got {} past one",
-                               name, kAlignment, excess));
 }
 
 }  // namespace stepgemm

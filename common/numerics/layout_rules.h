@@ -48,12 +48,11 @@ void require_recipe(std::string_view kernel, Recipe expected, Recipe given);
 // The sizes of A, B and their scales must be those of their shape and recipe.
 void require_operands(const Operands& operands);
 
-// Step 20's matrices and scales, and the addresses of its 16-byte loads and stores.
+// Step 20's matrices and scales.
 struct Cast;
 struct PackedLayout;
 void require_extent(std::string_view name, int64_t extent);
 void require_cast(const Cast& cast);
 void require_packed(const PackedLayout& layout);
-void require_aligned(std::string_view name, const void* address);
 
 }  // namespace stepgemm

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <vector>
@@ -73,24 +74,40 @@ constexpr int64_t stored_k(const Shape& shape) {
   return std::max(k, kScaleBlock);
 }
 
-// Which elements share a scale.
-enum class Recipe : uint8_t {
-  kPerTensor,  // one scale for A and one for B
-  kBlock,      // one for each 1x128 of A and each 128x128 of B
-  kGradient,   // one for each 1x128 of both. D is FP32, and the product is added to it
-  kBf16,       // none: A and B are BF16
+// How a kernel adds up products. It decides how large an error the check allows.
+enum class Accumulation : uint8_t {
+  kFp32,        // FP32 throughout, or BF16 in the tensor cores, which lose less than that
+  kTensorCore,  // all of K inside the tensor cores, which keep 13 fraction bits
+  kPromoted,    // 128 of K inside the tensor cores, then FP32
 };
 
-// The size of one element of A or B.
-constexpr int operand_bytes(Recipe recipe) { return recipe == Recipe::kBf16 ? 2 : 1; }
+// Which elements of an operand share a scale: all, each 1x128, or each 128x128.
+enum class Scales : uint8_t { kNone, kTensor, kToken, kBlock };
 
-constexpr const char* recipe_name(Recipe recipe) {
-  if (recipe == Recipe::kBf16) return "bf16";
-  if (recipe == Recipe::kGradient) return "gradient";
-  return recipe == Recipe::kBlock ? "block" : "per_tensor";
-}
+enum class Recipe : uint8_t { kPerTensor, kBlock, kGradient, kBf16 };
 
-constexpr bool adds_to_d(Recipe recipe) { return recipe == Recipe::kGradient; }
+struct RecipeFacts {
+  const char* name;
+  int operand_bytes;  // 1 for E4M3, 2 for BF16
+  Scales a_scales;
+  Scales b_scales;
+  bool adds_to_d;  // which is then FP32
+  // The least exact one that a kernel may have. cuBLASLt does not say how often it promotes.
+  Accumulation accumulation;
+};
+
+constexpr std::array<RecipeFacts, 4> kRecipes = {{
+    {"per_tensor", 1, Scales::kTensor, Scales::kTensor, false, Accumulation::kTensorCore},
+    {"block", 1, Scales::kToken, Scales::kBlock, false, Accumulation::kPromoted},
+    {"gradient", 1, Scales::kToken, Scales::kToken, true, Accumulation::kPromoted},
+    {"bf16", 2, Scales::kNone, Scales::kNone, false, Accumulation::kFp32},
+}};
+
+constexpr const RecipeFacts& facts_of(Recipe recipe) { return kRecipes[static_cast<int>(recipe)]; }
+constexpr const char* recipe_name(Recipe recipe) { return facts_of(recipe).name; }
+constexpr int operand_bytes(Recipe recipe) { return facts_of(recipe).operand_bytes; }
+constexpr bool has_scales(Recipe recipe) { return facts_of(recipe).a_scales != Scales::kNone; }
+constexpr bool adds_to_d(Recipe recipe) { return facts_of(recipe).adds_to_d; }
 
 constexpr int output_element_bytes(Recipe recipe) {
   return adds_to_d(recipe) ? sizeof(float) : sizeof(uint16_t);
@@ -99,13 +116,6 @@ constexpr int output_element_bytes(Recipe recipe) {
 constexpr int64_t output_bytes(const Shape& shape, Recipe recipe) {
   return stored_rows(shape) * shape.n * output_element_bytes(recipe);
 }
-
-// How a kernel adds up products. It decides how large an error the check allows.
-enum class Accumulation : uint8_t {
-  kFp32,        // FP32 throughout, or BF16 in the tensor cores, which lose less than that
-  kTensorCore,  // all of K inside the tensor cores, which keep 13 fraction bits
-  kPromoted,    // 128 of K inside the tensor cores, then FP32
-};
 
 constexpr int64_t k_blocks(const Shape& shape) { return ceil_div(stored_k(shape), kScaleBlock); }
 

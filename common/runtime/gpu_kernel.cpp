@@ -40,13 +40,14 @@ unsigned set_attributes(Attributes& attributes, const Launch& launch) {
 }  // namespace
 
 GpuKernel::GpuKernel(const KernelSource& source, int card)
-    : settings_(source.constants), cubin_(compile_cubin(source)), card_(card) {
-  if (!cubin_.warnings.empty()) {
+    : CubinKernel(source), settings_(source.constants), card_(card) {
+  if (!cubin().warnings.empty()) {
     fmt::print(stderr, "warning: compiling {} with {}:\n{}\n", source.file.string(),
-               source.constants, cubin_.warnings);
+               source.constants, cubin().warnings);
   }
+  // CUDA loads lazily, and may read the cubin as late as the first launch.
   CUlibrary library = nullptr;
-  check_driver(DRIVER_FUNCTION(cuLibraryLoadData)(&library, cubin_.bytes.data(), nullptr, nullptr,
+  check_driver(DRIVER_FUNCTION(cuLibraryLoadData)(&library, cubin().bytes.data(), nullptr, nullptr,
                                                   0, nullptr, nullptr, 0),
                "loading " + source.file.string());
   library_.reset(library, DRIVER_FUNCTION(cuLibraryUnload));
@@ -61,12 +62,6 @@ const GpuKernel& GpuKernel::of(const Launch& launch) {
   return *kernel;
 }
 
-int GpuKernel::exported(const std::string& expression) const {
-  const auto found = cubin_.exports.find(expression);
-  if (found == cubin_.exports.end()) throw InputError("the kernel does not export " + expression);
-  return static_cast<int>(found->second);
-}
-
 int GpuKernel::registers() const {
   int count = 0;
   check_driver(
@@ -76,7 +71,7 @@ int GpuKernel::registers() const {
 }
 
 void GpuKernel::enqueue(const Launch& launch) const {
-  check_arguments(cubin_, launch.arguments);
+  check_arguments(cubin(), launch.arguments);
   std::vector<void*> pointers;
   pointers.reserve(launch.arguments.size());
   for (const Argument& argument : launch.arguments) {

@@ -6,12 +6,11 @@
 
 #include "common/runtime/cuda_calls.h"
 #include "common/runtime/driver.h"
-#include "common/runtime/kernel.h"
-#include "common/runtime/nvrtc_compiler.h"
+#include "common/runtime/planning_device.h"
 
 namespace stepgemm {
 
-class GpuKernel final : public Kernel {
+class GpuKernel final : public CubinKernel {
  public:
   // It serves every context of that card. Prints the compiler's warnings on stderr.
   GpuKernel(const KernelSource& source, int card);
@@ -19,14 +18,10 @@ class GpuKernel final : public Kernel {
   // The kernel of a launch that was planned on the GPU Device.
   static const GpuKernel& of(const Launch& launch);
 
-  [[nodiscard]] int exported(const std::string& expression) const override;
-  [[nodiscard]] int parameter_count() const override { return std::ssize(cubin_.parameter_bytes); }
-  [[nodiscard]] const Constants& exports() const { return cubin_.exports; }
   // The constants that were replaced in its file.
   [[nodiscard]] const Constants& settings() const { return settings_; }
   // For each thread at launch, before any setmaxnreg.
   [[nodiscard]] int registers() const;
-  [[nodiscard]] int spilled_bytes() const { return stepgemm::spilled_bytes(cubin_); }
 
   // Adds the launch to gpu_stream().
   void enqueue(const Launch& launch) const;
@@ -36,7 +31,6 @@ class GpuKernel final : public Kernel {
 
  private:
   Constants settings_;
-  Cubin cubin_;  // CUDA loads lazily, and may read these bytes as late as the first launch
   int card_;
   std::shared_ptr<CUlib_st> library_;
   CUkernel kernel_ = nullptr;

@@ -62,10 +62,4 @@ TensorMap encode_tensor_map(const TensorMapSpec& spec) {
   return std::bit_cast<TensorMap>(map);
 }
 
-void move_tensor_map(void* map, const void* data) {
-  check_driver(DRIVER_FUNCTION(cuTensorMapReplaceAddress)(static_cast<CUtensorMap*>(map),
-                                                          const_cast<void*>(data)),
-               "changing a tensor map's address");
-}
-
 }  // namespace stepgemm

@@ -7,7 +7,7 @@ runtime_sources = files(
   'gpu_probe.cpp',
   'host_compiler.cpp',
   'module.cpp',
-  'planning_device.cpp',
+  'plan.cpp',
   'ready_cubin.cpp',
   'source.cpp',
 )

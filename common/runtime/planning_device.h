@@ -1,42 +1,59 @@
-// Only a step's plan knows which kernel it needs. This is as much of a GPU as a plan asks for.
+// Only a step's plan knows which kernel it needs. This compiles for Hopper, and needs no card.
 #pragma once
 
 #include <memory>
-#include <stdexcept>
 
-#include "common/runtime/device.h"
+#include "common/errors.h"
+#include "common/runtime/memo.h"
 #include "common/runtime/nvrtc_compiler.h"
+#include "common/runtime/plan.h"
 
 namespace stepgemm {
 
-// It neither allocates nor launches.
-class CompilingDevice : public Device {
+// A cubin that is not loaded on any card.
+class CubinKernel : public Kernel {
  public:
-  explicit CompilingDevice(int sm_count) : sm_count_(sm_count) {}
+  explicit CubinKernel(const KernelSource& source) : cubin_(compile_cubin(source)) {}
 
-  [[nodiscard]] DeviceKind kind() const override { return DeviceKind::kGpu; }
-  [[nodiscard]] std::string name() const override { return "no card"; }
-  [[nodiscard]] int sm_count() const override { return sm_count_; }
-  [[nodiscard]] size_t free_bytes() const override { return 0; }
-  TensorMap tensor_map(const TensorMapSpec& /*spec*/) override { return {}; }
-
-  Buffer allocate(size_t /*bytes*/) override { only_compiles(); }
-  void upload(void* /*to*/, const void* /*from*/, size_t /*bytes*/) override { only_compiles(); }
-  void download(void* /*to*/, const void* /*from*/, size_t /*bytes*/) override { only_compiles(); }
-  void fill(void* /*to*/, uint8_t /*byte*/, size_t /*bytes*/) override { only_compiles(); }
-  void launch(const Launch& /*launch*/) override { only_compiles(); }
-  void synchronize() override { only_compiles(); }
+  [[nodiscard]] int exported(const std::string& expression) const override {
+    const auto found = cubin_.exports.find(expression);
+    if (found == cubin_.exports.end()) throw InputError("the kernel does not export " + expression);
+    return static_cast<int>(found->second);
+  }
+  [[nodiscard]] int parameter_count() const override { return std::ssize(cubin_.parameter_bytes); }
+  [[nodiscard]] const Cubin& cubin() const { return cubin_; }
 
  private:
-  [[noreturn]] static void only_compiles() { throw std::logic_error("this device only compiles"); }
-
-  int sm_count_;
+  Cubin cubin_;
 };
 
-// Such a device, which compiles for Hopper. It needs no card.
-std::unique_ptr<Device> open_planning_device(int sm_count);
+class PlanningDevice : public Planner {
+ public:
+  explicit PlanningDevice(int sm_count) : sm_count_(sm_count) {}
 
-// The cubin of a launch that was planned on such a device.
-const Cubin& planned_cubin(const Launch& launch);
+  [[nodiscard]] int sm_count() const override { return sm_count_; }
+  TensorMap tensor_map(const TensorMapSpec& /*spec*/) override { return {}; }
+
+  // A kernel is loaded once, and lives as long as this object. Its file is not read again.
+  std::shared_ptr<const Kernel> compile(const KernelSource& source) override {
+    return kernels_.get({source.file, source.entry, source.constants, source.exports},
+                        [&] { return load(source); });
+  }
+
+ private:
+  using Key = std::tuple<std::string, std::string, Constants, std::vector<std::string>>;
+
+  virtual std::shared_ptr<const Kernel> load(const KernelSource& source) {
+    return std::make_shared<const CubinKernel>(source);
+  }
+
+  int sm_count_;
+  Memo<Key, std::shared_ptr<const Kernel>> kernels_;
+};
+
+// The cubin of a plan that was made on such a device.
+inline const Cubin& planned_cubin(const Plan& plan) {
+  return dynamic_cast<const CubinKernel&>(*plan.kernel).cubin();
+}
 
 }  // namespace stepgemm

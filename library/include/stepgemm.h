@@ -50,6 +50,18 @@ constexpr int kCurrentGpu = -1;   // that of the thread's context. Without one, 
 constexpr int kEmulator = -2;     // the tensors are in host memory, and the call waits
 constexpr int kCompileOnly = -3;  // checks and compiles for Hopper, and needs no card and no data
 
+// It reads and is set like a bool. Options gained one where a program that was built with the first
+// release has padding, of any value, so only one pattern of its 32 bits means true.
+class Switch {
+ public:
+  constexpr Switch(bool on = false) : bits_(on ? kOn : 0) {}
+  constexpr operator bool() const { return bits_ == kOn; }
+
+ private:
+  static constexpr uint32_t kOn = 0xD1B5'4A33;
+  uint32_t bits_;
+};
+
 struct Options {
   int device = kCurrentGpu;
   void* stream = nullptr;  // a cudaStream_t
@@ -67,7 +79,7 @@ struct Options {
   bool batch_invariant = false;
   // On a card too, read the table of groups and refuse a wrong one, as the emulator always does.
   // The call then waits for its stream. Nothing is read while a graph is captured.
-  bool check_values = false;
+  Switch check_values = false;
 };
 
 // In these four, A has token scales and B block scales, or both are BF16. D is BF16 or FP32.
@@ -147,6 +159,11 @@ struct Problem {
 int warm_up(const std::vector<Problem>& problems, const Options& options = {});
 // The same for a card of `card_sms` SMs, whichever is there: an H100 PCIe has 114.
 int warm_up(const std::vector<Problem>& problems, const Options& options, int card_sms);
+
+// While a call on kEmulator compiles or runs, its thread calls `hook` several times a second, with
+// the time that it has taken so far. If that throws, so does the call, and its outputs are as they
+// were. There is one hook for the whole process, and null removes it.
+void set_emulator_hook(void (*hook)(double seconds));
 
 // "0.1.0"
 const char* version();

@@ -3,15 +3,16 @@
 namespace stepgemm {
 namespace {
 
-Launch plan_naive(Device& device, const Gemm& gemm, KernelSource source) {
+Plan plan_naive(Planner& device, const Gemm& gemm, KernelSource source) {
   source.exports = {"kThreads"};
   const auto kernel = device.compile(source);
   const int threads = kernel->exported("kThreads");
   const auto [m, n, k] = int_extents(gemm.shape);
-  return {.kernel = kernel,
+  return {.source = source,
+          .kernel = kernel,
           .blocks = ceil_div(gemm.shape.m * gemm.shape.n, threads),
           .threads = threads,
-          .arguments = arguments(gemm.a, gemm.b, gemm.a_scales, gemm.b_scales, gemm.d, m, n, k)};
+          .parameters = parameters(kA, kB, kAScales, kBScales, kD, m, n, k)};
 }
 
 }  // namespace

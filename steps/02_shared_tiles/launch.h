@@ -5,9 +5,9 @@
 
 namespace stepgemm {
 
-// Compiles the kernel, and takes the launch's sizes from it. The caller adds the arguments.
-Launch block_for_each_tile(Device& device, const Shape& shape, KernelSource source);
+// Compiles the kernel, and takes the launch's sizes from it. The caller adds the parameters.
+Plan block_for_each_tile(Planner& device, const Shape& shape, KernelSource source);
 
-Launch plan_shared_tiles(Device& device, const Gemm& gemm, KernelSource source);
+Plan plan_shared_tiles(Planner& device, const Gemm& gemm, KernelSource source);
 
 }  // namespace stepgemm

@@ -2,25 +2,25 @@
 
 namespace stepgemm {
 
-TensorMap a_scales_map(Device& device, const Gemm& gemm, const Kernel& kernel) {
-  return device.tensor_map({.data = gemm.a_scales,
-                            .element = Element::kFp32,
-                            .rows = k_blocks(gemm.shape),
-                            .columns = gemm.shape.m,
-                            .row_stride = gemm.a_scales_stride(),
-                            .box_rows = 1,
-                            .box_columns = kernel.exported("kBlockM")});
+MapOf a_scales_map(const Gemm& gemm, const Kernel& kernel) {
+  return {kAScales,
+          {.element = Element::kFp32,
+           .rows = k_blocks(gemm.shape),
+           .columns = gemm.shape.m,
+           .row_stride = gemm.a_scales_stride(),
+           .box_rows = 1,
+           .box_columns = kernel.exported("kBlockM")}};
 }
 
 namespace {
 
-Launch plan_promotion(Device& device, const Gemm& gemm, KernelSource source) {
-  Launch launch = block_for_each_tile(device, gemm.shape, std::move(source));
-  const Kernel& kernel = *launch.kernel;
+Plan plan_promotion(Planner& device, const Gemm& gemm, KernelSource source) {
+  Plan plan = block_for_each_tile(device, gemm.shape, std::move(source));
+  const Kernel& kernel = *plan.kernel;
   const auto [m, n, k] = int_extents(gemm.shape);
-  launch.arguments = arguments(a_map(device, gemm, kernel), b_map(device, gemm, kernel),
-                               a_scales_map(device, gemm, kernel), gemm.b_scales, gemm.d, m, n, k);
-  return launch;
+  plan.parameters = parameters(a_map(gemm, kernel), b_map(gemm, kernel), a_scales_map(gemm, kernel),
+                               kBScales, kD, m, n, k);
+  return plan;
 }
 
 }  // namespace

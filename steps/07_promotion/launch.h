@@ -6,6 +6,6 @@
 namespace stepgemm {
 
 // The scales are M-major: to TMA, a matrix with a row for each K block. A box is kBlockM of a row.
-TensorMap a_scales_map(Device& device, const Gemm& gemm, const Kernel& kernel);
+MapOf a_scales_map(const Gemm& gemm, const Kernel& kernel);
 
 }  // namespace stepgemm

@@ -9,6 +9,6 @@ namespace stepgemm {
 void export_store_box(KernelSource& source);
 
 // A box is one box of a warp's StagingTile.
-TensorMap d_map(Device& device, const Gemm& gemm, const Kernel& kernel);
+MapOf d_map(const Gemm& gemm, const Kernel& kernel);
 
 }  // namespace stepgemm

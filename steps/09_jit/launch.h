@@ -6,14 +6,7 @@
 
 namespace stepgemm {
 
-// Sets N, K and the selector's fastest constants in `source`, but for what the caller has pinned.
-void specialize(KernelSource& source, const Shape& shape, int sm_count, Selector selector);
-
-// A selector's estimates for tiles of these widths.
-std::vector<Estimate> estimate_widths(const Shape& shape, int sm_count, const Constants& pinned,
-                                      const std::vector<int>& widths);
-
-// The plan of a kernel with a block for each tile.
-Launch plan_specialized(Device& device, const Gemm& gemm, KernelSource source, Selector selector);
+// The plan of a kernel that has N and K compiled in, and a block for each tile.
+Plan plan_specialized(Planner& device, const Gemm& gemm, KernelSource source);
 
 }  // namespace stepgemm

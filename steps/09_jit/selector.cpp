@@ -1,18 +1,14 @@
 #include "steps/09_jit/selector.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "common/errors.h"
 #include "steps/06_warp_specialization/registers.h"
 
 namespace stepgemm {
 namespace {
 
-constexpr int kBlockK = 128;
 constexpr int kMostConsumers = 3;
 
 // A thread holds half a row of sums, half a row of one wgmma, and a few addresses and scales.
@@ -81,17 +77,11 @@ double memory_microseconds(const Shape& shape) {
   return (operands + outputs * sizeof(uint16_t)) / kBytesPerMicrosecond;
 }
 
-std::vector<int> choices(const Constants& pinned, const std::string& name, std::vector<int> all) {
-  const auto value = pinned.find(name);
-  if (value == pinned.end()) return all;
-  constexpr int kLargest = 1024;
-  if (value->second < 1 || value->second > kLargest) {
-    throw InputError(fmt::format("{} is {}, but must be 1 to {}", name, value->second, kLargest));
-  }
-  return {static_cast<int>(value->second)};
+std::vector<int> choices(int pinned, std::vector<int> all) {
+  return pinned != 0 ? std::vector{pinned} : std::move(all);
 }
 
-std::vector<Tiling> tilings(const Shape& shape, const Constants& pinned,
+std::vector<Tiling> tilings(const Shape& shape, const Config& pinned,
                             const std::vector<int>& widths) {
   std::vector<int> heights;
   for (int consumers = 1; consumers <= kMostConsumers; ++consumers) {
@@ -99,31 +89,54 @@ std::vector<Tiling> tilings(const Shape& shape, const Constants& pinned,
     if (heights.back() >= shape.m) break;  // a further warpgroup would have no row
   }
   std::vector<Tiling> fitting;
-  for (const int block_m : choices(pinned, "kBlockM", heights)) {
-    for (const int block_n : choices(pinned, "kBlockN", widths)) {
+  for (const int block_m : choices(pinned.block_m, heights)) {
+    for (const int block_n : choices(pinned.block_n, widths)) {
       if (fits_registers({block_m, block_n})) fitting.push_back({block_m, block_n});
     }
   }
   return fitting;
 }
 
-int most_stages(const Tiling& tiling, int staging_columns) {
-  constexpr int kSharedBytes = 227 * 1024;
-  constexpr int kSmallPartsBytes = 48;  // a stage's barriers, and its scales of B
-  // Memory serves a long queue worse than a short one. Asking for 64 KiB of B at a time suffices.
-  constexpr int kEnoughRows = 512;
-  const int enough = std::clamp(kEnoughRows * tiling.cluster_blocks / tiling.block_n, 6, 12);
-  const int staging = tiling.block_m * staging_columns * int{sizeof(uint16_t)};
-  const int stage = (tiling.block_m + tiling.block_n) * kBlockK +
-                    tiling.block_m * int{sizeof(float)} + kSmallPartsBytes;
-  return std::min((kSharedBytes - staging) / stage, enough);
+int stage_bytes(Recipe recipe, const Tiling& tiling) {
+  constexpr int kRowBytes = 128;  // one K block, in any recipe
+  const auto side = [](int rows, Scales scales) {
+    constexpr int kTmaAlignment = 128;
+    const int64_t scale_bytes = scales == Scales::kToken ? rows * int{sizeof(float)} : 0;
+    return rows * kRowBytes + static_cast<int>(round_up(scale_bytes, kTmaAlignment));
+  };
+  const RecipeFacts& facts = facts_of(recipe);
+  return side(tiling.block_m, facts.a_scales) + side(tiling.block_n, facts.b_scales);
 }
 
-Estimate estimate(const Shape& shape, int sm_count, const Tiling& tiling) {
-  return {{{"kBlockM", tiling.block_m},
-           {"kBlockN", tiling.block_n},
-           {"kStages", most_stages(tiling, tiling.wgmma_n())}},
-          microseconds(shape, sm_count, tiling)};
+int fitting_stages(Recipe recipe, const Tiling& tiling, int staging_columns) {
+  constexpr int kSharedBytes = 227 * 1024;
+  constexpr int kSmallPartsBytes = 48;  // a stage's barriers, and any block scales
+  const int staging = tiling.block_m * staging_columns * output_element_bytes(recipe);
+  return (kSharedBytes - staging) / (stage_bytes(recipe, tiling) + kSmallPartsBytes);
+}
+
+int most_stages(Recipe recipe, const Tiling& tiling, int staging_columns) {
+  // Memory serves a long queue worse than a short one. Asking for 64 KiB of B at a time suffices.
+  constexpr int kEnoughRows = 512;
+  const int longest = has_scales(recipe) ? 12 : 16;
+  const int enough = std::clamp(kEnoughRows * tiling.cluster_blocks / tiling.block_n, 6, longest);
+  return std::min(fitting_stages(recipe, tiling, staging_columns), enough);
+}
+
+Estimate estimate(const Gemm& gemm, const Tiling& tiling) {
+  return {{.block_m = tiling.block_m,
+           .block_n = tiling.block_n,
+           .stages = most_stages(gemm.recipe, tiling, tiling.wgmma_n())},
+          microseconds(gemm.shape, gemm.sm_count, tiling)};
+}
+
+std::vector<Estimate> estimate_widths(const Gemm& gemm, const Config& pinned,
+                                      const std::vector<int>& widths) {
+  std::vector<Estimate> estimates;
+  for (const Tiling& tiling : tilings(gemm.shape, pinned, widths)) {
+    estimates.push_back(estimate(gemm, tiling));
+  }
+  return estimates;
 }
 
 }  // namespace stepgemm

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <initializer_list>
-#include <string>
 #include <vector>
 
 #include "steps/step.h"
@@ -28,17 +27,27 @@ double overlapped(std::initializer_list<double> times);
 // The time to read A and B once, and to write D.
 double memory_microseconds(const Shape& shape);
 
-// The one value that the caller has pinned for the constant `name`, or else `all`.
-std::vector<int> choices(const Constants& pinned, const std::string& name, std::vector<int> all);
+// The one value that the caller has pinned, or else `all`.
+std::vector<int> choices(int pinned, std::vector<int> all);
 
 // The tilings of these widths that fit an SM's registers.
-std::vector<Tiling> tilings(const Shape& shape, const Constants& pinned,
+std::vector<Tiling> tilings(const Shape& shape, const Config& pinned,
                             const std::vector<int>& widths);
 
-// As many stages as are of use, and as shared memory holds beside a staging tile of this width.
-int most_stages(const Tiling& tiling, int staging_columns);
+// What TMA brings to a stage.
+int stage_bytes(Recipe recipe, const Tiling& tiling);
 
-// The constants kBlockM, kBlockN and kStages, and the time.
-Estimate estimate(const Shape& shape, int sm_count, const Tiling& tiling);
+// The stages that shared memory holds beside a staging tile of this width.
+int fitting_stages(Recipe recipe, const Tiling& tiling, int staging_columns);
+
+// As many of those as are of use.
+int most_stages(Recipe recipe, const Tiling& tiling, int staging_columns);
+
+// The tile, its stages, and the time.
+Estimate estimate(const Gemm& gemm, const Tiling& tiling);
+
+// Those of all tilings of these widths.
+std::vector<Estimate> estimate_widths(const Gemm& gemm, const Config& pinned,
+                                      const std::vector<int>& widths);
 
 }  // namespace stepgemm

@@ -25,25 +25,17 @@ int band_tiles(const Shape& shape, int64_t block_m) {
 
 namespace {
 
-std::vector<Estimate> estimate_rasterization(const Shape& shape, int sm_count,
-                                             const Constants& pinned) {
-  std::vector<Estimate> estimates = estimate_widths(shape, sm_count, pinned, all_widths());
-  for (auto& [constants, time] : estimates) {
-    constants["kBandTiles"] = band_tiles(shape, constants.at("kBlockM"));
-  }
+std::vector<Estimate> estimate_rasterization(const Gemm& gemm, const Config& pinned) {
+  std::vector<Estimate> estimates = estimate_widths(gemm, pinned, all_widths());
+  for (auto& [config, time] : estimates) config.band_tiles = band_tiles(gemm.shape, config.block_m);
   return estimates;
 }
 
-Launch plan_rasterization(Device& device, const Gemm& gemm, KernelSource source) {
-  specialize(source, gemm.shape, device.sm_count(), estimate_rasterization);
-  export_store_box(source);
-  Launch launch = block_for_each_tile(device, gemm.shape, std::move(source));
-  const Kernel& kernel = *launch.kernel;
-  launch.blocks = std::min<int64_t>(launch.blocks, device.sm_count());
-  launch.arguments = arguments(a_map(device, gemm, kernel), b_map(device, gemm, kernel),
-                               a_scales_map(device, gemm, kernel), gemm.b_scales,
-                               d_map(device, gemm, kernel), static_cast<int>(gemm.shape.m));
-  return launch;
+Plan plan_rasterization(Planner& device, const Gemm& gemm, KernelSource source) {
+  Plan plan = plan_specialized(device, gemm, std::move(source));
+  plan.blocks = std::min<int64_t>(plan.blocks, gemm.sm_count);
+  plan.parameters.push_back({static_cast<int>(gemm.shape.m)});
+  return plan;
 }
 
 }  // namespace
@@ -51,8 +43,6 @@ Launch plan_rasterization(Device& device, const Gemm& gemm, KernelSource source)
 extern const Step kStep11{.number = 11,
                           .name = "rasterization",
                           .idea = "persistent blocks, and a tile order for L2",
-                          .recipe = Recipe::kBlock,
-                          .accumulation = Accumulation::kPromoted,
                           .plan = plan_rasterization,
                           .selector = estimate_rasterization};
 

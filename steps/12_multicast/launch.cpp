@@ -4,60 +4,48 @@
 
 namespace stepgemm {
 
-std::vector<int> cluster_sizes(const Shape& shape, int sm_count, const Constants& pinned,
-                               const Tiling& tiling) {
-  const bool can_pair = shape.m > tiling.block_m && sm_count > 1;
-  return choices(pinned, "kClusterBlocks", can_pair ? std::vector{1, 2} : std::vector{1});
+std::vector<int> cluster_sizes(const Gemm& gemm, const Config& pinned, const Tiling& tiling) {
+  const bool can_pair = gemm.shape.m > tiling.block_m && gemm.sm_count > 1;
+  return choices(pinned.cluster_blocks, can_pair ? std::vector{1, 2} : std::vector{1});
 }
 
-Tiling tiling_of(const Constants& constants) {
-  return {static_cast<int>(constants.at("kBlockM")), static_cast<int>(constants.at("kBlockN")),
-          static_cast<int>(constants.at("kClusterBlocks"))};
-}
-
-void make_persistent(Launch& launch, const Device& device, int cluster_blocks, int64_t stacks) {
-  const int64_t clusters = std::max(device.sm_count() / cluster_blocks, 1);
-  launch.cluster_blocks = cluster_blocks;
-  launch.blocks = std::min(stacks, clusters) * cluster_blocks;
-}
-
-std::vector<Estimate> estimate_multicast(const Shape& shape, int sm_count,
-                                         const Constants& pinned) {
+std::vector<Estimate> estimate_multicast(const Gemm& gemm, const Config& pinned) {
   std::vector<Estimate> estimates;
-  for (Tiling tiling : tilings(shape, pinned, all_widths())) {
-    for (const int blocks : cluster_sizes(shape, sm_count, pinned, tiling)) {
+  for (Tiling tiling : tilings(gemm.shape, pinned, all_widths())) {
+    for (const int blocks : cluster_sizes(gemm, pinned, tiling)) {
       tiling.cluster_blocks = blocks;
-      estimates.push_back(estimate(shape, sm_count, tiling));
-      estimates.back().constants.insert(
-          {{"kBandTiles", band_tiles(shape, tiling.block_m)}, {"kClusterBlocks", blocks}});
+      Config& config = estimates.emplace_back(estimate(gemm, tiling)).config;
+      config.cluster_blocks = blocks;
+      config.band_tiles = band_tiles(gemm.shape, tiling.block_m);
     }
   }
   return estimates;
 }
 
-Launch plan_clusters(Device& device, const Gemm& gemm, KernelSource source, Selector selector) {
-  const Shape& shape = gemm.shape;
-  specialize(source, shape, device.sm_count(), selector);
-  source.exports.emplace_back("kClusterBlocks");
-  export_store_box(source);
-  Launch launch = block_for_each_tile(device, shape, std::move(source));
-  const Kernel& kernel = *launch.kernel;
+int64_t count_stacks(const Shape& shape, const Kernel& kernel) {
+  const int64_t rows = int64_t{kernel.exported("kClusterBlocks")} * kernel.exported("kBlockM");
+  return ceil_div(shape.m, rows) * ceil_div(shape.n, kernel.exported("kBlockN"));
+}
 
-  const int cluster_blocks = kernel.exported("kClusterBlocks");
-  const int64_t stacks = ceil_div(shape.m, int64_t{cluster_blocks} * kernel.exported("kBlockM")) *
-                         ceil_div(shape.n, kernel.exported("kBlockN"));
-  make_persistent(launch, device, cluster_blocks, stacks);
-  launch.arguments =
-      arguments(a_map(device, gemm, kernel), b_map(device, gemm, kernel, cluster_blocks),
-                a_scales_map(device, gemm, kernel), gemm.b_scales, d_map(device, gemm, kernel),
-                static_cast<int>(shape.m));
-  return launch;
+int64_t persistent_blocks(int sm_count, int cluster_blocks, int64_t stacks) {
+  const int64_t clusters = std::max(sm_count / cluster_blocks, 1);
+  return std::min(stacks, clusters) * cluster_blocks;
 }
 
 namespace {
 
-Launch plan_multicast(Device& device, const Gemm& gemm, KernelSource source) {
-  return plan_clusters(device, gemm, std::move(source), estimate_multicast);
+Plan plan_multicast(Planner& device, const Gemm& gemm, KernelSource source) {
+  source.exports.emplace_back("kClusterBlocks");
+  export_store_box(source);
+  Plan plan = block_for_each_tile(device, gemm.shape, std::move(source));
+  const Kernel& kernel = *plan.kernel;
+  plan.cluster_blocks = kernel.exported("kClusterBlocks");
+  plan.blocks =
+      persistent_blocks(gemm.sm_count, plan.cluster_blocks, count_stacks(gemm.shape, kernel));
+  plan.parameters = parameters(a_map(gemm, kernel), b_map(gemm, kernel, plan.cluster_blocks),
+                               a_scales_map(gemm, kernel), kBScales, d_map(gemm, kernel),
+                               static_cast<int>(gemm.shape.m));
+  return plan;
 }
 
 }  // namespace
@@ -65,8 +53,6 @@ Launch plan_multicast(Device& device, const Gemm& gemm, KernelSource source) {
 extern const Step kStep12{.number = 12,
                           .name = "multicast",
                           .idea = "one load feeds two SMs",
-                          .recipe = Recipe::kBlock,
-                          .accumulation = Accumulation::kPromoted,
                           .plan = plan_multicast,
                           .selector = estimate_multicast};
 

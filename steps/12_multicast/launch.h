@@ -5,19 +5,20 @@
 
 namespace stepgemm {
 
-// 1, and 2 if the tiles can pair up, unless the caller has pinned kClusterBlocks.
-std::vector<int> cluster_sizes(const Shape& shape, int sm_count, const Constants& pinned,
-                               const Tiling& tiling);
+// 1, and 2 if the tiles can pair up, unless the caller has pinned the size.
+std::vector<int> cluster_sizes(const Gemm& gemm, const Config& pinned, const Tiling& tiling);
 
-// The tiling that a configuration's kBlockM, kBlockN and kClusterBlocks name.
-Tiling tiling_of(const Constants& constants);
-
-// Sizes the grid: as many clusters as the SMs hold, but no more than there are `stacks` of tiles.
-void make_persistent(Launch& launch, const Device& device, int cluster_blocks, int64_t stacks);
+inline Tiling tiling_of(const Config& config) {
+  return {config.block_m, config.block_n, config.cluster_blocks};
+}
 
 // Every tiling, alone and in clusters of two.
-std::vector<Estimate> estimate_multicast(const Shape& shape, int sm_count, const Constants& pinned);
+std::vector<Estimate> estimate_multicast(const Gemm& gemm, const Config& pinned);
 
-Launch plan_clusters(Device& device, const Gemm& gemm, KernelSource source, Selector selector);
+// A cluster takes a stack of tiles at a time, one above the other. So many stacks cover a D.
+int64_t count_stacks(const Shape& shape, const Kernel& kernel);
+
+// The grid: as many clusters as the SMs hold, but no more than there are `stacks`.
+int64_t persistent_blocks(int sm_count, int cluster_blocks, int64_t stacks);
 
 }  // namespace stepgemm

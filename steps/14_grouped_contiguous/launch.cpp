@@ -19,6 +19,14 @@ bool is_largest(const Tiling& tiling) {
   return tiling.block_m > 2 * kWarpgroupRows && tiling.block_n >= tiling.block_m;
 }
 
+// Beside what spills in a dense kernel too.
+bool spills_with_groups(const Gemm& gemm, const Tiling& tiling) {
+  constexpr int kWide = 224;
+  const GemmOptions& options = gemm.options;
+  if (options.fp32_output && options.bias_bytes != 0 && tiling.block_n >= kWide) return true;
+  return gemm.shape.layout == Layout::kContiguous && is_largest(tiling);
+}
+
 // Contiguous bands run on from group to group. One that is as tall as a group keeps the fewest rows
 // of A in L2, and still reads each B only once. A masked band ends with its group anyway.
 std::set<int> bands(Layout layout, const Shape& one_group, int block_m) {
@@ -28,38 +36,43 @@ std::set<int> bands(Layout layout, const Shape& one_group, int block_m) {
 }
 
 // Groups of equal size have as many tiles, and bytes of B, as one group that is as wide as all.
-std::vector<Estimate> estimate_tiling(const Shape& one_group, int64_t groups, int sm_count,
-                                      const Tiling& tiling, Constants pinned) {
-  const Shape wide = {one_group.m, groups * round_up(one_group.n, tiling.block_n), one_group.k};
-  pinned.insert({{"kBlockM", tiling.block_m}, {"kBlockN", tiling.block_n}});
+std::vector<Estimate> estimate_tiling(Gemm gemm, const Shape& one_group, const Tiling& tiling,
+                                      Config pinned) {
+  const int64_t width = group_count(gemm.shape) * round_up(one_group.n, tiling.block_n);
+  gemm.shape = {one_group.m, width, one_group.k};
+  pinned.block_m = tiling.block_m;
+  pinned.block_n = tiling.block_n;
   // The largest tile has no register to spare for the addresses of a wider staging tile.
-  if (is_largest(tiling)) pinned.emplace("kStagingColumns", tiling.box_columns());
-  return find_step("overlap").selector(wide, sm_count, pinned);
+  if (is_largest(tiling) && pinned.staging_columns == 0) {
+    pinned.staging_columns = tiling.box_columns();
+  }
+  return estimate_overlap(gemm, pinned);
+}
+
+Plan plan_contiguous(Planner& device, const Gemm& gemm, KernelSource source) {
+  return plan_main_loop(device, gemm, std::move(source), Layout::kContiguous);
 }
 
 }  // namespace
 
-std::vector<Estimate> estimate_grouped(const Shape& shape, int sm_count, const Constants& pinned) {
+std::vector<Estimate> estimate_grouped(const Gemm& gemm, const Config& pinned) {
   constexpr double kHopeless = 1.15;  // times the fastest estimate
-  const int64_t groups = group_count(shape);
-  const int64_t mean_rows = std::max<int64_t>(valid_rows(shape) / groups, 1);
+  const Shape& shape = gemm.shape;
+  const int64_t mean_rows = std::max<int64_t>(valid_rows(shape) / group_count(shape), 1);
   const Shape one_group = {round_up(mean_rows, kWarpgroupRows), shape.n, shape.k};
 
   std::vector<Estimate> estimates;
   for (const Tiling& tiling : tilings(one_group, pinned, all_widths())) {
     if (!suits_layout(shape, tiling.block_m)) {
-      if (!pinned.contains("kBlockM")) continue;
+      if (pinned.block_m == 0) continue;
       throw InputError(fmt::format("kBlockM is {}, but must divide the groups' alignment of {}",
                                    tiling.block_m, shape.alignment));
     }
-    // The contiguous kernel spills registers in the largest tile.
-    if (shape.layout == Layout::kContiguous && is_largest(tiling) && !pinned.contains("kBlockN")) {
-      continue;
-    }
-    for (Estimate estimate : estimate_tiling(one_group, groups, sm_count, tiling, pinned)) {
+    if (pinned.block_n == 0 && spills_with_groups(gemm, tiling)) continue;
+    for (Estimate estimate : estimate_tiling(gemm, one_group, tiling, pinned)) {
       // The model does not know bands, so the first one wins.
       for (const int band : bands(shape.layout, one_group, tiling.block_m)) {
-        estimate.constants["kBandTiles"] = band;
+        estimate.config.band_tiles = band;
         estimates.push_back(estimate);
       }
     }
@@ -69,52 +82,9 @@ std::vector<Estimate> estimate_grouped(const Shape& shape, int sm_count, const C
   return estimates;
 }
 
-Launch plan_grouped(Device& device, const Gemm& gemm, KernelSource source) {
-  pin_options(source, gemm);
-  specialize(source, gemm.shape, device.sm_count(), estimate_grouped);
-  source.exports.emplace_back("kClusterBlocks");
-  export_store_box(source);
-
-  // To TMA, the groups are one tall A, B and D.
-  const Shape& shape = gemm.shape;
-  Gemm whole = with_bf16_output(gemm);
-  whole.shape = {stored_rows(shape), shape.n, shape.k};
-  Gemm weights = whole;
-  weights.shape.n *= group_count(shape);
-  // Each masked group has its own tiles, and its own scales of A: as if K were that much longer.
-  const int64_t pieces = shape.layout == Layout::kMasked ? group_count(shape) : 1;
-  const Shape piece = {whole.shape.m / pieces, shape.n, shape.k};
-  Gemm scales = gemm;
-  scales.shape = {piece.m, shape.n, pieces * k_blocks(shape) * kScaleBlock};
-
-  Launch launch = block_for_each_tile(device, piece, std::move(source));
-  const Kernel& kernel = *launch.kernel;
-  const int cluster_blocks = kernel.exported("kClusterBlocks");
-  const int64_t most_tiles = pieces * launch.blocks;
-  make_persistent(launch, device, cluster_blocks, ceil_div(most_tiles, cluster_blocks));
-  launch.dependent = true;
-  launch.arguments =
-      arguments(a_map(device, whole, kernel), b_map(device, weights, kernel, cluster_blocks),
-                a_scales_map(device, scales, kernel), gemm.b_scales, d_map(device, whole, kernel),
-                extents(gemm), destination(gemm));
-  return launch;
-}
-
-namespace {
-
-Launch plan_contiguous(Device& device, const Gemm& gemm, KernelSource source) {
-  Launch launch = plan_grouped(device, gemm, std::move(source));
-  add_arguments(launch, gemm.row_groups, static_cast<int>(group_count(gemm.shape)));
-  return launch;
-}
-
-}  // namespace
-
 extern const Step kStep14{.number = 14,
                           .name = "grouped_contiguous",
                           .idea = "a B for each group of rows",
-                          .recipe = Recipe::kBlock,
-                          .accumulation = Accumulation::kPromoted,
                           .layout = Layout::kContiguous,
                           .plan = plan_contiguous,
                           .selector = estimate_grouped,

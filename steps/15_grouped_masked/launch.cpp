@@ -4,10 +4,8 @@ namespace stepgemm {
 namespace {
 
 // Nothing in the launch depends on the counts, so a CUDA graph that holds it stays right.
-Launch plan_masked(Device& device, const Gemm& gemm, KernelSource source) {
-  Launch launch = plan_grouped(device, gemm, std::move(source));
-  add_arguments(launch, gemm.counts, static_cast<int>(group_count(gemm.shape)));
-  return launch;
+Plan plan_masked(Planner& device, const Gemm& gemm, KernelSource source) {
+  return plan_main_loop(device, gemm, std::move(source), Layout::kMasked);
 }
 
 }  // namespace
@@ -15,8 +13,6 @@ Launch plan_masked(Device& device, const Gemm& gemm, KernelSource source) {
 extern const Step kStep15{.number = 15,
                           .name = "grouped_masked",
                           .idea = "row counts that only the GPU knows",
-                          .recipe = Recipe::kBlock,
-                          .accumulation = Accumulation::kPromoted,
                           .layout = Layout::kMasked,
                           .plan = plan_masked,
                           .selector = estimate_grouped};

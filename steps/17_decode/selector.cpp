@@ -37,10 +37,9 @@ int stages(int block_m, int split, int64_t blocks) {
   constexpr int64_t kEnough = 8;
   const int warp_sums = block_m * kBlockN / kWarps * int{sizeof(float)};
   const int64_t inbox = split == 1 ? 0 : round_up(kWarps, split) * warp_sums;
-  const int64_t scales = round_up(block_m * int64_t{sizeof(float)}, kScaleBlock);
   const auto fitting = [&](int64_t residents) {
     return (kSmBytes / residents - kOverheadBytes - inbox) /
-           ((block_m + kBlockN) * kScaleBlock + scales);
+           stage_bytes(Recipe::kBlock, {block_m, kBlockN});
   };
   const int64_t count = fitting(2 * blocks) >= kFewest ? fitting(2 * blocks) : fitting(blocks);
   return static_cast<int>(std::clamp(count, kFewest, kEnough));
@@ -64,15 +63,18 @@ double microseconds(const Shape& shape, int block_m, int split, double blocks) {
 
 }  // namespace
 
-std::vector<Estimate> estimate_decode(const Shape& shape, int sm_count, const Constants& pinned) {
+std::vector<Estimate> estimate_decode(const Gemm& gemm, const Config& pinned) {
   constexpr int kCrowded = 4;  // more blocks on an SM than this, and splitting cannot help
+  const Shape& shape = gemm.shape;
+  // Unless K is split, this step adds the same K blocks in the same order as step 13.
+  const int only_split = gemm.options.batch_invariant ? 1 : pinned.split;
   std::vector<Estimate> estimates;
-  for (const int block_m : choices(pinned, "kBlockM", heights(shape.m))) {
-    for (const int split : choices(pinned, "kSplit", {1, 2, 3, 4, 6, 8})) {
-      const int64_t blocks = blocks_per_sm(shape, sm_count, block_m, split);
-      if (split > 1 && blocks > kCrowded && !pinned.contains("kSplit")) continue;
+  for (const int block_m : choices(pinned.block_m, heights(shape.m))) {
+    for (const int split : choices(only_split, {1, 2, 3, 4, 6, 8})) {
+      const int64_t blocks = blocks_per_sm(shape, gemm.sm_count, block_m, split);
+      if (split > 1 && blocks > kCrowded && pinned.split == 0) continue;
       estimates.push_back(
-          {{{"kBlockM", block_m}, {"kSplit", split}, {"kStages", stages(block_m, split, blocks)}},
+          {{.block_m = block_m, .split = split, .stages = stages(block_m, split, blocks)},
            microseconds(shape, block_m, split, static_cast<double>(blocks))});
     }
   }

@@ -5,6 +5,6 @@
 
 namespace stepgemm {
 
-std::vector<Estimate> estimate_decode(const Shape& shape, int sm_count, const Constants& pinned);
+std::vector<Estimate> estimate_decode(const Gemm& gemm, const Config& pinned);
 
 }  // namespace stepgemm

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "common/numerics/cast.h"
-#include "common/runtime/device.h"
+#include "common/runtime/plan.h"
 
 namespace stepgemm {
 
@@ -29,23 +29,32 @@ struct CastStrides {
   int64_t scales = 0;
 };
 
-// `input` is row-major, and BF16 or FP32. Cast says what `values` and `scales` receive. Without
-// `strides`, nothing has gaps.
-Launch plan_cast(Device& device, const Cast& cast, Element type, const void* input, void* values,
-                 void* scales, KernelSource source, std::optional<CastStrides> strides = {});
+constexpr Addresses cast_addresses(const void* input, void* values, void* scales,
+                                   const void* group_blocks = nullptr) {
+  Addresses all = {};
+  all[kA] = input;
+  all[kD] = values;
+  all[kDScales] = scales;
+  all[kCounts] = group_blocks;
+  return all;
+}
+
+// From kA, which is row-major, and BF16 or FP32. Cast says what kD and kDScales receive. Without
+// `strides`, nothing has gaps. All addresses must be multiples of 16 bytes.
+Plan plan_cast(Planner& device, const Cast& cast, Element type, KernelSource source,
+               std::optional<CastStrides> strides = {});
+
+// These three read kA, and write kDScales.
 
 // From FP32 [rows][k_blocks] to M-major, by default at the least stride.
-Launch plan_transpose_scales(Device& device, int64_t rows, int64_t k_blocks, const void* from,
-                             void* to, std::optional<int64_t> stride = {});
+Plan plan_transpose_scales(Planner& device, int64_t rows, int64_t k_blocks,
+                           std::optional<int64_t> stride = {});
 
-// From M-major FP32 scales to packed UE8M0, and back. `group_blocks` is the device's copy of
-// PackedLayout::group_blocks.
-Launch plan_pack_scales(Device& device, const PackedLayout& layout, const void* group_blocks,
-                        const void* scales, void* words);
-Launch plan_unpack_scales(Device& device, const PackedLayout& layout, const void* group_blocks,
-                          const void* words, void* scales);
+// From M-major FP32 scales to packed UE8M0, and back. kCounts is PackedLayout::group_blocks.
+Plan plan_pack_scales(Planner& device, const PackedLayout& layout);
+Plan plan_unpack_scales(Planner& device, const PackedLayout& layout);
 
 // Compiles `entry` of streams.cu, with a grid for so many 16-byte chunks. It sets no arguments.
-Launch plan_stream(Device& device, const std::string& entry, int hints, int64_t chunks);
+Launch plan_stream(Planner& device, const std::string& entry, int hints, int64_t chunks);
 
 }  // namespace stepgemm

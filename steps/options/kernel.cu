@@ -20,9 +20,13 @@ constexpr int kOutputBytes = 2;   // 2 for BF16, 4 for FP32
 constexpr int kBiasBytes = 0;     // the same, or 0 for none
 constexpr int kLoadedRows = 128;  // only for BF16
 
+constexpr RegisterBudget kBudget = kBlockM <= 2 * kWgmmaM ? kTwoConsumers : kThreeConsumers;
+constexpr int kProducerRegisters = kBudget.producer;
+constexpr int kConsumerRegisters = kBudget.consumer;
+constexpr RegisterBudget kTrade = {kProducerRegisters, kConsumerRegisters};
 constexpr int kUnroll = 4;
 constexpr int kConsumerUnroll = kBlockM <= 2 * kWgmmaM ? kUnroll : 1;  // 3 consumers would spill
-constexpr Tiling kTiling = {kBlockM, kBlockN, kStages, kBandTiles, kClusterBlocks, kUnroll};
+constexpr Tiling kTiling = {kBlockM, kBlockN, kStages, kBandTiles, kClusterBlocks, kUnroll, kTrade};
 
 using Recipe = Nth<kInputBytes - 1, BlockScales<kTiling, kN, kConsumerUnroll>,
                    Bf16<kTiling, kLoadedRows, kStagingColumns, true>>::Type;

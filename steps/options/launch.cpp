@@ -7,65 +7,142 @@
 #include "common/runtime/source.h"
 
 namespace stepgemm {
+namespace {
+
+// To TMA, groups of rows are one tall A, B and D, and groups along K are one long A and B.
+std::vector<Parameter> operand_maps(const Gemm& gemm, const Kernel& kernel) {
+  const Shape& shape = gemm.shape;
+  const bool along_k = shape.layout == Layout::kAlongK;
+  Gemm whole = gemm;
+  whole.shape = {along_k ? shape.m : stored_rows(shape),
+                 along_k ? shape.n : group_count(shape) * shape.n, stored_k(shape)};
+  MapOf a = a_map(whole, kernel);
+  MapOf b = b_map(whole, kernel, kernel.exported("kClusterBlocks"));
+  if (!has_scales(gemm.recipe)) {
+    a.spec.element = b.spec.element = Element::kBf16;
+    a.spec.swizzle_bytes = b.spec.swizzle_bytes *= element_bytes(Element::kBf16);
+    a.spec.box_rows = kernel.exported("kLoadedRows");
+  }
+  return parameters(a, b);
+}
+
+std::vector<Parameter> scale_parameters(const Gemm& gemm, const Kernel& kernel) {
+  MapOf a = a_scales_map(gemm, kernel);
+  a.spec.columns = kernel_rows(gemm.shape);
+  // Each masked group has its own scales of A: as if K were that much longer.
+  if (gemm.shape.layout == Layout::kMasked) a.spec.rows *= group_count(gemm.shape);
+  if (facts_of(gemm.recipe).b_scales == Scales::kBlock) return parameters(a, kBScales);
+  MapOf b = {kBScales, a.spec};
+  b.spec.columns = gemm.shape.n;
+  b.spec.row_stride = gemm.b_scales_stride();
+  b.spec.box_columns = kernel.exported("kBlockN");
+  return parameters(a, b);
+}
+
+// The map's type of element is also the type in which TMA adds. A box has no more rows than a
+// group.
+MapOf sums_map(const Gemm& gemm, const Kernel& kernel) {
+  const int box_columns = kernel.exported("kBoxColumns");
+  return {kD,
+          {.element = Element::kFp32,
+           .rows = stored_rows(gemm.shape),
+           .columns = gemm.shape.n,
+           .row_stride = gemm.d_stride(),
+           .box_rows = std::min(kernel.exported("kWarpRows"), int_extents(gemm.shape)[0]),
+           .box_columns = box_columns,
+           .swizzle_bytes = box_columns * element_bytes(Element::kFp32)}};
+}
+
+std::vector<Parameter> output_parameters(const Gemm& gemm, const Kernel& kernel) {
+  if (adds_to_d(gemm.recipe)) return parameters(sums_map(gemm, kernel), extents(gemm.shape));
+  MapOf d = d_map(gemm, kernel);
+  d.spec.rows = stored_rows(gemm.shape);
+  // A kernel stores FP32 without its map of D, but the map must still be valid.
+  if (gemm.options.fp32_output) d.spec.row_stride *= sizeof(float) / sizeof(uint16_t);
+  return parameters(d, extents(gemm.shape), destination(gemm));
+}
+
+// Where groups divide the rows, a cluster takes any tiles that follow each other.
+int64_t most_stacks(const Shape& shape, const Kernel& kernel, Layout layout) {
+  if (layout == Layout::kDense || layout == Layout::kAlongK) {
+    return group_count(shape) * count_stacks(shape, kernel);
+  }
+  const int64_t tiles = ceil_div(kernel_rows(shape), kernel.exported("kBlockM")) *
+                        ceil_div(shape.n, kernel.exported("kBlockN"));
+  const int64_t pieces = layout == Layout::kMasked ? group_count(shape) : 1;
+  return ceil_div(pieces * tiles, kernel.exported("kClusterBlocks"));
+}
+
+}  // namespace
+
+std::filesystem::path options_kernel() { return source_root() / "steps/options/kernel.cu"; }
 
 KernelSource library_source(const Step& step, const Shape& shape) {
   if (step.name == "decode" || adds_to_d(step.recipe)) return step.source();
-  return {.file = source_root() / "steps/options/kernel.cu",
+  return {.file = options_kernel(),
           .constants = {{"kLayout", static_cast<int>(shape.layout)},
                         {"kInputBytes", operand_bytes(step.recipe)}}};
 }
 
-bool is_pinned(const Constants& pinned, const std::string& name, int value) {
-  const auto found = pinned.find(name);
-  return found != pinned.end() && found->second == value;
+Parameter extents(const Shape& shape) {
+  const auto [m, n, k] = int_extents(shape);
+  return {m, n, k};
 }
 
-void pin_options(KernelSource& source, const Gemm& gemm) {
-  Constants wanted = option_constants(gemm.options);
-  if (gemm.options.compile_m) wanted["kM"] = extents(gemm)[0];
-  for (const char* name : {"kOutputBytes", "kBiasBytes"}) {
-    if (source.constants.contains(name) && !wanted.contains(name)) {
-      throw InputError(fmt::format("{} follows from the buffers that the library is given", name));
-    }
-  }
-  for (const auto& [name, value] : wanted) source.constants[name] = value;
-}
-
-std::array<int, 3> extents(const Gemm& gemm) {
-  const Shape& shape = gemm.shape;
-  const int64_t m = shape.layout == Layout::kContiguous ? stored_rows(shape) : shape.m;
-  return int_extents({m, shape.n, shape.k});
-}
-
-Destination destination(const Gemm& gemm) {
+Parameter destination(const Gemm& gemm) {
   if (!std::in_range<int>(gemm.d_stride())) {
     throw InputError(fmt::format("D's row stride of {} does not fit an int", gemm.d_stride()));
   }
-  return {.values = gemm.d,
-          .bias = gemm.options.bias,
-          .rows = static_cast<int>(stored_rows(gemm.shape)),
-          .row_stride = static_cast<int>(gemm.d_stride())};
+  return {kD, gemm.options.bias_bytes != 0 ? Field(kBias) : Zeros{},
+          static_cast<int>(stored_rows(gemm.shape)), static_cast<int>(gemm.d_stride())};
 }
 
-Gemm with_bf16_output(Gemm gemm) {
-  constexpr int kHalves = element_bytes(Element::kFp32) / element_bytes(Element::kBf16);
-  if (gemm.options.fp32_output) gemm.strides.d = gemm.d_stride() * kHalves;
-  return gemm;
-}
-
-std::optional<Constants> room_for_options(const Tiling& tiling, const Constants& pinned) {
+bool make_room_for_options(Config& config, const GemmOptions& options) {
   constexpr int kWide = 224;
   constexpr int kWidest = 256;
-  const bool changes_output = pinned.contains("kOutputBytes") || pinned.contains("kBiasBytes");
-  if (tiling.block_m > 2 * kWarpgroupRows) {
-    const bool has_arguments =
-        is_pinned(pinned, "kN", kArgument) || is_pinned(pinned, "kK", kArgument);
-    if (changes_output || (has_arguments && tiling.block_n >= tiling.block_m)) return std::nullopt;
+  const bool changes_output = options.fp32_output || options.bias_bytes != 0;
+  if (config.block_m > 2 * kWarpgroupRows) {
+    const bool has_arguments = !options.compile_n || !options.compile_k;
+    if (changes_output || (has_arguments && config.block_n >= config.block_m)) return false;
   }
-  if (!changes_output || tiling.block_n < kWide) return Constants{};
-  const bool has_fp32_bias = is_pinned(pinned, "kBiasBytes", element_bytes(Element::kFp32));
-  if (has_fp32_bias && tiling.block_n >= kWidest) return std::nullopt;
-  return Constants{{"kConsumerUnroll", 1}};
+  if (changes_output && config.block_n >= kWide) config.consumer_unroll = 1;
+  if (config.block_n < kWidest) return true;
+  const bool lacks_n_and_peer = !options.compile_n && config.cluster_blocks == 1;
+  return options.bias_bytes != sizeof(float) && !(options.fp32_output && lacks_n_and_peer);
+}
+
+Plan plan_main_loop(Planner& device, const Gemm& gemm, KernelSource source, Layout layout) {
+  // A ready cubin lists its exports, so their order must stay.
+  source.exports.emplace_back("kClusterBlocks");
+  if (!has_scales(gemm.recipe)) source.exports.emplace_back("kLoadedRows");
+  if (adds_to_d(gemm.recipe)) {
+    source.exports.insert(source.exports.end(), {"kWarpRows", "kBoxColumns"});
+  } else {
+    export_store_box(source);
+  }
+  Plan plan = block_for_each_tile(device, gemm.shape, std::move(source));
+  const Kernel& kernel = *plan.kernel;
+  plan.cluster_blocks = kernel.exported("kClusterBlocks");
+  plan.blocks = persistent_blocks(gemm.sm_count, plan.cluster_blocks,
+                                  most_stacks(gemm.shape, kernel, layout));
+  plan.dependent = true;
+
+  const auto add = [&](const std::vector<Parameter>& more) {
+    plan.parameters.insert(plan.parameters.end(), more.begin(), more.end());
+  };
+  add(operand_maps(gemm, kernel));
+  // The library's kernel has parameters for scales even in BF16.
+  constexpr int kAllParameters = 9;
+  if (has_scales(gemm.recipe)) {
+    add(scale_parameters(gemm, kernel));
+  } else if (kernel.parameter_count() == kAllParameters) {
+    add(parameters(Zeros{sizeof(TensorMap)}, Zeros{}));
+  }
+  add(output_parameters(gemm, kernel));
+  const Field table = layout == Layout::kContiguous ? kRowGroups : kCounts;
+  add(parameters(layout == Layout::kDense ? Zeros{} : table,
+                 static_cast<int>(group_count(gemm.shape))));
+  return plan;
 }
 
 }  // namespace stepgemm

@@ -1,40 +1,26 @@
-// Launching a kernel that has Extents and an Output.
+// Launching the main loop, and the other kernels that have the library's options.
 #pragma once
 
-#include <array>
-#include <optional>
-#include <string>
-
 #include "steps/12_multicast/launch.h"
-#include "steps/options/destination.h"
 
 namespace stepgemm {
 
-// The kernel that the library runs with this step's selector and plan. For the steps on the main
-// loop, that is kernel.cu of this folder.
+// kernel.cu of this folder.
+std::filesystem::path options_kernel();
+
+// The kernel that the library runs with this step's selector and plan.
 KernelSource library_source(const Step& step, const Shape& shape);
 
-bool is_pinned(const Constants& pinned, const std::string& name, int value);
+// A kernel's Extents and its Destination. Throws InputError if D's stride does not fit an int.
+Parameter extents(const Shape& shape);
+Parameter destination(const Gemm& gemm);
 
-// Sets the constants that gemm.options ask for. It must precede `specialize`.
-void pin_options(KernelSource& source, const Gemm& gemm);
+// The options need registers, of which the largest tiles have few to spare. Gives up what `config`
+// must for them. False if ptxas would spill even so.
+bool make_room_for_options(Config& config, const GemmOptions& options);
 
-// The kernel's Extents. M counts all rows of contiguous groups, and otherwise those of one group.
-std::array<int, 3> extents(const Gemm& gemm);
-
-// Throws InputError if D's stride does not fit an int.
-Destination destination(const Gemm& gemm);
-
-// What d_map takes. A kernel stores FP32 without its map of D, but the map must still be valid.
-Gemm with_bf16_output(Gemm gemm);
-
-// The options need registers, of which step 13's largest tiles have few to spare. Returns what
-// `tiling` must give up for them, or nothing if ptxas would spill even so.
-std::optional<Constants> room_for_options(const Tiling& tiling, const Constants& pinned);
-
-template <typename... Values>
-void add_arguments(Launch& launch, const Values&... values) {
-  for (Argument& argument : arguments(values...)) launch.arguments.push_back(std::move(argument));
-}
+// The plan of every kernel on the main loop. `layout` is the kernel's, which may take a dense
+// shape as one group.
+Plan plan_main_loop(Planner& device, const Gemm& gemm, KernelSource source, Layout layout);
 
 }  // namespace stepgemm

@@ -3,8 +3,15 @@
 #pragma once
 
 #include "steps/03_wgmma/layout.cuh"
-#include "steps/options/destination.h"
 #include "steps/options/extents.cuh"
+
+// What a launch tells its kernel about D, besides the tensor map.
+struct Destination {
+  void* values;
+  const void* bias;  // N values for each group
+  int rows;          // of all groups together
+  int row_stride;    // in elements
+};
 
 // D as threads store it. An element has 2 bytes in BF16 and 4 in FP32, and an absent bias has 0.
 template <int kN, int kOutputBytes, int kBiasBytes>
@@ -70,11 +77,12 @@ struct TileOutput : PlainOutput<kN, kOutputBytes, kBiasBytes> {
   // Four lanes' pairs fill a sector of 32 bytes, so FP32 can do without a staging tile.
   template <int kColumns>
   __device__ void store_fp32(const float* sum, int row, int column, int rows = kWarpRows) const {
+    const int lane = ptx::fresh_lane();  // or the widest tiles would spill
 #pragma unroll
     for (int half = 0; half < 4; half += 2) {
-      const int y = accumulator_row(lane(), half);
+      const int y = accumulator_row(lane, half);
       const int inside = y < min(rows, this->rows - row) ? this->n - column : 0;
-      float* first = this->template at<float>(row + y, column + accumulator_column(lane(), 0));
+      float* first = this->template at<float>(row + y, column + accumulator_column(lane, 0));
 #pragma unroll
       for (int i = half; i < kColumns / 2; i += 4) {
         const int x = accumulator_column(0, i);

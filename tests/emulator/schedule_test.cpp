@@ -24,7 +24,8 @@ TEST_P(Schedules, RaiseNoAlarmAndChangeNoBit) {
   const auto output = [&](uint64_t schedule) {
     const auto device = open_emulator({.sm_count = kSms, .schedule = schedule});
     DeviceGemm buffers(*device, operands);
-    device->launch(step.plan(*device, buffers.gemm(), step.source()));
+    device->launch(
+        buffers.launch_of(Contender{&step, step.source()}.plan(*device, buffers.gemm().shape)));
     if (schedule == 0) {
       EXPECT_TRUE(check_output(*device, operands, buffers, step.accumulation).passed());
     }

@@ -30,7 +30,8 @@ class DeviceCheck : public testing::TestWithParam<std::tuple<DeviceKind, std::st
 
   void multiply() {
     buffers_.emplace(*device_, operands_);
-    device_->launch(step_.plan(*device_, buffers_->gemm(), step_.source()));
+    device_->launch(buffers_->launch_of(
+        Contender{&step_, step_.source()}.plan(*device_, buffers_->gemm().shape)));
     device_->synchronize();
     d_ = buffers_->download_output();
   }

@@ -26,7 +26,7 @@ std::vector<Trial> from_options(const std::vector<std::string>& contenders,
   return plan_trials(options);
 }
 
-class Plan : public Scratch {
+class PlanFile : public Scratch {
  protected:
   std::vector<Trial> from_plan(std::string_view text) {
     BenchOptions options;
@@ -39,14 +39,14 @@ class Plan : public Scratch {
   }
 };
 
-TEST_F(Plan, AddsEachRecipesBaselineAndTheCeiling) {
+TEST_F(PlanFile, AddsEachRecipesBaselineAndTheCeiling) {
   EXPECT_THAT(
       names(from_options({"pipeline:kStages=2", "7"})),
       ElementsAre("bench/1x8x16/05:kStages=2", "bench/1x8x16/07", "bench/1x8x16/cublaslt_tensor",
                   "bench/1x8x16/cublaslt_block", "bench/1x8x16/cublaslt_fast"));
 }
 
-TEST_F(Plan, GivesGroupsToTheGroupedStepsAlone) {
+TEST_F(PlanFile, GivesGroupsToTheGroupedStepsAlone) {
   EXPECT_THAT(
       names(from_options({}, {{5, 8, 16, {3, 0}}})),
       ElementsAre("bench/5x8x16:3,0/14", "bench/5x8x16:3,0/15", "bench/5x8x16:3,0/cublaslt_block"));
@@ -63,7 +63,7 @@ TEST_F(Plan, GivesGroupsToTheGroupedStepsAlone) {
   EXPECT_THAT([] { from_options({"15"}, {{5, 8, 16, {0, 0}}}); }, refuses("nothing to time"));
 }
 
-TEST_F(Plan, TimesBf16BesideItsOwnBaseline) {
+TEST_F(PlanFile, TimesBf16BesideItsOwnBaseline) {
   EXPECT_THAT(names(from_options({"19"}, {{5, 8, 16, {3, 0}}})),
               ElementsAre("bench/5x8x16:3,0/19", "bench/5x8x16:3,0/cublaslt_bf16"));
   EXPECT_THAT(
@@ -71,11 +71,11 @@ TEST_F(Plan, TimesBf16BesideItsOwnBaseline) {
       testing::IsSupersetOf({"ladder-bf16/129x8x16/19", "ladder-bf16/129x8x16/cublaslt_bf16"}));
 }
 
-TEST_F(Plan, TimesARepeatedShapeOnce) {
+TEST_F(PlanFile, TimesARepeatedShapeOnce) {
   EXPECT_EQ(from_options({"7"}, {{1, 8, 16}, {2, 8, 16}, {1, 8, 16}}).size(), 2);
 }
 
-TEST_F(Plan, GivesAutoTheSelectedStepOfEachShape) {
+TEST_F(PlanFile, GivesAutoTheSelectedStepOfEachShape) {
   constexpr int kSms = 132;
   std::vector<Trial> trials = from_options({"auto", "01"}, {{1, 4096, 7168}, {4096, 4096, 4096}});
   select_steps(trials, kSms);
@@ -88,7 +88,7 @@ TEST_F(Plan, GivesAutoTheSelectedStepOfEachShape) {
   }
 }
 
-TEST_F(Plan, ReadsLabelsAndFilesBesideIt) {
+TEST_F(PlanFile, ReadsLabelsAndFilesBesideIt) {
   write("shapes.csv", "m,n,k\n2,8,16\n");
   const auto kernel = write("own.cu", "constexpr int kOwn = 1;\n");
   const std::vector<Trial> trials = from_group(R"(
@@ -101,7 +101,7 @@ TEST_F(Plan, ReadsLabelsAndFilesBesideIt) {
   EXPECT_EQ(trials[0].entries[0].contender->source.constants, (Constants{{"kOwn", 2}}));
 }
 
-TEST_F(Plan, NamesWhatIsWrongWithAContender) {
+TEST_F(PlanFile, NamesWhatIsWrongWithAContender) {
   for (const auto& [contenders, cause] : std::map<std::string, std::string>{
            {R"("99")", "unknown step '99'"},
            {R"("12:kAbsent=1")", "constexpr int kAbsent"},
@@ -117,14 +117,14 @@ TEST_F(Plan, NamesWhatIsWrongWithAContender) {
   }
 }
 
-TEST_F(Plan, NamesWhatIsWrongWithTheFile) {
+TEST_F(PlanFile, NamesWhatIsWrongWithTheFile) {
   EXPECT_THAT([&] { from_plan(R"({"groups": [)"); }, refuses("plan.json: "));
   EXPECT_THAT([&] { from_plan(R"({"groups": []})"); }, refuses("no groups"));
   EXPECT_THAT([&] { from_plan(R"({"version": 2, "groups": []})"); }, refuses("version 1"));
   EXPECT_THAT([&] { from_group(R"("shapes": ["1x9x16"])"); }, refuses("multiple of 8"));
 }
 
-TEST_F(Plan, NamesAFieldOfTheWrongType) {
+TEST_F(PlanFile, NamesAFieldOfTheWrongType) {
   for (const auto& [field, cause] : std::map<std::string, std::string>{
            {R"("sustained": "yes")", R"(groups[0].sustained must be true or false, but is "yes")"},
            {R"("baselines": 0)", "groups[0].baselines must be true or false, but is 0"},
@@ -145,7 +145,7 @@ TEST_F(Plan, NamesAFieldOfTheWrongType) {
   EXPECT_THAT([&] { from_plan("[]"); }, refuses("the top level must be an object, but is a list"));
 }
 
-TEST_F(Plan, TakesALoneStringForAList) {
+TEST_F(PlanFile, TakesALoneStringForAList) {
   EXPECT_THAT(names(from_group(R"("shapes": "1x8x16", "contenders": "7", "baselines": false)")),
               ElementsAre("g/1x8x16/07"));
 }

@@ -15,11 +15,11 @@ constexpr int kSms = 132;
 class Tuner : public testing::Test {
  protected:
   Tuner() {
-    any_rows_.selector = [](const Shape& /*shape*/, int /*sm_count*/, const Constants& /*pinned*/) {
-      return std::vector<Estimate>{{{{"kStages", 2}}}, {{{"kStages", 3}}}, {{{"kStages", 2}}}};
+    any_rows_.selector = [](const Gemm& /*gemm*/, const Config& /*pinned*/) {
+      return std::vector<Estimate>{{{.stages = 2}}, {{.stages = 3}}, {{.stages = 2}}};
     };
-    one_row_.selector = [](const Shape& shape, int /*sm_count*/, const Constants& /*pinned*/) {
-      return std::vector<Estimate>(shape.m == 1 ? 1 : 0, {{{"kStages", 4}}});
+    one_row_.selector = [](const Gemm& gemm, const Config& /*pinned*/) {
+      return std::vector<Estimate>(gemm.shape.m == 1 ? 1 : 0, {{.stages = 4}});
     };
     trials_ = sweep_trials(std::array<const Step*, 2>{&any_rows_, &one_row_},
                            {{1, 8, 16}, {2, 8, 16}, {1, 8, 16}}, kSms);

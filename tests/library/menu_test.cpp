@@ -8,7 +8,7 @@
 namespace stepgemm::library {
 namespace {
 
-constexpr Limits kWholeCard = {.sm_count = 132};
+constexpr int kWholeCard = 132;
 constexpr std::array<std::array<int64_t, 2>, 5> kWeights = {
     {{4096, 7168}, {7168, 2048}, {2112, 7168}, {32768, 512}, {136, 272}}};
 
@@ -16,7 +16,7 @@ template <typename ShapeOf>
 size_t count_kernels(Recipe recipe, const ShapeOf& shape_of, int64_t step = 1) {
   std::vector<Choice> seen;
   for (int64_t m = 1; m <= 4096; m += step) {
-    const Choice choice = choose_kernel({.shape = shape_of(m)}, recipe, kWholeCard);
+    const Choice choice = choose_kernel({shape_of(m), recipe, kWholeCard});
     if (std::ranges::count(seen, choice) == 0) seen.push_back(choice);
   }
   return seen.size();
@@ -48,12 +48,12 @@ TEST(Menu, the_model_finds_little_lost_to_the_selectors_free_choice) {
     double logarithms = 0;
     int count = 0;
     for (Shape shape = {1, n, k}; shape.m <= 4096; shape.m += 1 + shape.m / 32, ++count) {
-      const auto time = [&](const Step& step, const Constants& pinned) {
-        return fastest(step.selector(shape, kWholeCard.sm_count, pinned)).microseconds;
+      const Gemm gemm = {shape, Recipe::kBlock, kWholeCard};
+      const auto time = [&](const Step& step, const Config& pinned) {
+        return fastest(step.selector(gemm, pinned)).microseconds;
       };
-      const Choice choice = choose_kernel({.shape = shape}, Recipe::kBlock, kWholeCard);
-      const double slowness =
-          time(*choice.step, choice.constants) / time(select_step(shape, kWholeCard.sm_count), {});
+      const auto [step, config] = choose_kernel(gemm);
+      const double slowness = time(*step, config) / time(select_step(shape, kWholeCard), {});
       worst = std::max(worst, slowness);
       logarithms += std::log(slowness);
     }
@@ -62,12 +62,18 @@ TEST(Menu, the_model_finds_little_lost_to_the_selectors_free_choice) {
   }
 }
 
+TEST(Menu, withholds_the_tile_that_would_spill_with_three_k_blocks) {
+  const Gemm gemm = {{16896, 192, 304}, Recipe::kBlock, 1, {}, {.compile_m = true}};
+  const auto area = [](const Config& config) { return config.block_m * config.block_n; };
+  ASSERT_EQ(area(fastest(find_step(13).selector(gemm, {})).config), 192 * 192);
+  EXPECT_LT(area(choose_kernel(gemm).config), 192 * 192);
+}
+
 TEST(Menu, a_caller_who_keeps_sms_free_gets_a_persistent_kernel) {
-  const Gemm decode = {.shape = {16, 4096, 7168}};
-  EXPECT_EQ(choose_kernel(decode, Recipe::kBlock, kWholeCard).step->name, "decode");
-  EXPECT_EQ(
-      choose_kernel(decode, Recipe::kBlock, {.sm_count = 100, .leaves_sms_free = true}).step->name,
-      "overlap");
+  Gemm gemm = {{16, 4096, 7168}, Recipe::kBlock, 100};
+  EXPECT_EQ(choose_kernel(gemm).step->name, "decode");
+  gemm.options.leaves_sms_free = true;
+  EXPECT_EQ(choose_kernel(gemm).step->name, "overlap");
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <stepgemm.h>
 #include <sys/mman.h>
 
+#include <cstring>
 #include <stdexcept>
 
 #include "tests/library/mock_driver.h"
@@ -155,6 +156,19 @@ TEST_F(MockCards, values_are_read_only_on_request_and_never_in_a_capture) {
   stream.is_capturing = false;
   EXPECT_THAT([&] { call(true); }, is_refused("counts, for group 1: expected 0 to 8"));
   EXPECT_EQ(state.launches.size(), 2);
+}
+
+TEST_F(MockCards, the_padding_of_the_first_release_s_options_switches_nothing_on) {
+  constexpr size_t kReleasedBytes = 112;
+  constexpr size_t kPadding = offsetof(Options, batch_invariant) + sizeof(bool);
+  static_assert(sizeof(Options) == kReleasedBytes);
+  for (const int garbage : {0x01, 0xFF}) {
+    Options options;
+    std::memset(reinterpret_cast<char*>(&options) + kPadding, garbage, kReleasedBytes - kPadding);
+    masked_gemm({{allocate({}), kBf16, {2, 8, kK}}}, {{allocate({}), kBf16, {2, 8, kK}}},
+                {allocate({}), kBf16, {2, 8, 8}}, {allocate({}), kInt32, {2}}, 0, options);
+  }
+  EXPECT_EQ(state.waits, 0);
 }
 
 // No other test has this N, so each of these kernels is new to the process, and goes to the cache.

@@ -134,11 +134,10 @@ TEST(Rules, the_stride_of_an_extent_of_one_is_ignored) {
   const Arguments x = {.a = {{nullptr, kE4m3, {1, 128}, {3, 1}}, {nullptr, kFp32, {1, 1}, {-5, 7}}},
                        .b = {{nullptr, kE4m3, {8, 128}}, {nullptr, kFp32, {1, 1}, {0, 0}}},
                        .d = {nullptr, kBf16, {1, 8}, {1, 1}}};
-  const Strides strides =
-      library::read_multiplication(
-          library::gemm_call(library::Operation::kGemm, x.a, x.b, x.d, nullptr, x.options))
-          .gemms.at(0)
-          .strides;
+  const library::Call call = {library::Operation::kGemm,
+                              {&x.a.values, &x.a.scales, &x.b.values, &x.b.scales, &x.d},
+                              x.options};
+  const Strides strides = library::read_multiplication(call).gemm.value_or(Gemm()).strides;
   EXPECT_THAT((std::array{strides.a, strides.a_scales, strides.d}),
               testing::ElementsAre(128, 4, 8));
 }

@@ -63,6 +63,9 @@ TEST_F(WarmUp, a_dimension_that_is_not_compiled_in_brings_no_new_kernel) {
 
 TEST_F(WarmUp, refuses_a_bad_shape) {
   EXPECT_THAT([] { warm_up({{.m = 8, .n = 48, .k = 100}}); }, is_refused("K must be a positive"));
+  EXPECT_THAT([] { warm_up({{.m = -1, .n = 48, .k = 128}}); }, is_refused("M must be at least"));
+  EXPECT_THAT([] { warm_up({{.m = 8, .n = 48, .k = 128, .input = kFp32}}); },
+              is_refused("A: expected E4M3 or BF16"));
   EXPECT_THAT([] { warm_up({}, {}, 0); }, is_refused("card_sms: expected 1 or more"));
 }
 

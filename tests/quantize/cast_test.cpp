@@ -69,18 +69,14 @@ TEST(Cast, EachGroupBeginsANewWord) {
 
 TEST(Cast, AnErrorSaysWhatWasExpectedAndWhatCame) {
   const auto device = open_emulator();
-  const Buffer buffer = device->allocate(64);
-  const auto expect_error = [&](const Cast& cast, Element type, int offset, const char* message) {
-    const auto plan = [&] {
-      plan_cast(*device, cast, type, buffer.get() + offset, buffer.get(), buffer.get(), {});
-    };
+  const auto expect_error = [&](const Cast& cast, Element type, const char* message) {
+    const auto plan = [&] { plan_cast(*device, cast, type, {}); };
     EXPECT_THAT(plan, testing::ThrowsMessage<InputError>(testing::HasSubstr(message)));
   };
-  expect_error({.rows = 0, .columns = 8}, Element::kBf16, 0, "rows: expected 1 to");
-  expect_error({.rows = 1, .columns = 12}, Element::kBf16, 0, "a multiple of 8, got 12");
-  expect_error({.rows = 1, .columns = 8, .granularity = 64}, Element::kBf16, 0, "or 32, got 64");
-  expect_error({.rows = 1, .columns = 8}, Element::kE4m3, 0, "BF16 or FP32, got E4M3");
-  expect_error({.rows = 1, .columns = 8}, Element::kBf16, 2, "a multiple of 16, got 2 past");
+  expect_error({.rows = 0, .columns = 8}, Element::kBf16, "rows: expected 1 to");
+  expect_error({.rows = 1, .columns = 12}, Element::kBf16, "a multiple of 8, got 12");
+  expect_error({.rows = 1, .columns = 8, .granularity = 64}, Element::kBf16, "or 32, got 64");
+  expect_error({.rows = 1, .columns = 8}, Element::kE4m3, "BF16 or FP32, got E4M3");
 }
 
 }  // namespace

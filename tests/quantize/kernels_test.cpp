@@ -88,7 +88,7 @@ TEST_P(Quantize, EveryRecipeIsExactOnRaggedAndHardInputs) {
   }
   parallel_for(std::ssize(requests), [&](int64_t index) {
     const CastRequest& request = requests[index];
-    plan_cast(*device_, request.cast, request.type, nullptr, nullptr, nullptr, request.source);
+    plan_cast(*device_, request.cast, request.type, request.source);
   });
 
   for (CastRequest& request : requests) {
@@ -148,8 +148,12 @@ TEST_P(Quantize, AScaleThatUe8m0CannotHoldComesBackAsNan) {
   const std::vector<float> given = {0x1p-127F, 0x1p127F, 0, -1, 3, 0x1p-128F, INFINITY, NAN};
   const Buffer scales = upload_all(*device_, given);
   const Buffer words = device_->allocate(given.size() * sizeof(uint32_t));
-  device_->launch(plan_pack_scales(*device_, layout, groups.get(), scales.get(), words.get()));
-  device_->launch(plan_unpack_scales(*device_, layout, groups.get(), words.get(), scales.get()));
+  const auto run = [&](const Plan& plan, const Buffer& from, const Buffer& to) {
+    const Addresses addresses = cast_addresses(from.get(), nullptr, to.get(), groups.get());
+    device_->launch(Binder(*device_, plan).launch(addresses));
+  };
+  run(plan_pack_scales(*device_, layout), scales, words);
+  run(plan_unpack_scales(*device_, layout), words, scales);
   const std::vector<uint32_t> codes = {0, 254, 255, 255, 255, 255, 255, 255};
   EXPECT_EQ(download<uint32_t>(words, given.size()), codes);
   EXPECT_EQ(pack_on_cpu(layout, given), codes);

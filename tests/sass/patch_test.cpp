@@ -21,8 +21,8 @@ Contender with_pattern(Contender contender, int pattern) {
 }
 
 std::string cubin_of(const Contender& contender, const Shape& shape = kShape, int sms = kSms) {
-  const auto device = open_planning_device(sms);
-  return planned_cubin(contender.step->plan(*device, {.shape = shape}, contender.source)).bytes;
+  PlanningDevice device(sms);
+  return planned_cubin(contender.plan(device, shape)).bytes;
 }
 
 class Patch : public Scratch, public testing::WithParamInterface<const char*> {};

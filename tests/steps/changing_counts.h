@@ -20,7 +20,7 @@ struct ChangingCounts {
   Operands operands = test_operands(step.arrange({200, 264, 400, {150, 130, 170, 140}}),
                                     step.recipe, DataKind::kNormal);
   DeviceGemm buffers{device, operands};
-  Launch launch = step.plan(device, buffers.gemm(), step.source());
+  Launch launch = buffers.launch_of(parse_contender("15").plan(device, operands.shape));
 
   void expect_right_after(const std::function<void()>& replay) {
     const std::vector<std::vector<int32_t>> all_counts = {{150, 130, 170, 140},

@@ -30,7 +30,7 @@ Operands operands_of(std::string_view shape) {
 
 void launch(Device& device, const DeviceGemm& buffers, std::string_view name, int times) {
   const Contender contender = parse_contender(name);
-  const Launch planned = contender.step->plan(device, buffers.gemm(), contender.source);
+  const Launch planned = buffers.launch_of(contender.plan(device, buffers.gemm().shape));
   for (int i = 0; i < times; ++i) device.launch(planned);
   device.synchronize();
 }

@@ -103,8 +103,8 @@ TEST(Groups, RandomRowsPassInAnyOrderOfWarps) {
 TEST(Groups, TheSelectorKeepsTilesWithinAGroup) {
   for (const char* shape : {"900x4096x7168:900,800@64", "900x4096x7168:900,800@192"}) {
     const Shape groups = arranged("14", shape);
-    for (const Estimate& estimate : find_step("14").selector(groups, 132, {})) {
-      EXPECT_EQ(groups.alignment % estimate.constants.at("kBlockM"), 0) << shape;
+    for (const Estimate& estimate : find_step("14").selector({groups, Recipe::kBlock, 132}, {})) {
+      EXPECT_EQ(groups.alignment % estimate.config.block_m, 0) << shape;
     }
   }
 }

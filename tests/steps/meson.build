@@ -8,6 +8,7 @@ test(
     'hard_cases.cpp',
     'hard_cases_test.cpp',
     'options_test.cpp',
+    'plan_test.cpp',
     'selector_test.cpp',
     'timeline_test.cpp',
     'trace_test.cpp',

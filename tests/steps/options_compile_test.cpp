@@ -12,38 +12,56 @@
 namespace stepgemm {
 namespace {
 
-constexpr int kCardSms = 132;
-constexpr GemmOptions kNoExtents = {.compile_n = false, .compile_k = false};
+struct TightCase {
+  const char* step;
+  GemmOptions options;
+  int64_t k = 7168;
+  Config pinned = {};
+};
 
-void expect_no_warnings(std::string_view name, const std::vector<GemmOptions>& all_options) {
-  const Step& step = find_step(name);
-  Shape shape = {.m = 4096, .n = 4096, .k = 7168};
-  if (step.layout == Layout::kMasked) shape = step.arrange({4096, 4096, 7168, {4096}});
-  const auto size = [](const Estimate& offer) {
-    const Constants& constants = offer.constants;
-    return std::pair(constants.at("kBlockM") * constants.at("kBlockN"),
-                     constants.at("kClusterBlocks"));
-  };
-  parallel_for(std::ssize(all_options), [&](int64_t index) {
-    const GemmOptions& options = all_options[index];
-    const std::vector<Estimate> offers = step.selector(shape, kCardSms, option_constants(options));
-    KernelSource source = library_source(step, shape);
-    source.constants.merge(std::ranges::max(offers, {}, size).constants);
-    const auto device = open_planning_device(kCardSms);
-    const Launch launch = step.plan(*device, {.shape = shape, .options = options}, source);
-    EXPECT_EQ(planned_cubin(launch).warnings, "")
-        << fmt::format("{} {} {}", name, source.constants, option_constants(options));
-  });
-}
+constexpr GemmOptions kNoExtents = {.compile_n = false, .compile_k = false};
+constexpr GemmOptions kFp32WithBias = {.compile_k = false, .fp32_output = true, .bias_bytes = 2};
+
+// Each has the least room of its kind, or has spilled in a tile that is now withheld from it.
+const TightCase kTightCases[] = {
+    {"overlap", {}, 4096, {.block_m = 128, .cluster_blocks = 1}},
+    {"overlap", {.compile_m = true}},
+    {"overlap", {.fp32_output = true}, 14336, {.cluster_blocks = 1}},
+    {"overlap", {.compile_n = false, .fp32_output = true}, 512, {.cluster_blocks = 1}},
+    {"overlap", kNoExtents},
+    {"overlap", kFp32WithBias},
+    {"overlap", {.fp32_output = true, .bias_bytes = 4}},
+    {"overlap", {.bias_bytes = 2}, 512},
+    {"grouped_contiguous", kFp32WithBias},
+    {"grouped_masked", {.compile_m = true}},
+    {"grouped_masked", kNoExtents},
+    {"grouped_masked", kFp32WithBias},
+    {"grouped_masked", {.fp32_output = true, .bias_bytes = 4}},
+    {"grouped_masked", {.bias_bytes = 2}},
+    {"weight_gradient", kNoExtents},
+    {"weight_gradient", {.compile_k = false}},
+    {"bf16", kFp32WithBias},
+};
 
 TEST(Options, LeaveTheLargestTilesTheirRegisters) {
-  for (const char* step : {"overlap", "grouped_masked"}) {
-    expect_no_warnings(step, {kNoExtents,
-                              {.fp32_output = true},
-                              {.bias_type = Element::kBf16},
-                              {.fp32_output = true, .bias_type = Element::kFp32}});
-  }
-  expect_no_warnings("weight_gradient", {kNoExtents, {.compile_k = false}});
+  constexpr int kSms = 132;
+  constexpr int32_t kRows = 12288;
+  const auto size = [](const Estimate& offer) {
+    return std::pair(offer.config.block_m * offer.config.block_n, offer.config.cluster_blocks);
+  };
+  parallel_for(std::ssize(kTightCases), [&](int64_t index) {
+    const auto [name, options, k, pinned] = kTightCases[index];
+    const Step& step = find_step(name);
+    Shape shape = {kRows, 14336, k};
+    if (step.layout == Layout::kContiguous || step.layout == Layout::kMasked)
+      shape.groups = {kRows};
+    const Gemm gemm = {step.arrange(shape), step.recipe, kSms, {}, options};
+    KernelSource source = library_source(step, gemm.shape);
+    specialize(source, gemm, std::ranges::max(step.selector(gemm, pinned), {}, size).config);
+    PlanningDevice device(kSms);
+    const Plan plan = step.plan(device, gemm, source);
+    EXPECT_EQ(planned_cubin(plan).warnings, "") << fmt::format("{} {}", name, source.constants);
+  });
 }
 
 }  // namespace

@@ -97,36 +97,6 @@ Words with_bias(Words bits, const Shape& shape, Element type) {
   return bits;
 }
 
-// Plans as `device` would, and notes which kernel the plan asks for.
-class Witness final : public Device {
- public:
-  explicit Witness(Device& device) : device_(device) {}
-
-  [[nodiscard]] DeviceKind kind() const override { return device_.kind(); }
-  [[nodiscard]] std::string name() const override { return device_.name(); }
-  [[nodiscard]] int sm_count() const override { return device_.sm_count(); }
-  [[nodiscard]] size_t free_bytes() const override { return 0; }
-  TensorMap tensor_map(const TensorMapSpec& spec) override { return device_.tensor_map(spec); }
-  std::shared_ptr<const Kernel> compile(const KernelSource& source) override {
-    kernel = kernel_key(source);
-    return device_.compile(source);
-  }
-
-  Buffer allocate(size_t /*bytes*/) override { refuse(); }
-  void upload(void* /*to*/, const void* /*from*/, size_t /*bytes*/) override { refuse(); }
-  void download(void* /*to*/, const void* /*from*/, size_t /*bytes*/) override { refuse(); }
-  void fill(void* /*to*/, uint8_t /*byte*/, size_t /*bytes*/) override { refuse(); }
-  void launch(const Launch& /*launch*/) override { refuse(); }
-  void synchronize() override { refuse(); }
-
-  std::string kernel;
-
- private:
-  [[noreturn]] static void refuse() { throw std::logic_error("a plan must not touch memory"); }
-
-  Device& device_;
-};
-
 struct Request {
   GemmOptions options = {};
   bool has_gaps = false;
@@ -137,34 +107,37 @@ struct Request {
 class Call {
  public:
   Call(Device& device, const Contender& contender, const Operands& operands, const Request& request)
-      : device_(device), has_gaps_(request.has_gaps), gemm_{.shape = operands.shape} {
+      : device_(device),
+        has_gaps_(request.has_gaps),
+        gemm_{operands.shape, operands.recipe, device.sm_count(), {}, request.options} {
     const Shape& shape = operands.shape;
     const int value_bytes = operand_bytes(operands.recipe);
+    Addresses at = {};
     Strides& strides = gemm_.strides;
-    gemm_.a = upload_rows<uint8_t>(operands.a, stored_k(shape), value_bytes, strides.a);
-    gemm_.b = upload_rows<uint8_t>(operands.b, stored_k(shape), value_bytes, strides.b);
-    gemm_.a_scales = upload_rows<float>(bytes_of(operands.a_scales), a_scale_stride(shape),
-                                        sizeof(float), strides.a_scales);
+    at[kA] = upload_rows(operands.a, stored_k(shape), value_bytes, strides.a);
+    at[kB] = upload_rows(operands.b, stored_k(shape), value_bytes, strides.b);
+    at[kAScales] = upload_rows(bytes_of(operands.a_scales), a_scale_stride(shape), sizeof(float),
+                               strides.a_scales);
     const Bytes b_scales = bytes_of(operands.b_scales);
-    gemm_.b_scales = operands.recipe == Recipe::kGradient
-                         ? upload_rows<float>(b_scales, shape.n, sizeof(float), strides.b_scales)
-                         : upload<float>(b_scales);
-    gemm_.row_groups = upload<int32_t>(bytes_of(row_groups(shape)));
-    if (request.has_counts) gemm_.counts = upload<int32_t>(bytes_of(group_counts(shape)));
-    gemm_.options = request.options;
-    if (const auto type = request.options.bias_type) {
-      gemm_.options.bias = upload<uint8_t>(bias_bytes(group_count(shape) * shape.n, *type));
+    at[kBScales] = operands.recipe == Recipe::kGradient
+                       ? upload_rows(b_scales, shape.n, sizeof(float), strides.b_scales)
+                       : upload(b_scales);
+    at[kRowGroups] = upload(bytes_of(row_groups(shape)));
+    if (request.has_counts) at[kCounts] = upload(bytes_of(group_counts(shape)));
+    if (const int bytes = request.options.bias_bytes; bytes != 0) {
+      const Element type = bytes == sizeof(float) ? Element::kFp32 : Element::kBf16;
+      at[kBias] = upload(bias_bytes(group_count(shape) * shape.n, type));
     }
     d_bytes_ = request.options.fp32_output ? 4 : output_element_bytes(operands.recipe);
     strides.d = next_stride(shape.n, d_bytes_);
     d_.assign(stored_rows(shape) * gemm_.d_stride() * d_bytes_, kUntouched);
-    gemm_.d = upload<uint16_t>(d_);
+    at[kD] = upload(d_);
 
-    Witness witness(device);
-    device.launch(contender.step->plan(witness, gemm_, contender.source));
-    kernel_ = witness.kernel;
+    const Plan plan = plan_step(device, *contender.step, gemm_, contender.source);
+    device.launch(Binder(device, plan).launch(at));
+    kernel_ = kernel_key(plan.source);
     device.synchronize();
-    device.download(d_.data(), gemm_.d, d_.size());
+    device.download(d_.data(), at[kD], d_.size());
   }
 
   [[nodiscard]] const std::string& kernel() const { return kernel_; }
@@ -194,23 +167,21 @@ class Call {
     return has_gaps_ ? columns + ++gaps_ * kGapBytes / element_bytes : 0;
   }
 
-  template <typename T>
-  T* upload(const Bytes& bytes) {
+  void* upload(const Bytes& bytes) {
     if (bytes.empty()) return nullptr;
     void* data = buffers_.emplace_back(device_.allocate(bytes.size())).get();
     device_.upload(data, bytes.data(), bytes.size());
-    return static_cast<T*>(data);
+    return data;
   }
 
-  template <typename T>
-  T* upload_rows(const Bytes& packed, int64_t columns, int element_bytes, int64_t& stride) {
+  void* upload_rows(const Bytes& packed, int64_t columns, int element_bytes, int64_t& stride) {
     stride = next_stride(columns, element_bytes);
     Bytes spread;
     for (auto row = packed.begin(); row != packed.end(); row += columns * element_bytes) {
       spread.insert(spread.end(), row, row + columns * element_bytes);
       spread.insert(spread.end(), (or_packed(stride, columns) - columns) * element_bytes, kNan);
     }
-    return upload<T>(spread);
+    return upload(spread);
   }
 
   Device& device_;
@@ -269,9 +240,9 @@ TEST_P(WithOptions, StridesChangeNeitherTheBitsNorTheKernel) {
 
 TEST_P(WithOptions, OneKernelServesAnyExtentsThatAreNotCompiledIn) {
   // The selector would choose these by the shape.
-  contender_.source.constants.merge(
-      fastest(contender_.step->selector(operands_.shape, kSms, contender_.source.constants))
-          .constants);
+  Constants& constants = contender_.source.constants;
+  const Gemm gemm = {operands_.shape, operands_.recipe, kSms};
+  constants.merge(select_config(contender_.step->selector, gemm, constants).constants());
   const Request none = {.options = {.compile_n = false, .compile_k = false}};
   const Call first = call(none);
   EXPECT_EQ(first.result(), call().result());
@@ -281,9 +252,9 @@ TEST_P(WithOptions, OneKernelServesAnyExtentsThatAreNotCompiledIn) {
 
   const Call all = call({.options = {.compile_m = true}});
   EXPECT_EQ(second.result(), all.result());
-  EXPECT_NE(all.kernel().find(fmt::format("kM = {};", extents({.shape = operands_.shape})[0])),
+  EXPECT_NE(all.kernel().find(fmt::format("kM = {};", kernel_rows(operands_.shape))),
             std::string::npos);
-  contender_.source.constants.merge(option_constants(none.options));
+  contender_.pin("kN=0,kK=0");
   const CheckResult check = verify(*device_, contender_, operands_);
   EXPECT_TRUE(check.passed()) << describe_failure(check);
 }
@@ -294,10 +265,10 @@ TEST_P(WithOutput, Fp32IsTheSumBeforeRoundingAndABiasIsAddedToIt) {
   EXPECT_NE(rounded(sums), sums);
 
   const Shape& shape = operands_.shape;
-  EXPECT_EQ(call({.options = {.bias_type = Element::kFp32}}).result(),
+  EXPECT_EQ(call({.options = {.bias_bytes = 4}}).result(),
             rounded(with_bias(sums, shape, Element::kFp32)));
   const GemmOptions all = {
-      .compile_n = false, .compile_k = false, .fp32_output = true, .bias_type = Element::kBf16};
+      .compile_n = false, .compile_k = false, .fp32_output = true, .bias_bytes = 2};
   EXPECT_EQ(call({.options = all, .has_gaps = true}).result(),
             with_bias(sums, shape, Element::kBf16));
 }
@@ -313,7 +284,7 @@ TEST_P(WithRelu, TheBiasIsAddedBeforeIt) {
   const std::string file = fmt::format("{}stepgemm-relu-{}.cu", testing::TempDir(), getpid());
   ASSERT_TRUE(try_write_file(file, "#include \"steps/example_relu/relu.cuh\"\n" + kernel));
   contender_.use_kernel(file);
-  EXPECT_EQ(call({.options = {.bias_type = Element::kFp32}}).result(), rounded(expected));
+  EXPECT_EQ(call({.options = {.bias_bytes = 4}}).result(), rounded(expected));
   std::filesystem::remove(file);
 }
 

@@ -34,6 +34,7 @@ struct Selection {
   Shape shape;
   int sms = 0;
 
+  [[nodiscard]] Gemm of(const Step& step) const { return {shape, step.recipe, sms}; }
   [[nodiscard]] std::string text() const {
     return fmt::format("{} on {} SMs", to_string(shape), sms);
   }
@@ -80,8 +81,9 @@ Values chosen_values(const Constants& constants) {
 // A few of the offered configurations, which between them have every chosen value.
 std::vector<Constants> sample_offers(const Step& step) {
   std::set<Constants> offers;
-  for (const auto& [shape, sms] : random_requests()) {
-    for (const Estimate& offer : step.selector(shape, sms, {})) offers.insert(offer.constants);
+  for (const Selection& request : random_requests()) {
+    for (const Estimate& offer : step.selector(request.of(step), {}))
+      offers.insert(offer.config.constants());
   }
   std::map<Constants::value_type, int> uses;
   const auto unused = [&](const Constants& offer) {
@@ -140,11 +142,11 @@ using Selectors = testing::TestWithParam<const Step*>;
 TEST_P(Selectors, OfferSomethingForEveryShape) {
   for (const Selection& request : random_requests()) {
     SCOPED_TRACE(request.text());
-    const std::vector<Estimate> offers = GetParam()->selector(request.shape, request.sms, {});
+    const std::vector<Estimate> offers = GetParam()->selector(request.of(*GetParam()), {});
     ASSERT_FALSE(offers.empty());
-    for (const auto& [constants, time] : offers) {
+    for (const auto& [config, time] : offers) {
       ASSERT_TRUE(std::isfinite(time) && time > 0) << time;
-      for (const auto& [name, value] : constants) ASSERT_GT(value, 0) << name;
+      for (const auto& [name, value] : config.constants()) ASSERT_GT(value, 0) << name;
     }
   }
 }
@@ -156,7 +158,8 @@ TEST_P(Selectors, KeepEachPinOfTheirOwnOffers) {
   for (const Selection& request : random_requests()) {
     for (const auto& [name, value] : sample[turn++ % sample.size()]) {
       KernelSource source = {.file = {}, .constants = {{name, value}}};
-      specialize(source, request.shape, request.sms, selector);
+      const Gemm gemm = request.of(*GetParam());
+      specialize(source, gemm, select_config(selector, gemm, source.constants));
       ASSERT_EQ(source.constants.at(name), value) << name << ", " << request.text();
     }
   }
@@ -172,10 +175,11 @@ TEST_P(Selectors, PlanAroundAnyPinOrSayWhyNot) {
     for (const auto& [name, offered] : chosen) {
       SCOPED_TRACE(fmt::format("{}={}, {}", name, value, request.text()));
       try {
-        const std::vector<Estimate> offers = selector(request.shape, request.sms, {{name, value}});
-        const double time = fastest(offers).microseconds;
+        const Gemm gemm = request.of(*GetParam());
+        const Config config = select_config(selector, gemm, {{name, value}});
+        ASSERT_EQ(config.constants().at(name), value);
+        const double time = fastest(selector(gemm, config)).microseconds;
         ASSERT_TRUE(std::isfinite(time) && time > 0) << time;
-        for (const Estimate& offer : offers) ASSERT_EQ(offer.constants.at(name), value);
       } catch (const InputError& error) {
         ASSERT_THAT(error.what(), AnyOf(HasSubstr(name), HasSubstr("with these constants fits")));
       }

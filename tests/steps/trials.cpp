@@ -33,12 +33,9 @@ void attempt(const Trial& trial, const Work& work) {
   }
 }
 
-// Fills the disk cache. A plan never reads the operands, so any address will do for them.
+// Fills the disk cache.
 void compile(Device& device, const Trial& trial) {
-  const DeviceGemm stand_in(device, scaled_data({.m = 1, .n = 8, .k = 16}, trial.step->recipe));
-  Gemm gemm = stand_in.gemm();
-  gemm.shape = trial.hard_case->shape;
-  trial.step->plan(device, gemm, trial.hard_case->contender(*trial.step).source);
+  std::ignore = trial.hard_case->contender(*trial.step).plan(device, trial.hard_case->shape);
 }
 
 void run(Device& device, Size size, const Trial& trial) {

@@ -1,0 +1,12 @@
+// The selector of step 13, on which those of the later steps build.
+#pragma once
+
+#include "steps/options/launch.h"
+
+namespace stepgemm {
+
+std::vector<Estimate> estimate_overlap(const Gemm& gemm, const Config& pinned);
+
+Plan plan_overlap(Planner& device, const Gemm& gemm, KernelSource source);
+
+}  // namespace stepgemm

@@ -1,0 +1,79 @@
+#include "steps/config.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace stepgemm {
+namespace {
+
+struct ConfigMember {
+  const char* name;
+  int Config::* member;
+  bool can_be_pinned = false;
+};
+
+constexpr std::array<ConfigMember, 12> kConfigMembers = {{
+    {"kBlockM", &Config::block_m, true},
+    {"kBlockN", &Config::block_n, true},
+    {"kClusterBlocks", &Config::cluster_blocks, true},
+    {"kSplit", &Config::split, true},
+    {"kStagingColumns", &Config::staging_columns, true},
+    {"kStagingBoxes", &Config::staging_boxes, true},
+    {"kStages", &Config::stages},
+    {"kBandTiles", &Config::band_tiles},
+    {"kSendInterval", &Config::send_interval},
+    {"kUnroll", &Config::unroll},
+    {"kConsumerUnroll", &Config::consumer_unroll},
+    {"kLoadedRows", &Config::loaded_rows},
+}};
+
+}  // namespace
+
+Constants Config::constants() const {
+  Constants all;
+  for (const ConfigMember& each : kConfigMembers) {
+    if (this->*each.member != 0) all[each.name] = this->*each.member;
+  }
+  return all;
+}
+
+Estimate fastest(const std::vector<Estimate>& estimates) {
+  if (estimates.empty()) {
+    throw InputError("no configuration with these constants fits an SM's registers and memory");
+  }
+  return std::ranges::min(estimates, {}, &Estimate::microseconds);
+}
+
+Config select_config(Selector selector, Gemm gemm, const Constants& constants) {
+  constexpr int kLargest = 1024;
+  Config pinned;
+  for (const auto& [name, value] : constants) {
+    if (name == "kOutputBytes" || name == "kBiasBytes") {
+      throw InputError(name + " follows from the buffers that the library is given");
+    }
+    if (name == "kN" && value == kArgument) gemm.options.compile_n = false;
+    if (name == "kK" && value == kArgument) gemm.options.compile_k = false;
+    const auto* found = std::ranges::find(kConfigMembers, name, &ConfigMember::name);
+    if (found == kConfigMembers.end() || !found->can_be_pinned) continue;
+    if (value < 1 || value > kLargest) {
+      throw InputError(fmt::format("{} is {}, but must be 1 to {}", name, value, kLargest));
+    }
+    pinned.*found->member = static_cast<int>(value);
+  }
+  return fastest(selector(gemm, pinned)).config;
+}
+
+void specialize(KernelSource& source, const Gemm& gemm, const Config& config) {
+  const GemmOptions& options = gemm.options;
+  Constants& constants = source.constants;
+  constants.merge(config.constants());
+  if (options.compile_m) constants.emplace("kM", kernel_rows(gemm.shape));
+  constants.emplace("kN", options.compile_n ? gemm.shape.n : kArgument);
+  constants.emplace("kK", options.compile_k ? gemm.shape.k : kArgument);
+  if (options.fp32_output) constants.emplace("kOutputBytes", sizeof(float));
+  if (options.bias_bytes != 0) constants.emplace("kBiasBytes", options.bias_bytes);
+  source.exports.emplace_back("kStages");
+}
+
+}  // namespace stepgemm
