@@ -10,6 +10,7 @@
 #include <stdexcept>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "library/overlap.h"
@@ -170,7 +171,20 @@ int compile_ahead(const std::vector<ProblemFields>& fields, bool emulator, std::
   return card_sms ? warm_up(problems, options, *card_sms) : warm_up(problems, options);
 }
 
+// Lets Python handle its signals, so that Ctrl-C ends the call.
+void while_emulating(double seconds) {
+  constexpr double kLongCall = 3;
+  static bool has_said = false;  // the GIL guards it
+  const nb::gil_scoped_acquire acquired;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  if (seconds < kLongCall || std::exchange(has_said, true)) return;
+  PySys_WriteStderr(
+      "note: stepgemm emulates Hopper for tensors on the CPU, which is slow. Ctrl-C stops a "
+      "call.\n");
+}
+
 void define_module(nb::module_& module) {
+  set_emulator_hook(while_emulating);
   define_gemms(module);
   define_quantizer(module, "quantize_tokens", quantize_tokens);
   define_quantizer(module, "quantize_blocks", quantize_blocks);
