@@ -16,6 +16,20 @@ test(
   timeout: 1800,
 )
 
+foreach name, header : {'its own header': 'release_0.1.0', 'this header': '../../library/include'}
+  test(
+    'a program of release 0.1.0, with ' + name,
+    executable(
+      'release_program_' + fs.name(header),
+      'release_program.cpp',
+      include_directories: header,
+      link_with: stepgemm_lib,
+      override_options: ['cpp_std=c++17'],
+    ),
+    timeout: 600,
+  )
+endforeach
+
 if have_cuda
   test(
     'mock cards',

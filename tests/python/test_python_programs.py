@@ -26,6 +26,10 @@ def test_the_experts_see_changing_counts(device):
     assert len({batch.split(".")[0] for batch in batches}) == 3
 
 
+def test_a_program_of_release_0_1_0_still_runs(device):
+    assert python(Path(__file__).with_name("release_program.py"), device) == "all right\n"
+
+
 def test_the_benchmark_s_format(cuda):
     result = json.loads(python(LIBRARY / "benchmarks/host_cost.py"))
     assert (result["format"], result["version"]) == ("stepgemm-host-cost", 1)
