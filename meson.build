@@ -43,6 +43,7 @@ json_dep = dependency('nlohmann_json', include_type: 'system')
 cli11_dep = dependency('CLI11', include_type: 'system')
 threads_dep = dependency('threads')
 boost_context_dep = dependency('boost', modules: ['context'], include_type: 'system')
+dw_dep = dependency('libdw', include_type: 'system')
 
 # No CUDA source is part of the program, so it needs the toolkit's libraries but not nvcc.
 # NVIDIA's installers and conda keep them under targets/, and other packagers at the top.

@@ -8,11 +8,11 @@ emulator_lib = static_library(
     'fault.cpp',
     'fibers.cpp',
     'from_cpp/access_hooks.cpp',
+    'from_cpp/debug_info.cpp',
     'from_cpp/hooks.cpp',
     'from_cpp/instructions.cpp',
     'from_cpp/lowering.cpp',
     'from_cpp/native_program.cpp',
-    'from_cpp/storage_names.cpp',
     'global_history.cpp',
     'global_memory.cpp',
     'hand_swizzle.cpp',
@@ -39,7 +39,7 @@ emulator_lib = static_library(
   # A fused multiply-add would change the tensor cores' bits.
   cpp_args: ['-ffp-contract=off', '-fno-semantic-interposition'],
   include_directories: root_include,
-  dependencies: [boost_context_dep, fmt_dep, numerics_dep, threads_dep],
+  dependencies: [boost_context_dep, dw_dep, fmt_dep, numerics_dep, threads_dep],
   gnu_symbol_visibility: 'hidden',
   override_options: ['optimization=3'],
 )
@@ -47,5 +47,5 @@ emulator_lib = static_library(
 emulator_dep = declare_dependency(
   link_with: emulator_lib,
   include_directories: root_include,
-  dependencies: [boost_context_dep, dependency('dl'), fmt_dep, numerics_dep, threads_dep],
+  dependencies: [boost_context_dep, dependency('dl'), dw_dep, fmt_dep, numerics_dep, threads_dep],
 )

@@ -2,7 +2,7 @@
 // The check on the CPU and the one on the GPU share this file, so it includes nothing.
 #pragma once
 
-#ifdef __CUDACC__
+#if defined(__CUDACC__) || defined(__host__)  // on a card, or on the emulator
 #define STEPGEMM_ANYWHERE __host__ __device__
 #else
 #define STEPGEMM_ANYWHERE

@@ -56,8 +56,8 @@ Words compiler_options() {
       // A kernel that is half written has unused names, and only nvcc knows `#pragma unroll`.
       "-Wall", "-Wno-unused", "-Wno-unknown-pragmas", "-Wno-sign-compare", "-Wno-psabi",
       "-Wno-maybe-uninitialized", "-Werror=return-type", "-fmax-errors=5",
-      // Given version 5, addr2line 2.40 can name the wrong file.
-      "-gdwarf-4",
+      // Faults name lines and variables.
+      "-gdwarf-5",
       // More would merge the lines that faults name, and hide variables from gdb.
       is_debugged() ? "-O0" : "-O1", "-fstack-reuse=none",
       // As on the card: only fmaf is fused, integers wrap, and any cast is allowed.

@@ -38,11 +38,10 @@ install_data('../include/stepgemm.h', install_dir: folders['include'])
 foreach library : get_option('private_libraries')
   install_data(library, install_dir: private_folder, follow_symlinks: true)
   # Given pkg-config's answer, Meson would add a run-time path to the original, and a wheel keep it.
-  if fs.name(library).startswith('libbenchmark.')
-    benchmark_dep = declare_dependency(
-      dependencies: benchmark_dep.partial_dependency(compile_args: true),
-      link_args: library,
-    )
+  name = fs.name(library).split('.')[0].substring(3) + '_dep'
+  if name in ['benchmark_dep', 'dw_dep']
+    headers = get_variable(name).partial_dependency(compile_args: true)
+    set_variable(name, declare_dependency(dependencies: headers, link_args: library))
   endif
 endforeach
 

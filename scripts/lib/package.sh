@@ -4,8 +4,10 @@
 # shellcheck source=scripts/lib/build.sh
 source "$(dirname "${BASH_SOURCE[0]}")/build.sh"
 
-# Prints the file that a program loads for -lNAME, or nothing if that library is static.
-shared_library() {
+readonly SYSTEM_LIBRARIES='^lib(c|m|dl|rt|pthread|gcc_s|stdc[+][+])[.]so'
+
+# Prints the files that a program loads for -lNAME, but for those that every system has.
+shared_libraries() {
   local link soname
   link=${prefix:+$prefix/lib/lib$1.so}
   link=${link:-$("$cxx" "-print-file-name=lib$1.so")}
@@ -13,6 +15,7 @@ shared_library() {
   read -r _ soname < <(objdump --private-headers "$link" | grep SONAME) ||
     die "cannot read the soname of $link with objdump"
   echo "${link%/*}/$soname"
+  ldd "$link" | awk -v common="$SYSTEM_LIBRARIES" '$2 == "=>" && $1 !~ common { print $3 }'
 }
 
 # Chooses the tools, and sets `package_options` to the Meson options of such a build.
@@ -21,9 +24,9 @@ prepare_package() {
   [[ $(uname -s) == Linux ]] || die "only Linux is supported"
   # A fetched compiler would tie the library to its own libstdc++, and the emulator to its folder.
   find_system_compiler ||
-    die "installing needs the system's g++ $OLDEST_GCC or later and addr2line: install them, or set CXX"
+    die "installing needs the system's g++ $OLDEST_GCC or later: install it, or set CXX"
   find_toolkit "${STEPGEMM_CUDA:-auto}"
   find_build_tools
-  libraries=$(shared_library boost_context && if [[ -n $toolkit ]]; then shared_library benchmark; fi)
+  libraries=$(for name in boost_context dw ${toolkit:+benchmark}; do shared_libraries "$name" || exit; done)
   package_options=(-Dtests=disabled "-Dprivate_libraries=${libraries//$'\n'/,}")
 }

@@ -16,13 +16,13 @@ is_recent_gcc() {
 # Sets `cxx`, and fails if that compiler will not do.
 find_system_compiler() {
   cxx=$(command -v "${CXX:-g++}") || true
-  is_recent_gcc "$cxx" && have addr2line
+  is_recent_gcc "$cxx"
 }
 
 # Sets `cxx`.
 find_compiler() {
   if find_system_compiler; then return; fi
-  is_installed compiler || say "found no g++ $OLDEST_GCC or later with addr2line"
+  is_installed compiler || say "found no g++ $OLDEST_GCC or later"
   install_set compiler
   cxx=$tools/compiler/bin/g++
   PATH=$tools/compiler/bin:$PATH
@@ -87,7 +87,7 @@ find_nvdisasm() {
 system_can_build() {
   have meson && have ninja && have pkg-config &&
     printf '%s\n' "$OLDEST_MESON" "$(meson --version)" | sort --version-sort --check=quiet &&
-    pkg-config --exists 'fmt >= 10' 'CLI11 >= 2.4' 'nlohmann_json >= 3.11' benchmark gmock &&
+    pkg-config --exists 'fmt >= 10' 'CLI11 >= 2.4' 'nlohmann_json >= 3.11' benchmark gmock libdw &&
     "$cxx" -x c++ - -lboost_context -o /dev/null 2>/dev/null \
       <<<$'#include <boost/context/stack_traits.hpp>\nint main() {}'
 }

@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 # All that the scripts may assume of a machine. Nothing that downloads is among them.
 UTILITIES = (
-    "addr2line ar as bash cat chmod cp cut dirname du env find flock grep ld ldd ln ls mkdir mv"
+    "ar as awk bash cat chmod cp cut dirname du env find flock grep ld ldd ln ls mkdir mv"
     " realpath rm sha256sum sort strip touch uname"
 )
 MESON_BUILD = """

@@ -5,15 +5,12 @@
 #include <link.h>
 
 #include <algorithm>
-#include <charconv>
-#include <sstream>
 
+#include "common/emulator/from_cpp/debug_info.h"
 #include "common/emulator/from_cpp/hooks.h"
 #include "common/emulator/from_cpp/instructions.h"
-#include "common/emulator/from_cpp/storage_names.h"
 #include "common/emulator/machine.h"
 #include "common/errors.h"
-#include "common/process.h"
 
 namespace emulator {
 namespace {
@@ -90,21 +87,12 @@ std::string NativeProgram::location() const {
 std::vector<std::string> NativeProgram::source_lines(Site site) const {
   if (!image_.holds(site)) return {location() + ": somewhere in this kernel"};
   // A site is a return address, which already belongs to the next instruction.
-  const std::string offset =
-      fmt::format("{:#x}", reinterpret_cast<uintptr_t>(site) - image_.begin - 1);
-  const auto frames = stepgemm::run_process({"addr2line", "--inlines", "-e", file_, offset});
+  const uint64_t offset = reinterpret_cast<uintptr_t>(site) - image_.begin - 1;
   std::vector<std::string> lines;
-  std::istringstream output(frames.succeeded() ? frames.output : "");
-  for (std::string frame; std::getline(output, frame);) {
-    const size_t colon = frame.rfind(':');
-    int number = 0;
-    std::from_chars(&frame[colon + 1], frame.data() + frame.size(), number);
-    const std::string file = frame.substr(0, colon);
+  for (const auto& [file, number] : lines_at(file_, offset)) {
     if (number != 0 && !is_wrapper(file)) lines.push_back(source_line(file, number));
   }
-  if (lines.empty()) {
-    lines.push_back(fmt::format("{}+{} (addr2line gave no line)", file_.string(), offset));
-  }
+  if (lines.empty()) lines.push_back(fmt::format("{}+{:#x} (no line)", file_.string(), offset));
   return lines;
 }
 
