@@ -27,6 +27,7 @@ struct Access {
     kBarrierInit,
     kTmaLoad,
     kStAsync,
+    kCpAsync,
     kArrival,
   };
 

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "common/emulator/fault.h"
-#include "common/emulator/shared_memory.h"
 #include "common/emulator/warp_sync.h"
 
 namespace emulator {
@@ -76,7 +75,7 @@ std::string list_waits(const Cluster& cluster, const Threads& stuck) {
     while (last + 1 != stuck.end() && wait_together(**last, *last[1])) ++last;
     const int warp = thread.index / kWarpLanes;
     list +=
-        fmt::format("In block {}, {} for {}:{}", cluster.block_index(*thread.block),
+        fmt::format("In block {}, {} for {}:{}", name_of(cluster, *thread.block),
                     first == last ? fmt::format("warp {} waits", warp)
                                   : fmt::format("warps {} to {} wait", warp, warp + (last - first)),
                     what_it_waits_for(thread), quote(cluster, thread.site));
@@ -141,9 +140,6 @@ void blame_counts(const Threads& at_mbarriers, const std::string& waits) {
 }  // namespace
 
 void fail_deadlock(const Cluster& cluster) {
-  for (const Thread& thread : cluster.threads) {
-    if (thread.state == State::kAtUnwritten) fail_unwritten(thread);
-  }
   const Threads stuck = stuck_lanes(cluster);
   Threads at_mbarriers;
   for (const Thread* thread : stuck) {

@@ -1,5 +1,7 @@
 #include "common/emulator/fault.h"
 
+#include <fmt/ranges.h>
+
 #include <sstream>
 
 #include "common/errors.h"
@@ -31,10 +33,17 @@ std::string lay_out(const std::string& text) {
   return page;
 }
 
+std::string name_of_block(const Grid& grid, int64_t index) {
+  if (grid.geometry.grid.is_line()) return std::to_string(index);
+  const Place place = grid.geometry.place_of_block(index);
+  const int axes = grid.geometry.grid.sides.back() == 1 ? 2 : 3;
+  return fmt::format("({})", fmt::join(std::span(place).first(axes), ", "));
+}
+
 // A lane is named only where it acts alone.
 std::string name_of(const Grid& grid, int64_t cluster, int thread, bool as_warp) {
   const int index = thread % grid.threads;
-  return fmt::format("block {}, warp {}{}", cluster * grid.cluster_blocks + thread / grid.threads,
+  return fmt::format("block {}, warp {}{}", name_of_block(grid, cluster * grid.cluster_blocks + thread / grid.threads),
                      index / kWarpLanes,
                      as_warp ? "" : fmt::format(", lane {}", index % kWarpLanes));
 }
@@ -63,6 +72,19 @@ std::string quote(const Program& program, Site site) {
                quote(*thread.cluster, site) + std::string(what));
 }
 
+void warn_at(const Thread& thread, Site site, const Rule& rule,
+             const std::function<std::string()>& what) {
+  Grid& grid = thread.cluster->grid;
+  if (grid.program->warned_sites.contains(site)) return;
+  require_order(grid);
+  grid.program->warned_sites.insert(site);
+  const std::string text = diagnosis(headline(thread, site == thread.warp_site, rule), rule,
+                                     quote(*thread.cluster, site) + what());
+  // Unrolled loops and inlined calls give a line many sites.
+  if (!grid.program->warned_lines.insert(grid.program->source_lines(site).front()).second) return;
+  std::fputs(fmt::format("Kernel warning: {}\n", text).c_str(), stderr);
+}
+
 }  // namespace
 
 void report_fault(const std::string& headline, const Rule& rule, std::string_view what) {
@@ -70,13 +92,13 @@ void report_fault(const std::string& headline, const Rule& rule, std::string_vie
 }
 
 void warn(const Thread& thread, const Rule& rule, const std::function<std::string()>& what) {
-  Grid& grid = thread.cluster->grid;
-  if (grid.program->warned_sites.contains(thread.site)) return;
-  require_order(grid);
-  grid.program->warned_sites.insert(thread.site);
-  const std::string text = diagnosis(headline(thread, thread.site == thread.warp_site, rule), rule,
-                                     quote(*thread.cluster, thread.site) + what());
-  std::fputs(fmt::format("Kernel warning: {}\n", text).c_str(), stderr);
+  warn_at(thread, thread.site, rule, what);
+}
+
+void fail_if_strict(const Cluster& cluster, const Access& access, const Rule& rule,
+                    const std::function<std::string()>& what) {
+  if (cluster.grid.is_strict) fail(cluster, access, rule, what());
+  warn_at(cluster.threads[access.thread], access.site, rule, what);
 }
 
 void fail(const Rule& rule, std::string_view what) {
@@ -108,13 +130,17 @@ std::string name_at(const Cluster& cluster, uint32_t offset) {
       fmt::format("shared offset {}", offset));
 }
 
+std::string name_of(const Cluster& cluster, const Block& block) {
+  return name_of_block(cluster.grid, cluster.block_index(block));
+}
+
 std::string name_of_swizzle(int bytes) {
   return bytes == 0 ? "no swizzle" : fmt::format("the {}-byte swizzle", bytes);
 }
 
 std::string_view name_of(Access::Kind kind) {
   constexpr std::array kNames = {"a load",           "a wgmma",    "a TMA store", "a store",
-                                 "an mbarrier_init", "a TMA load", "an st.async", "an arrival"};
+                                 "an mbarrier_init", "a TMA load", "an st.async", "a cp.async", "an arrival"};
   return kNames.at(kind);
 }
 

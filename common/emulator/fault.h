@@ -29,12 +29,19 @@ namespace emulator {
 // For what works on a card, but is not promised to. The launch goes on.
 void warn(const Thread& thread, const Rule& rule, const std::function<std::string()>& what);
 
+// For what is nearly always a mistake in a step, but which working libraries also do. Unless the
+// program is strict, it is only a warning.
+void fail_if_strict(const Cluster& cluster, const Access& access, const Rule& rule,
+                    const std::function<std::string()>& what);
+
 // Pieces of `what`. Those that quote the kernel's source begin and end with a line break.
 
 // "1 byte", "2 bytes"
 std::string counted(int64_t count, std::string_view noun);
 // What lies at this offset of shared memory: "shared.full[2]".
 std::string name_at(const Cluster& cluster, uint32_t offset);
+// Its blockIdx: "5", or "(1, 2)".
+std::string name_of(const Cluster& cluster, const Block& block);
 std::string name_of_swizzle(int bytes);
 std::string_view name_of(Access::Kind kind);
 std::string quote(const Cluster& cluster, Site site);

@@ -134,6 +134,18 @@ void GlobalHistory::record(Thread& thread, const void* address, size_t bytes, co
   });
 }
 
+bool GlobalHistory::conflicts(const void* address, size_t bytes, bool writes) const {
+  bool found = false;
+  for_each_chunk(reinterpret_cast<uintptr_t>(address), bytes, [&](uintptr_t first, uint16_t mask) {
+    const auto page = pages_.find(first / kPageBytes * kPageBytes);
+    if (page == pages_.end()) return;
+    for (const Record& record : page->second.chunks[first % kPageBytes / kChunkBytes].records) {
+      found = found || ((record.access.bytes & mask) != 0 && (writes || record.writes));
+    }
+  });
+  return found;
+}
+
 void GlobalHistory::undo() {
   for (const auto& [begin, page] : pages_) {
     auto* memory = reinterpret_cast<std::byte*>(begin);

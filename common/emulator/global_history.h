@@ -23,6 +23,9 @@ class GlobalHistory {
   void record(Thread& thread, const void* address, size_t bytes, const Access& access, bool writes,
               const std::byte* data = nullptr);
 
+  // After its launch: whether this access would have raced with it.
+  [[nodiscard]] bool conflicts(const void* address, size_t bytes, bool writes) const;
+
   // Gives each byte that was written its first value back, and forgets all.
   void undo();
 

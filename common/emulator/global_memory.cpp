@@ -8,11 +8,9 @@
 namespace emulator {
 
 std::shared_ptr<std::byte> GlobalMemory::allocate(size_t bytes) {
-  // A card does not clear new memory. This is a NaN in every format, so a use of it shows.
-  constexpr int kUninitialized = 0xFF;
   const std::scoped_lock lock(mutex_);
   const auto allocation = allocations_.emplace(allocations_.end(), bytes);
-  std::memset(allocation->mapping.data(), kUninitialized, bytes);
+  std::memset(allocation->mapping.data(), kUninitializedByte, bytes);
   return {allocation->mapping.data(), [this, allocation](std::byte* /*data*/) {
             const std::scoped_lock freeing(mutex_);
             allocations_.erase(allocation);

@@ -13,6 +13,9 @@
 
 namespace emulator {
 
+// A card does not clear new memory. This is a NaN in every format, so a use of it shows.
+constexpr int kUninitializedByte = 0xFF;
+
 struct AddressRange {
   uintptr_t begin = 0;
   size_t size = 0;

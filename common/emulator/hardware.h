@@ -11,8 +11,10 @@ constexpr int kGroupWarps = 4;
 constexpr int kGroupThreads = kGroupWarps * kWarpLanes;
 constexpr int kMaxBlockThreads = 1024;
 constexpr int kMaxClusterBlocks = 8;
+constexpr int kMaxOptInClusterBlocks = 16;
 constexpr int kNamedBarriers = 16;
 constexpr int kSmRegisters = 65536;
+constexpr int kRegisterStep = 8;  // a thread has a multiple of this many
 constexpr int kSmThreads = 2048;
 constexpr int kSmBlocks = 32;
 

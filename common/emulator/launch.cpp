@@ -25,8 +25,6 @@
 namespace emulator {
 namespace {
 
-using stepgemm::Launch;
-
 void check_limits(const Program& program, const Launch& launch) {
   const auto require = [&](int64_t value, std::string_view what, int64_t least, int64_t most,
                            std::string_view fix) {
@@ -35,22 +33,32 @@ void check_limits(const Program& program, const Launch& launch) {
          fmt::format("The launch asks for {} {}, and the {} is {}.", value, what,
                      value < least ? "least" : "most", value < least ? least : most));
   };
-  require(launch.blocks, "blocks", 1, std::numeric_limits<int>::max(), rules::kLaunchLimit.fix);
-  require(launch.threads, "threads in a block", 1, kMaxBlockThreads,
-          "Give each thread more work, or use a smaller tile.");
+  const auto& [grid, cluster, block] = launch.geometry;
+  constexpr Place kMostBlocks = {std::numeric_limits<int>::max(), 65535, 65535};
+  constexpr Place kMostThreads = {kMaxBlockThreads, kMaxBlockThreads, 64};
+  constexpr std::array<std::string_view, 3> kAlong = {"", " along y", " along z"};
+  constexpr std::string_view kFewerThreads = "Give each thread more work, or use a smaller tile.";
+  for (size_t axis = 0; axis < kAlong.size(); ++axis) {
+    const auto along = [&](std::string_view what) { return fmt::format("{}{}", what, kAlong[axis]); };
+    require(grid.sides[axis], along("blocks"), 1, kMostBlocks[axis], rules::kLaunchLimit.fix);
+    require(block.sides[axis], along("threads in a block"), 1, kMostThreads[axis], kFewerThreads);
+    require(cluster.sides[axis], along("blocks in a cluster"), 1, launch.most_cluster_blocks,
+            rules::kLaunchLimit.fix);
+    if (grid.sides[axis] % cluster.sides[axis] != 0) {
+      fail(program, rules::kLaunchLimit,
+           fmt::format("{} {} do not divide into clusters of {}.", grid.sides[axis],
+                       along("blocks"), cluster.sides[axis]));
+    }
+  }
+  require(block.count(), "threads in a block", 1, kMaxBlockThreads, kFewerThreads);
   if (const int bound = program.launch_bounds().threads; bound != 0) {
-    require(launch.threads, "threads under the kernel's __launch_bounds__", 1, bound,
+    require(block.count(), "threads under the kernel's __launch_bounds__", 1, bound,
             "Give __launch_bounds__ the number of threads that the launch uses.");
   }
-  require(launch.shared_bytes, "bytes of shared memory", 0, kMaxSharedBytes,
-          "Use fewer stages, or a smaller tile.");
-  require(launch.cluster_blocks, "blocks in a cluster", 1, kMaxClusterBlocks,
+  require(launch.shared_bytes, "bytes of shared memory", 0,
+          kMaxSharedBytes - program.shared_layout().bytes, "Use fewer stages, or a smaller tile.");
+  require(cluster.count(), "blocks in a cluster", 1, launch.most_cluster_blocks,
           rules::kLaunchLimit.fix);
-  if (launch.blocks % launch.cluster_blocks != 0) {
-    fail(program, rules::kLaunchLimit,
-         fmt::format("{} blocks do not divide into clusters of {}.", launch.blocks,
-                     launch.cluster_blocks));
-  }
   std::vector<int> given;
   for (const auto& argument : launch.arguments) given.push_back(static_cast<int>(argument.size()));
   if (given != program.parameter_bytes()) {
@@ -61,18 +69,11 @@ void check_limits(const Program& program, const Launch& launch) {
 }
 
 // The SM's registers, shared out among the threads that the launch bounds promise room for.
-int entry_registers(const Program& program, const Launch& launch) {
-  constexpr int kStep = 8;
-  const LaunchBounds bounds = program.launch_bounds();
-  const int warps = (std::max(bounds.threads, launch.threads) + kWarpLanes - 1) / kWarpLanes;
-  return kSmRegisters / (warps * kWarpLanes * std::max(bounds.blocks, 1)) / kStep * kStep;
-}
-
-// How many clusters the card could hold at once, if registers were no limit.
-int64_t resident_clusters(const Launch& launch, int sm_count) {
-  const int by_memory = kSmSharedBytes / (launch.shared_bytes + static_cast<int>(kSharedStart));
-  const int by_threads = kSmThreads / std::max(launch.threads, kSmThreads / kSmBlocks);
-  return std::max(sm_count * std::min(by_memory, by_threads) / launch.cluster_blocks, 1);
+int entry_registers(const LaunchBounds& bounds, int threads) {
+  if (bounds.registers != 0) return bounds.registers;
+  const int warps = (std::max(bounds.threads, threads) + kWarpLanes - 1) / kWarpLanes;
+  return kSmRegisters / (warps * kWarpLanes * std::max(bounds.blocks, 1)) / kRegisterStep *
+         kRegisterStep;
 }
 
 // The arguments, each with the strictest alignment that a parameter has.
@@ -148,7 +149,7 @@ void run_clusters(Grid& grid, int64_t workers) {
     }
   });
   if (grid.is_stopped) {
-    grid.history.undo();
+    grid.history->undo();
   } else if (fault) {
     std::rethrow_exception(fault);
   }
@@ -158,6 +159,8 @@ void run_clusters(Grid& grid, int64_t workers) {
 bool try_to_run(Grid& grid, int64_t workers, const std::function<void()>& while_waiting) {
   constexpr std::chrono::milliseconds kInterval(50);
   grid.is_stopped = grid.is_endless = false;
+  grid.flags.clear();
+  grid.printed.clear();
   auto done = std::async(std::launch::async, run_clusters, std::ref(grid), workers);
   try {
     while (done.wait_for(kInterval) == std::future_status::timeout) {
@@ -166,7 +169,7 @@ bool try_to_run(Grid& grid, int64_t workers, const std::function<void()>& while_
   } catch (...) {
     grid.is_stopped = true;
     done.wait();
-    grid.history.undo();
+    grid.history->undo();
     throw;
   }
   done.get();
@@ -174,15 +177,27 @@ bool try_to_run(Grid& grid, int64_t workers, const std::function<void()>& while_
 }
 
 int64_t worker_count(const Grid& grid) {
-  if (grid.is_debugged) return 1;  // breakpoints come in the same order on every run
+  // Under a debugger, breakpoints come in the same order on every run.
+  if (grid.needs_order || grid.is_debugged) return 1;
   return std::min<int64_t>({grid.clusters(), std::max(std::thread::hardware_concurrency(), 1U),
                             Fibers::kMostGuarded / (grid.cluster_blocks * grid.threads)});
 }
 
 }  // namespace
 
-void run_launch(const Program& program, const Launch& launch, const GlobalMemory& memory,
-                const Options& options) {
+int resident_blocks(int threads, int shared_bytes, int registers) {
+  const auto steps = [](int count, int step) { return std::max((count + step - 1) / step, 1); };
+  const int warps = steps(threads, kWarpLanes);
+  const int warp_registers = steps(registers, kRegisterStep) * kRegisterStep * kWarpLanes;
+  // Each quarter of an SM has its own registers.
+  const int warps_by_registers = kSmRegisters / kGroupWarps / warp_registers * kGroupWarps;
+  const int room = steps(shared_bytes + static_cast<int>(kSharedStart), kBankRowBytes) * kBankRowBytes;
+  return std::min({kSmBlocks, kSmThreads / kWarpLanes / warps, warps_by_registers / warps,
+                   kSmSharedBytes / room});
+}
+
+Footprint run_launch(const Program& program, const Launch& launch,
+                     const std::vector<GlobalBuffer>& buffers, const Options& options) {
   check_limits(program, launch);
   const Parameters parameters(launch.arguments);
   Grid grid;
@@ -190,31 +205,40 @@ void run_launch(const Program& program, const Launch& launch, const GlobalMemory
   grid.image = program.image();
   grid.arguments = parameters.addresses;
   grid.parameters = parameters.range();
-  grid.buffers = memory.buffers();
-  grid.blocks = launch.blocks;
-  grid.cluster_blocks = launch.cluster_blocks;
-  grid.threads = launch.threads;
-  grid.shared_bytes = launch.shared_bytes;
-  grid.entry_registers = entry_registers(program, launch);
-  grid.resident_clusters = resident_clusters(launch, options.sm_count);
+  grid.is_strict = program.is_strict();
+  grid.buffers = buffers;
+  grid.watches = std::vector<std::atomic<Watch>>(buffers.size());
+  grid.geometry = launch.geometry;
+  grid.blocks = launch.geometry.grid.count();
+  grid.cluster_blocks = static_cast<int>(launch.geometry.cluster.count());
+  grid.threads = static_cast<int>(launch.geometry.block.count());
+  grid.shared_layout = program.shared_layout();
+  grid.shared_bytes = grid.shared_layout.buffer_offset + launch.shared_bytes;
+  grid.entry_registers = entry_registers(program.launch_bounds(), grid.threads);
+  const int sm_blocks =
+      resident_blocks(grid.threads, grid.shared_layout.bytes + launch.shared_bytes, 0);
+  grid.resident_clusters = std::max(options.sm_count * sm_blocks / grid.cluster_blocks, 1);
+  grid.earlier = launch.earlier.get();
   grid.dependent = launch.dependent;
   grid.constant_inputs = launch.constant_inputs;
   grid.schedule = options.schedule;
   grid.is_debugged = stepgemm::is_debugged();
   grid.patience_seconds = grid.is_debugged ? HUGE_VAL : options.patience_seconds;
   grid.counters = options.counters;
+  // There, a launch that started again would stop at its breakpoints twice.
+  if (grid.is_debugged) std::ranges::fill(grid.watches, Watch::kRecorded);
   if (!grid.dependent && grid.counters == nullptr) grid.freely_readable = inputs_of(grid.buffers);
 
   const Signals signals(Watchdog::on_signal);
   try {
-    if (!try_to_run(grid, worker_count(grid), options.while_waiting)) {
-      try_to_run(grid, 1, options.while_waiting);
+    while (!try_to_run(grid, worker_count(grid), options.while_waiting)) {
     }
   } catch (...) {
     show_printed(grid);
     throw;
   }
   show_printed(grid);
+  return std::move(grid.history);
 }
 
 }  // namespace emulator

@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 
 #include "common/emulator/counters.h"
+#include "common/emulator/geometry.h"
 #include "common/emulator/global_memory.h"
 #include "common/emulator/program.h"
 #include "common/runtime/kernel.h"
@@ -27,8 +29,27 @@ struct Options {
   std::function<void()> while_waiting = {};
 };
 
+class GlobalHistory;
+// What a launch did to global memory.
+using Footprint = std::shared_ptr<const GlobalHistory>;
+
+struct Launch {
+  Geometry geometry;
+  int shared_bytes = 0;
+  std::vector<stepgemm::Argument> arguments;
+  int most_cluster_blocks = kMaxClusterBlocks;
+  // As in stepgemm::Launch. If the footprint of the kernel before is known, a dependent one may
+  // touch whatever does not race with that.
+  bool dependent = false;
+  std::vector<const void*> constant_inputs = {};
+  Footprint earlier = {};
+};
+
+// How many blocks an SM holds at once. `registers` is 0 if they are not known.
+int resident_blocks(int threads, int shared_bytes, int registers);
+
 // Throws KernelFault.
-void run_launch(const Program& program, const stepgemm::Launch& launch, const GlobalMemory& memory,
-                const Options& options);
+Footprint run_launch(const Program& program, const Launch& launch,
+                     const std::vector<GlobalBuffer>& buffers, const Options& options);
 
 }  // namespace emulator

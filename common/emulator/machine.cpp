@@ -1,6 +1,10 @@
 #include "common/emulator/machine.h"
 
 #include <algorithm>
+#include <cstring>
+#include <limits>
+
+#include "common/errors.h"
 
 namespace emulator {
 
@@ -17,7 +21,14 @@ void Thread::release(Clock& into) {
 }
 
 void Thread::release_relaxed(Clock& into) {
-  into.join_without_stores(*known, static_cast<int>(cluster->threads.size()));
+  const int threads = static_cast<int>(cluster->threads.size());
+  if (!cluster->fenced_for_cluster.is_empty()) {
+    Clock fenced;
+    release(fenced);
+    fenced.limit_stores(cluster->fenced_for_cluster, threads);
+    return into.join(fenced);
+  }
+  into.join_without_stores(*known, threads);
   into.set(progress_of(id), time++);
 }
 
@@ -37,6 +48,12 @@ void Thread::learn(Agent agent, Time when) {
   Clock more = *known;
   more.set(agent, when);
   known = std::make_shared<const Clock>(std::move(more));
+}
+
+void Thread::fence_proxy_async() {
+  finish_loads();
+  fence(proxy_fences);
+  known_at_proxy_fence = known;
 }
 
 void Thread::finish_overtaken_loads() {
@@ -78,6 +95,13 @@ void Thread::maybe_yield() {
   if (cluster->is_seeded() && cluster->random.below(2) == 0) cluster->fibers.suspend();
 }
 
+Agent Cluster::new_agent() {
+  if (agents == std::numeric_limits<Agent>::max()) {
+    throw stepgemm::InputError("the emulator cannot follow so many mbarriers in one cluster");
+  }
+  return agents++;
+}
+
 Cluster::Cluster(Grid& launch, int64_t cluster_index, Fibers& thread_fibers,
                  Patience& host_patience)
     : grid(launch),
@@ -98,12 +122,14 @@ Cluster::Cluster(Grid& launch, int64_t cluster_index, Fibers& thread_fibers,
   Clock finished;
   finished.set(earlier_kernels, 1);
   after_earlier_kernels = std::make_shared<const Clock>(std::move(finished));
-  for (const GlobalBuffer& buffer : grid.buffers) buffers.push_back({buffer});
+  for (size_t i = 0; i < grid.buffers.size(); ++i) {
+    buffers.push_back({grid.buffers[i], &grid.watches[i]});
+  }
 
   const auto nothing = std::make_shared<const Clock>();
   for (int rank = 0; rank < grid.cluster_blocks; ++rank) {
-    Block& block =
-        blocks.emplace_back(rank, grid.shared_bytes + grid.program->static_shared_bytes());
+    Block& block = blocks.emplace_back(rank, grid.shared_bytes + grid.shared_layout.late_bytes);
+    if (!grid.is_strict) std::memset(block.shared.data(), kUninitializedByte, block.shared.size());
     block.alive_threads = grid.threads;
     block.alive_warps = block_warps;
     for (WarpBarrier& named : block.barriers) named.agent = new_agent();
@@ -125,7 +151,7 @@ Cluster::Cluster(Grid& launch, int64_t cluster_index, Fibers& thread_fibers,
       thread.freely_readable = grid.freely_readable;
       thread.fuel = &patience.fuel;
       fibers.set_local(id, &thread);
-      thread.known = nothing;
+      thread.known = thread.known_at_proxy_fence = nothing;
       thread.wake();
     }
   }

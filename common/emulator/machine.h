@@ -18,12 +18,14 @@
 
 #include "common/emulator/access.h"
 #include "common/emulator/fibers.h"
+#include "common/emulator/geometry.h"
 #include "common/emulator/global_history.h"
 #include "common/emulator/global_memory.h"
 #include "common/emulator/hardware.h"
 #include "common/emulator/patience.h"
 #include "common/emulator/program.h"
 #include "common/emulator/random.h"
+#include "common/emulator/tensor_core.h"
 #include "common/emulator/warp_requests.h"
 
 namespace emulator {
@@ -39,30 +41,40 @@ struct Flag {
   News for_cluster;
 };
 
+// Loads from a buffer need no history while nothing writes to it. If something does after all, the
+// launch starts again.
+enum class Watch : uint8_t { kUntouched, kOnlyRead, kRecorded };
+
 // What all clusters of a launch have in common.
 struct Grid {
   const Program* program = nullptr;
+  bool is_strict = false;  // as its program
   AddressRange image;
   std::vector<const void*> arguments;
   AddressRange parameters;  // that holds the arguments
   std::vector<GlobalBuffer> buffers;
   // Those that nothing writes, unless the launch has to see each load from them.
   std::vector<AddressRange> freely_readable;
+  Geometry geometry;
   int64_t blocks = 0;
   int cluster_blocks = 0;
   int threads = 0;
-  int shared_bytes = 0;
+  SharedLayout shared_layout;
+  int shared_bytes = 0;     // up to the end of the launch's buffer
   int entry_registers = 0;  // of each thread
   int64_t resident_clusters = 0;
   bool dependent = false;
   std::vector<const void*> constant_inputs;
+  const GlobalHistory* earlier = nullptr;
   uint64_t schedule = 0;
   double patience_seconds = 0;
   bool is_debugged = false;
   Counters* counters = nullptr;  // null unless they were asked for
 
-  GlobalHistory history;
+  std::unique_ptr<GlobalHistory> history = std::make_unique<GlobalHistory>();
+  std::vector<std::atomic<Watch>> watches;  // of each buffer
   std::atomic<bool> is_stopped = false;
+  std::atomic<bool> needs_order = false;
   std::atomic<bool> is_endless = false;
   // Only while one thread of the host runs all clusters may they use what follows this.
   bool is_in_order = false;
@@ -70,6 +82,9 @@ struct Grid {
   std::string printed;
 
   [[nodiscard]] int64_t clusters() const { return blocks / cluster_blocks; }
+  [[nodiscard]] bool is_constant(const void* address, size_t bytes) const {
+    return image.holds(address, bytes) || parameters.holds(address, bytes);
+  }
 };
 
 // Thrown in a cluster when its launch is stopped, to be undone.
@@ -78,7 +93,7 @@ struct Stopped {};
 // For what depends on the order of the clusters. If they have none, the launch starts again.
 inline void require_order(Grid& grid) {
   if (grid.is_in_order) return;
-  grid.is_stopped = true;
+  grid.needs_order = grid.is_stopped = true;
   throw Stopped();
 }
 
@@ -91,6 +106,7 @@ struct ChunkHistory {
 };
 
 struct Mbarrier {
+  Block* block = nullptr;
   uint32_t offset = 0;
   Access init;
   Agent agent = 0;  // its time is the number of complete phases
@@ -98,11 +114,11 @@ struct Mbarrier {
   int arrivals = 0;
   int pending = 0;
   Access last_arrival;
-  struct Arrival {
+  struct Turn {
     Time phase;  // that it counted towards
     Time time;   // of its thread
   };
-  std::map<int, Arrival> last_arrival_of;  // by the thread's id
+  std::map<int, Turn> last_arrival_of;  // by the thread's id
   // Of the current phase.
   int64_t expected_bytes = 0;
   int64_t issued_bytes = 0;
@@ -116,6 +132,12 @@ struct Mbarrier {
   std::vector<std::optional<Time>> phases_seen;
 };
 
+// How many threads came to a barrier, and how many of them said yes.
+struct Votes {
+  int threads = 0;
+  int yes = 0;
+};
+
 // bar.sync and barrier.cluster. They count warps, and one lane waits for each.
 struct WarpBarrier {
   Agent agent = 0;  // its time is the number of times that it has opened
@@ -123,7 +145,9 @@ struct WarpBarrier {
   int expected_warps = 0;  // 0 for all that are alive
   std::vector<const Warp*> arrived;
   Clock released;
+  Votes votes;
   std::vector<Thread*> waiters;
+  SharedClock last_released;
 };
 
 // A TMA load or an st.async on its way.
@@ -140,12 +164,24 @@ struct StoreQueue {
   Time committed = 0;
 };
 
+// A thread's cp.asyncs. Its agent's time is a number of batches, each ended by a commit or by a tie
+// to an mbarrier.
+struct CopyQueue {
+  Agent agent = 0;
+  Time batches = 0;
+  std::vector<Time> groups;  // that no wait has covered
+  Site last_wait = nullptr;
+};
+
 struct Wgmma {
-  uint64_t a = 0;
+  uint64_t a = 0;  // 0 if A is in registers
   uint64_t b = 0;
   int n = 0;
   bool accumulate = false;
-  bool is_bf16 = false;  // or else E4M3
+  Arithmetic arithmetic = {};
+  // The tile's adjacent elements are those of M or N, and not those of K.
+  bool transposes_a = false;
+  bool transposes_b = false;
 
   bool operator==(const Wgmma&) const = default;
 };
@@ -218,6 +254,9 @@ struct Thread {
   int id = 0;     // in the cluster
   int index = 0;  // in the block
   AddressRange stack;
+  // An interpreted thread's state, and in it the memory of its variables.
+  std::shared_ptr<void> interpreter;
+  AddressRange locals;
   // The grid's and the cluster's, for the quickest path.
   std::span<const AddressRange> freely_readable;
   int64_t* fuel = nullptr;
@@ -226,7 +265,7 @@ struct Thread {
   Site site = nullptr;       // of its latest instruction, load or store
   Site warp_site = nullptr;  // of its latest warp-wide instruction
   const char* instruction = "";
-  const void* operands = nullptr;  // of a warp-wide instruction
+  void* operands = nullptr;  // of a warp-wide instruction
   uint32_t members = kAllLanes;    // the lanes that run it together
   bool leads = false;              // is to carry it out for them
   MbarrierWait last_wait;
@@ -237,6 +276,7 @@ struct Thread {
   Time time = 1;
   SharedClock known;
   std::vector<Time> proxy_fences;
+  SharedClock known_at_proxy_fence;  // the last one
   std::vector<Time> init_fences;
 
   std::vector<UnfinishedLoad> unfinished_loads;
@@ -252,11 +292,15 @@ struct Thread {
 
   bool has_started_copy = false;
   std::optional<StoreQueue> stores;
+  std::optional<CopyQueue> copies;
   std::vector<Accumulator> accumulators;
   bool has_fenced_wgmma = false;
   std::bitset<kWatchedWords> used_since_fence;
 
   [[nodiscard]] int lane() const { return index % kWarpLanes; }
+  [[nodiscard]] bool owns(const void* address) const {
+    return stack.holds(address) || locals.holds(address);
+  }
 
   [[nodiscard]] bool knows(Agent agent, Time when) const {
     return agent == progress_of(id) || agent == stores_of(id) || (*known)[agent] >= when;
@@ -279,11 +323,12 @@ struct Thread {
 
   // Publishes all that it has done and knows.
   void release(Clock& into);
-  // The same without anybody's ordinary stores.
+  // The same, but of the ordinary stores only those that a fence has pushed out.
   void release_relaxed(Clock& into);
   void acquire(const SharedClock& from);
   void learn(Agent agent, Time when);
   void fence(std::vector<Time>& fences) { fences.push_back(time++); }
+  void fence_proxy_async();
 
   // Whatever it does next needs the values of its loads, so they are over.
   void finish_loads() {
@@ -321,6 +366,8 @@ struct Warp {
   Time wgmmas = 0;          // issued
   std::deque<Time> groups;  // the last wgmma of each group in flight
   Time committed = 0;
+  Time awaited = 0;
+  std::vector<OperandRow> operand_rows;
   Site blind_wait = nullptr;  // its last wgmma.wait_group, if that left wgmmas uncommitted
   int registers = 0;          // of each thread
   int wanted_registers = 0;
@@ -328,6 +375,8 @@ struct Warp {
   Site last_setmaxnreg = nullptr;
   // The opening of each named barrier that the warp last counted towards.
   std::array<Time, kNamedBarriers> barrier_arrivals = {};
+  std::optional<Time> cluster_arrival;  // the same, until it has waited for that
+  Votes votes;                          // at the barrier that it last waited on
 
   // The last join of two clocks, which the next lane is likely to need too.
   SharedClock joined_own, joined_other, joined;
@@ -344,7 +393,8 @@ struct Block {
   int alive_warps = 0;
   Mapping shared;
   std::vector<ChunkHistory> history;
-  std::map<uint32_t, Mbarrier> mbarriers;  // by offset
+  std::map<uint32_t, Mbarrier*> mbarriers;  // by offset
+  std::deque<Mbarrier> all_mbarriers;       // with those that were invalidated
   std::array<WarpBarrier, kNamedBarriers> barriers;
   std::map<uint32_t, Flag> flags;  // by offset
   // By chunk, the loads that an arrival has gone ahead of. Each ends when its value is needed.
@@ -361,6 +411,7 @@ struct Block {
 
 struct BufferUse {
   GlobalBuffer buffer;
+  std::atomic<Watch>* watch;
   AddressRange reached = {buffer.begin, 0};  // up to the furthest byte that the cluster has touched
 };
 
@@ -409,7 +460,7 @@ struct Cluster {
     has_progressed = true;
     patience.idle = patience.vain_polls = 0;
   }
-  Agent new_agent() { return agents++; }
+  Agent new_agent();
   [[nodiscard]] int64_t block_index(const Block& block) const {
     return index * grid.cluster_blocks + block.rank;
   }

@@ -11,40 +11,15 @@ namespace {
 constexpr int kMbarrierBytes = 8;
 constexpr int kMaxCount = (1 << 20) - 1;  // of arrivals, and of bytes
 
-uint32_t barrier_offset(const Thread& thread, const void* pointer) {
-  if (!thread.block->shared.is_near(pointer)) {
+uint32_t barrier_offset(const Thread& thread, const Block& block, const void* pointer) {
+  if (!block.shared.is_near(pointer)) {
     fail(thread, rules::kBarrierOutside, "This is given an mbarrier that is not in shared memory.");
   }
-  const uint32_t offset = shared_offset(thread, pointer, kMbarrierBytes);
+  const uint32_t offset = shared_offset(thread, block, pointer, kMbarrierBytes);
   if (offset % kMbarrierBytes != 0) {
     fail(thread, rules::kMisaligned, fmt::format("This mbarrier is at shared offset {}.", offset));
   }
   return offset;
-}
-
-// The barrier, once it is certain that the thread, or the TMA unit for it, sees it initialized.
-Mbarrier& find(const Thread& thread, Block& block, const void* pointer, bool for_tma = false) {
-  const Cluster& cluster = *thread.cluster;
-  const uint32_t offset = barrier_offset(thread, pointer);
-  const auto found = block.mbarriers.find(offset);
-  if (found == block.mbarriers.end()) {
-    fail(thread, rules::kBarrierUninitialized,
-         fmt::format("This uses {} of block {}, where no mbarrier_init has run yet.",
-                     name_at(cluster, offset), cluster.block_index(block)));
-  }
-  Mbarrier& barrier = found->second;
-  const Access& init = barrier.init;
-  const Thread& author = cluster.threads[init.thread];
-  if (thread.knows_fence(author, author.init_fences, init.time)) return barrier;
-  if (thread.knows(init) &&
-      (!for_tma || thread.knows_fence(author, author.proxy_fences, init.time))) {
-    return barrier;
-  }
-  const bool has_run = thread.knows(progress_of(author.id), init.time);
-  fail(thread, has_run ? rules::kInitFence : rules::kBarrierUninitialized,
-       fmt::format("This uses {}, but {} {}", name_at(cluster, barrier.offset),
-                   has_run ? "no fence has published" : "nothing makes it wait for",
-                   quote(cluster, init)));
 }
 
 // If the other arrivals alone end a phase that has copies, its count leaves out the expect_tx.
@@ -106,8 +81,7 @@ bool has_lapped(const Thread& thread, const Mbarrier& barrier, Time phase) {
 }
 
 // The barrier's own count is to blame, unless the thread's last wait should have held it back.
-[[noreturn]] void fail_surplus_arrival(const Thread& thread, const Block& block,
-                                       const Mbarrier& barrier) {
+[[noreturn]] void fail_surplus_arrival(const Thread& thread, const Mbarrier& barrier) {
   const Cluster& cluster = *thread.cluster;
   const MbarrierWait& wait = thread.last_wait;
   const Time phase = barrier.pending == 0 ? barrier.phase : barrier.phase - 1;
@@ -126,27 +100,80 @@ bool has_lapped(const Thread& thread, const Mbarrier& barrier, Time phase) {
   fail(thread, rules::kArrivalCount,
        fmt::format("This is one arrival too many for phase {} of {} in block {}, which takes {}. "
                    "That count is from {}",
-                   phase, name_at(cluster, barrier.offset), cluster.block_index(block),
+                   phase, name_at(cluster, barrier.offset), name_of(cluster, *barrier.block),
                    barrier.arrivals, quote(cluster, barrier.init)));
 }
 
+void expect(const Thread& thread, Mbarrier& barrier, int bytes) {
+  if (bytes < 0 || bytes > kMaxCount) {
+    fail(thread, rules::kExpectTx,
+         fmt::format("An mbarrier expects 0 to {} bytes, not {}.", kMaxCount, bytes));
+  }
+  if (bytes > 0) barrier.expectation = thread.access(Access::kArrival);
+  barrier.expected_bytes += bytes;
+}
+
+// Whether the phase with this parity is over. If so, the thread has seen that.
+bool try_wait(Thread& thread, Mbarrier& barrier, int parity) {
+  if (barrier.block != thread.block) {
+    fail(thread, rules::kOperand, "A thread can wait only on an mbarrier of its own block.");
+  }
+  if (parity != 0 && parity != 1) {
+    fail(thread, rules::kPhase, fmt::format("A parity is 0 or 1, not {}.", parity));
+  }
+  thread.last_wait = {
+      .barrier = &barrier, .parity = parity, .site = thread.site, .time = thread.time};
+  if (static_cast<int>(barrier.phase % 2) == parity) return false;
+  see_phase(thread, barrier);
+  return true;
+}
+
 }  // namespace
+
+Mbarrier& find_mbarrier(const Thread& thread, const void* pointer, bool for_tma) {
+  const Cluster& cluster = *thread.cluster;
+  const Block& block = block_holding(thread, pointer);
+  const uint32_t offset = barrier_offset(thread, block, pointer);
+  const auto found = block.mbarriers.find(offset);
+  if (found == block.mbarriers.end()) {
+    fail(thread, rules::kBarrierUninitialized,
+         fmt::format("This uses {} of block {}, where no mbarrier_init has run yet.",
+                     name_at(cluster, offset), name_of(cluster, block)));
+  }
+  Mbarrier& barrier = *found->second;
+  const Access& init = barrier.init;
+  const Thread& author = cluster.threads[init.thread];
+  if (thread.knows_fence(author, author.init_fences, init.time)) return barrier;
+  // Triton, and NVIDIA's own samples, put no fence between the init and TMA.
+  if (thread.knows(init) && (!for_tma || !cluster.grid.is_strict ||
+                             thread.knows_fence(author, author.proxy_fences, init.time))) {
+    return barrier;
+  }
+  const bool has_run = thread.knows(progress_of(author.id), init.time);
+  fail(thread, has_run ? rules::kInitFence : rules::kBarrierUninitialized,
+       fmt::format("This uses {}, but {} {}", name_at(cluster, barrier.offset),
+                   has_run ? "no fence has published" : "nothing makes it wait for",
+                   quote(cluster, init)));
+}
 
 void init_mbarrier(Thread& thread, const void* pointer, int arrivals) {
   if (arrivals < 1 || arrivals > kMaxCount) {
     fail(thread, rules::kArrivalCount,
          fmt::format("An mbarrier counts 1 to {} arrivals, not {}.", kMaxCount, arrivals));
   }
-  const uint32_t offset = barrier_offset(thread, pointer);
+  Block& block = *thread.block;
+  const uint32_t offset = barrier_offset(thread, block, pointer);
   const Access init = thread.access(Access::kBarrierInit);
-  access_shared(thread, *thread.block, offset, kMbarrierBytes, init);
-  const auto [entry, is_new] = thread.block->mbarriers.try_emplace(offset);
-  Mbarrier& barrier = entry->second;
-  if (!is_new) {
+  access_shared(thread, block, offset, kMbarrierBytes, init);
+  Mbarrier*& entry = block.mbarriers[offset];
+  if (entry != nullptr && thread.cluster->grid.is_strict) {
     fail(thread, rules::kOperand,
          fmt::format("Without mbarrier.inval, this may not repeat {}",
-                     quote(*thread.cluster, barrier.init)));
+                     quote(*thread.cluster, entry->init)));
   }
+  Mbarrier& barrier = block.all_mbarriers.emplace_back();
+  entry = &barrier;
+  barrier.block = &block;
   barrier.offset = offset;
   barrier.init = init;
   barrier.agent = thread.cluster->new_agent();
@@ -154,43 +181,58 @@ void init_mbarrier(Thread& thread, const void* pointer, int arrivals) {
   barrier.phases_seen.resize(thread.cluster->grid.threads);
 }
 
-void arrive_on_mbarrier(Thread& thread, Block& block, const void* pointer, int expected_bytes) {
+void invalidate_mbarrier(Thread& thread, const void* pointer) {
+  const Mbarrier& barrier = find_mbarrier(thread, pointer);
+  barrier.block->mbarriers.erase(barrier.offset);
+  std::erase_if(barrier.block->history[barrier.offset / kChunkBytes].writes, [&](const Access& write) {
+    return (write.bytes >> barrier.offset % kChunkBytes & 1) != 0;
+  });
+}
+
+Time arrive_on_mbarrier(Thread& thread, const void* pointer, const Arrival& arrival) {
   thread.maybe_yield();
   Cluster& cluster = *thread.cluster;
-  Mbarrier& barrier = find(thread, block, pointer);
-  if (expected_bytes < 0 || expected_bytes > kMaxCount) {
-    fail(thread, rules::kExpectTx,
-         fmt::format("An mbarrier expects 0 to {} bytes, not {}.", kMaxCount, expected_bytes));
-  }
+  Mbarrier& barrier = find_mbarrier(thread, pointer);
+  const Time phase = barrier.phase;
+  if (arrival.count < 1) fail(thread, rules::kOperand, "This counts no arrival.");
   // An arrival that is not ordered after the last phase could, on another run, count towards it.
-  if (barrier.pending == 0 || !thread.knows(barrier.agent, barrier.phase)) {
+  if (barrier.pending < arrival.count || !thread.knows(barrier.agent, phase)) {
     cluster.race = nullptr;  // this explains it
-    fail_surplus_arrival(thread, block, barrier);
+    fail_surplus_arrival(thread, barrier);
   }
-  barrier.last_arrival_of[thread.id] = {barrier.phase, thread.time};
+  expect(thread, barrier, arrival.expected_bytes);
+  barrier.last_arrival_of[thread.id] = {phase, thread.time};
   barrier.last_arrival = thread.access(Access::kArrival);
-  if (&block != thread.block) visit(thread, block, barrier.last_arrival);
-  if (expected_bytes > 0) barrier.expectation = barrier.last_arrival;
+  if (barrier.block != thread.block) visit(thread, *barrier.block, barrier.last_arrival);
   overtake_loads(thread);
-  thread.release(barrier.released);
-  barrier.expected_bytes += expected_bytes;
-  --barrier.pending;
+  if (arrival.is_relaxed) {
+    thread.release_relaxed(barrier.released);
+  } else {
+    thread.release(barrier.released);
+  }
+  barrier.pending -= arrival.count;
+  if (arrival.drops_out) barrier.arrivals -= arrival.count;
   check_bytes(cluster, barrier);
   complete_phase_if_ready(barrier);
+  return phase;
+}
+
+void expect_on_mbarrier(Thread& thread, const void* pointer, int bytes) {
+  expect(thread, find_mbarrier(thread, pointer), bytes);
+}
+
+bool test_mbarrier(Thread& thread, const void* pointer, int parity) {
+  thread.maybe_yield();
+  const MbarrierWait before = thread.last_wait;
+  if (try_wait(thread, find_mbarrier(thread, pointer), parity)) return true;
+  thread.last_wait = before;
+  return false;
 }
 
 void wait_on_mbarrier(Thread& thread, const void* pointer, int parity) {
   thread.maybe_yield();
-  Mbarrier& barrier = find(thread, *thread.block, pointer);
-  if (parity != 0 && parity != 1) {
-    fail(thread, rules::kPhase, fmt::format("A parity is 0 or 1, not {}.", parity));
-  }
-  thread.last_wait = {
-      .barrier = &barrier, .parity = parity, .site = thread.site, .time = thread.time};
-  if (static_cast<int>(barrier.phase % 2) != parity) {
-    see_phase(thread, barrier);
-    return;
-  }
+  Mbarrier& barrier = find_mbarrier(thread, pointer);
+  if (try_wait(thread, barrier, parity)) return;
   barrier.waiters.push_back(&thread);
   thread.sleep(State::kAtMbarrier);
 }
@@ -215,13 +257,13 @@ void fail_late_copy(const Cluster& cluster, const Mbarrier& barrier, const Acces
                    name_at(cluster, barrier.offset), quote(cluster, copy)));
 }
 
-void start_copy(Thread& thread, Block& block, const void* barrier_pointer, Access access, int bytes,
+void start_copy(Thread& thread, const void* barrier_pointer, Access access, int bytes,
                 const std::function<void(const Access&)>& check, std::function<void()> write) {
-  Mbarrier& barrier = find(thread, block, barrier_pointer, access.kind == Access::kTmaLoad);
+  Mbarrier& barrier = find_mbarrier(thread, barrier_pointer, access.kind == Access::kTmaLoad);
   access.agent = barrier.agent;
   access.time = barrier.phase + 1;
   check(access);
-  visit(thread, block, access);
+  visit(thread, *barrier.block, access);
   thread.has_started_copy = true;
   // Whoever sees the copy complete knows that it was issued, which orders blocks under multicast.
   thread.release_relaxed(barrier.released);

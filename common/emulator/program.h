@@ -16,6 +16,18 @@ struct Thread;
 struct LaunchBounds {
   int threads = 0;  // 0 if the kernel has no __launch_bounds__
   int blocks = 0;
+  int registers = 0;  // of __maxnreg__
+};
+
+// Where a kernel's __shared__ variables lie.
+struct SharedLayout {
+  // Nothing lies between two of them but this many bytes, so that a stray store is noticed.
+  static constexpr uint32_t kGapBytes = 1024;
+
+  int bytes = 0;               // that they take on a card
+  std::vector<uint32_t> gaps;  // their offsets
+  int buffer_offset = 0;       // of the shared memory that the launch asks for
+  int late_bytes = 0;          // room after that, for variables that are placed at their first use
 };
 
 class Program {
@@ -27,8 +39,10 @@ class Program {
 
   [[nodiscard]] virtual std::vector<int> parameter_bytes() const = 0;
   [[nodiscard]] virtual LaunchBounds launch_bounds() const = 0;
-  // The room that its __shared__ variables need beside the launch's buffer.
-  [[nodiscard]] virtual int static_shared_bytes() const = 0;
+  [[nodiscard]] virtual SharedLayout shared_layout() const = 0;
+  // Whether it is written with common/ptx/, and held to the manual's letter and the course's
+  // conventions. Other code gets at most a warning for what works on a card.
+  [[nodiscard]] virtual bool is_strict() const = 0;
   // Its code and constants.
   [[nodiscard]] virtual AddressRange image() const = 0;
 
@@ -42,6 +56,7 @@ class Program {
 
   // Each line gets one warning, however often it runs.
   mutable std::set<Site> warned_sites;
+  mutable std::set<std::string> warned_lines;
 };
 
 // "FILE:LINE: the text of that line", with a path that is short if the file is near.

@@ -46,6 +46,9 @@ constexpr Rule kBarrierReuse{
     "named barrier reused too early",
     "A warp arrives on a named barrier again only after its last arrival has been used up.",
     "Let the two sides take turns, through a second barrier in the other direction."};
+constexpr Rule kClusterBarrier{"cluster barrier out of turn",
+                               "On the cluster barrier, each warp arrives and waits by turns.",
+                               "Pair every barrier.cluster.arrive with one barrier.cluster.wait."};
 constexpr Rule kPhase{
     "wrong phase",
     "A wait for parity P returns once the current phase's parity differs from P. On a fresh "
@@ -74,6 +77,17 @@ constexpr Rule kOverwrittenLoad{
     "What a copy writes may be overwritten only after a wait on its mbarrier.",
     "Wait on the stage's empty barrier before loading it again. After a multicast, that barrier "
     "must count the readers in every block. If it does, check that the boxes do not overlap."};
+constexpr Rule kCpAsyncWait{
+    kReadBeforeLoad.name,
+    "What cp.async writes may be read only after a wait that covers its group. cp.async.wait_group "
+    "N leaves the N latest groups in flight.",
+    "Commit the copies, and wait with a count that leaves only later groups in flight."};
+constexpr Rule kCpAsyncBarrier{"missing barrier",
+                               "cp.async.wait_group waits only for the thread's own copies.",
+                               "Put a __syncthreads() after the wait, before the reads."};
+constexpr Rule kOverwrittenCpAsync{
+    kOverwrittenLoad.name, "What cp.async writes may be overwritten only after a wait for its group.",
+    "Check the index of the stage, and the count of the wait before this."};
 constexpr Rule kManyIssuers{
     "load issued by several threads",
     "Each thread that runs a TMA instruction starts a whole copy of its own.",
@@ -182,6 +196,9 @@ constexpr Rule kEarlyExit{
     "another block.",
     "Before the block ends, wait for its TMA stores, and wait once more on each barrier that a "
     "peer arrives on, or end with a cluster barrier."};
+constexpr Rule kEarlyVisit{"block may not have started",
+                           "Another block's shared memory exists only once that block runs.",
+                           "Begin the kernel with a cluster barrier."};
 constexpr Rule kDependency{
     "global access before griddepcontrol.wait",
     "In a dependent launch, the kernel before may still use global memory until the wait returns.",

@@ -110,12 +110,15 @@ bool Scheduler::run(Cluster& cluster) {
       land_copy(cluster, most_urgent_copy(cluster));
     } else if (cluster.race) {
       std::rethrow_exception(cluster.race);
+    } else if (!grid_.is_strict && release_unwritten_readers(cluster)) {
+      continue;
     } else if (!wake_pollers(cluster)) {
       break;
     } else if (!std::exchange(cluster.has_progressed, false)) {
       return false;
     }
   }
+  release_unwritten_readers(cluster);
   if (std::ranges::any_of(cluster.warps, &Warp::alive)) fail_deadlock(cluster);
   check_setmaxnreg_at_exit(cluster);
   return true;

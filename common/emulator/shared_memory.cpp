@@ -59,6 +59,7 @@ const Rule& rule_against_write(const Cluster& cluster, const Access& write, cons
   if (earlier.kind == Access::kWgmma) return rules::kOverwrittenOperand;
   if (earlier.kind == Access::kTmaStore) return rules::kOverwrittenStore;
   if (!earlier.writes()) return rules::kOverwrittenRead;
+  if (earlier.kind == Access::kCpAsync) return rules::kOverwrittenCpAsync;
   if (!earlier.is_copy_in()) return rules::kMissingBarrier;
   const bool is_same_load =
       write.kind == Access::kTmaLoad && write.site == earlier.site &&
@@ -67,9 +68,25 @@ const Rule& rule_against_write(const Cluster& cluster, const Access& write, cons
   return is_same_load ? rules::kManyIssuers : rules::kOverwrittenLoad;
 }
 
+// The threads of a block mostly wait alike, so the reader's own wait tells what is missing.
+[[noreturn]] void fail_cp_async_read(const Cluster& cluster, uint32_t offset, const Access& read,
+                                     const Access& copy) {
+  const Thread& reader = cluster.threads[read.thread];
+  const auto& own = reader.copies;
+  if (!own || own->last_wait == nullptr) fail_race(cluster, offset, read, copy, rules::kCpAsyncWait);
+  const bool has_waited = reader.knows(own->agent, copy.time);
+  fail(cluster, read, has_waited ? rules::kCpAsyncBarrier : rules::kCpAsyncWait,
+       fmt::format("This reads {}, but nothing makes it wait for {}The reader's last wait covers "
+                   "{}:{}",
+                   name_at(cluster, offset), quote(cluster, copy),
+                   has_waited ? "only its own copies" : "only earlier groups",
+                   quote(cluster, own->last_wait)));
+}
+
 // The writer goes on after an ordinary store, since its arrival may be the surplus one.
 void report_early_read(Cluster& cluster, uint32_t offset, const Access& read, const Access& write) {
   if (write.is_copy_in()) fail_race(cluster, offset, read, write, rules::kReadBeforeLoad);
+  if (write.kind == Access::kCpAsync) fail_cp_async_read(cluster, offset, read, write);
   // The writer has run ahead into the next round, while the reader still wants the last one's data.
   if (write.ends_a_round && !cluster.threads[read.thread].has_stored) {
     return hold_race(cluster, offset, write, read, rule_against_write(cluster, write, read));
@@ -106,18 +123,24 @@ void check_async_read(const Thread& thread, uint32_t offset, const Access& read,
                       const Access& write) {
   const Cluster& cluster = *thread.cluster;
   const Thread& writer = cluster.threads[write.thread];
-  if (write.kind == Access::kStore &&
+  // The course fences in the writer. The manual also lets the reader do it, after the barrier.
+  const bool reader_has_fenced =
+      !cluster.grid.is_strict && (*thread.known_at_proxy_fence)[write.agent] >= write.time;
+  if (write.kind == Access::kStore && !reader_has_fenced &&
       !thread.knows_fence(writer, writer.proxy_fences, write.time)) {
     fail(thread, rules::kProxyFence,
          fmt::format("This reads {} through the async proxy, but no fence follows {}",
                      name_at(cluster, offset), quote(cluster, write)));
   }
-  if (write.swizzle != Access::kUnknownSwizzle && write.swizzle != read.swizzle) {
-    fail(thread, rules::kSwizzle,
-         fmt::format("This reads {} with {}. It was written with {}, in {}",
-                     name_at(cluster, offset), name_of_swizzle(read.swizzle),
-                     name_of_swizzle(write.swizzle), quote(cluster, write)));
+  if (write.swizzle == read.swizzle || write.swizzle == Access::kUnknownSwizzle ||
+      read.swizzle == Access::kUnknownSwizzle) {
+    return;
   }
+  fail_if_strict(cluster, read, rules::kSwizzle, [&] {
+    return fmt::format("This reads {} with {}. It was written with {}, in {}",
+                       name_at(cluster, offset), name_of_swizzle(read.swizzle),
+                       name_of_swizzle(write.swizzle), quote(cluster, write));
+  });
 }
 
 // Keeps the latest read of the same bytes by each agent. Data that is read often and never
@@ -163,10 +186,11 @@ void read_chunk(Thread& thread, ChunkHistory& history, uint32_t chunk, const Acc
   }
 
   // Either a barrier is missing or the write is. Only running the other threads can tell.
-  if (unwritten != 0) {
-    thread.unwritten_offset = chunk + std::countr_zero(unwritten);
-    thread.settle_stores();
-    thread.sleep(State::kAtUnwritten);
+  if (unwritten != 0 && !thread.cluster->grid.program->warned_sites.contains(read.site)) {
+    Thread& sleeper = current_thread();  // in an ldmatrix, it acts for the reader
+    sleeper.unwritten_offset = chunk + std::countr_zero(unwritten);
+    sleeper.settle_stores();
+    sleeper.sleep(State::kAtUnwritten);
   }
 }
 
@@ -185,15 +209,26 @@ void check_overtaken_load(const Thread& issuer, Block& block, uint32_t chunk, co
       !issuer.proxy_fences.empty() && issuer.proxy_fences.back() >= issuer.last_wait.time;
   if (copy.kind != Access::kTmaLoad || has_fenced || issuer.knows(load)) return;
   const Cluster& cluster = *issuer.cluster;
-  fail(cluster, load, rules::kLoadProxyFence,
-       fmt::format("This reads {}, and the thread releases it before it uses the value. No fence "
-                   "keeps the read ahead of {}",
-                   name_at(cluster, chunk), quote(cluster, copy)));
+  fail_if_strict(cluster, load, rules::kLoadProxyFence, [&] {
+    return fmt::format(
+        "This reads {}, and the thread releases it before it uses the value. No fence keeps the "
+        "read ahead of {}",
+        name_at(cluster, chunk), quote(cluster, copy));
+  });
+}
+
+void check_gaps(const Thread& thread, uint32_t chunk) {
+  for (const uint32_t gap : thread.cluster->grid.shared_layout.gaps) {
+    if (chunk - gap >= SharedLayout::kGapBytes) continue;
+    fail(thread, rules::kSharedBounds,
+         fmt::format("This writes {}.", name_at(*thread.cluster, chunk)));
+  }
 }
 
 void write_chunk(Thread& thread, Block& block, uint32_t chunk, Access write) {
   const Cluster& cluster = *thread.cluster;
   ChunkHistory& history = block.history[chunk / kChunkBytes];
+  if (history.writes.empty()) check_gaps(thread, chunk);
   if (!block.overtaken_loads.empty()) check_overtaken_load(thread, block, chunk, write);
   const auto may_race = [&](const Access& earlier) {
     return !thread.knows(earlier) && !(write.is_strong() && earlier.is_strong());
@@ -217,7 +252,8 @@ void write_chunk(Thread& thread, Block& block, uint32_t chunk, Access write) {
     }
     write.ends_a_round = write.kind == Access::kStore && thread.has_loaded;
     if (!may_race(earlier)) continue;
-    if (write.kind != Access::kStore || earlier.kind != Access::kStore) {
+    const bool is_immediate = write.kind == Access::kStore || write.kind == Access::kCpAsync;
+    if (!is_immediate || earlier.kind != write.kind) {
       fail_early_write(thread, offset, write, earlier);
     }
     current_thread().allow_if_unchanged(
@@ -299,22 +335,46 @@ void visit(const Thread& thread, Block& block, const Access& access) {
 void check_visitors_at_exit(const Cluster& cluster, const Block& block) {
   for (const auto& [agent, access] : block.visitors) {
     if (block.known_at_exit[agent] >= access.time) continue;
-    fail(cluster, access, rules::kEarlyExit,
-         fmt::format("This is {} that needs the shared memory of block {}, and nothing makes that "
-                     "block wait for it before it exits.",
-                     name_of(access.kind), cluster.block_index(block)));
+    const auto what = [&, kind = access.kind] {
+      return fmt::format(
+          "This is {} that needs the shared memory of block {}, and nothing makes that block wait "
+          "for it before it exits.",
+          name_of(kind), name_of(cluster, block));
+    };
+    if (access.kind != Access::kTmaStore) fail(cluster, access, rules::kEarlyExit, what());
+    fail_if_strict(cluster, access, rules::kEarlyExit, what);
   }
 }
 
-void fail_unwritten(const Thread& reader) {
-  const Cluster& cluster = *reader.cluster;
-  const std::string place = name_at(cluster, reader.unwritten_offset);
-  if (reader.last_wait.barrier != nullptr && reader.last_wait.phases_seen == 0) {
-    fail_parity(reader, fmt::format("The thread then reads {}, which nothing has written yet:{}",
-                                    place, quote(cluster, reader.site)));
+bool release_unwritten_readers(Cluster& cluster) {
+  bool has_any = false;
+  for (Thread& reader : cluster.threads) {
+    if (reader.state != State::kAtUnwritten) continue;
+    const auto place = [&] { return name_at(cluster, reader.unwritten_offset); };
+    if (reader.last_wait.barrier != nullptr && reader.last_wait.phases_seen == 0) {
+      fail_parity(reader, fmt::format("The thread then reads {}, which nothing has written yet:{}",
+                                      place(), quote(cluster, reader.site)));
+    }
+    const bool is_warp_wide = reader.site == reader.warp_site;
+    fail_if_strict(cluster, reader.access(is_warp_wide ? Access::kWgmma : Access::kLoad),
+                   rules::kUninitialized,
+                   [&] { return fmt::format("This reads {}, which nothing has written.", place()); });
+    reader.wake();
+    has_any = true;
   }
-  fail(reader, rules::kUninitialized,
-       fmt::format("This reads {}, which nothing has written.", place));
+  return has_any;
+}
+
+Block& block_holding(const Thread& thread, const void* pointer) {
+  for (Block& block : thread.cluster->blocks) {
+    if (block.shared.is_near(pointer)) return block;
+  }
+  return *thread.block;
+}
+
+void* in_block(const Thread& thread, const void* pointer, int rank) {
+  return block_of_rank(thread, rank).shared.data() +
+         block_holding(thread, pointer).shared.offset_of(pointer);
 }
 
 Block& block_of_rank(const Thread& thread, int rank) {

@@ -24,10 +24,15 @@ void access_shared(Thread& thread, Block& block, uint32_t offset, size_t bytes, 
 void visit(const Thread& thread, Block& block, const Access& access);
 void check_visitors_at_exit(const Cluster& cluster, const Block& block);
 
-// For a thread in State::kAtUnwritten whose writer never came.
-[[noreturn]] void fail_unwritten(const Thread& reader);
+// When no thread can run: the writers that those in State::kAtUnwritten wait for will never come.
+// False if there are none.
+bool release_unwritten_readers(Cluster& cluster);
 
 // The block with this rank in the thread's cluster.
 Block& block_of_rank(const Thread& thread, int rank);
+// The one whose shared memory this points into, or else the thread's own.
+Block& block_holding(const Thread& thread, const void* pointer);
+// The same place in the shared memory of the block with this rank.
+void* in_block(const Thread& thread, const void* pointer, int rank);
 
 }  // namespace emulator

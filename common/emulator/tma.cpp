@@ -1,107 +1,72 @@
 #include "common/emulator/tma.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
 
 #include "common/emulator/fault.h"
+#include "common/emulator/float_formats.h"
 #include "common/emulator/mbarrier.h"
 #include "common/emulator/memory.h"
 #include "common/emulator/shared_memory.h"
-#include "common/emulator/tensor_map.h"
 
 namespace emulator {
 namespace {
 
 constexpr int kTileAlignment = 128;
 
-// A box of a matrix and its tile in shared memory, all in bytes.
-struct Box {
-  std::byte* matrix = nullptr;
-  int64_t matrix_rows = 0;
-  int64_t matrix_width = 0;
-  int64_t stride = 0;
-  int64_t x = 0;
-  int64_t y = 0;
-  int rows = 0;
-  int width = 0;
-  int swizzle = 0;
-  uint32_t tile = 0;      // an offset in shared memory
-  bool can_race = false;  // the launch may write to the matrix
-
-  // A row that is narrower than the swizzle still takes all of it.
-  [[nodiscard]] int pitch() const { return std::max(width, swizzle); }
-
-  // Calls action(shared offset, global address, bytes inside the matrix) for each 16-byte chunk.
-  template <typename Action>
-  void for_each_chunk(const Action& action) const {
-    for (int row = 0; row < rows; ++row) {
-      for (int column = 0; column < width; column += kChunkBytes) {
-        const bool inside =
-            y + row >= 0 && y + row < matrix_rows && x + column >= 0 && x + column < matrix_width;
-        action(swizzled(tile + row * pitch() + column, swizzle),
-               inside ? matrix + (y + row) * stride + x + column : nullptr,
-               inside ? std::min<int64_t>(kChunkBytes, matrix_width - x - column) : 0);
-      }
-    }
-  }
-};
-
-Box decode_box(const Thread& thread, const BoxOperands& operands) {
-  if (thread.stack.holds(operands.map)) {
-    fail(thread, rules::kGridConstant, "This is given the thread's own copy of a tensor map.");
-  }
-  if (!thread.cluster->grid.parameters.holds(operands.map, sizeof(stepgemm::TensorMap))) {
-    check_buffer(thread, operands.map, sizeof(stepgemm::TensorMap), false);
-  }
-  const auto spec = decode_tensor_map(operands.map);
-  if (!spec) {
-    fail(thread, rules::kOperand, "This is given a tensor map that the host did not make.");
-  }
-  const int element = stepgemm::element_bytes(spec->element);
-  const Box box = {.matrix = static_cast<std::byte*>(const_cast<void*>(spec->data)),
-                   .matrix_rows = spec->rows,
-                   .matrix_width = spec->columns * element,
-                   .stride = spec->row_stride * element,
-                   .x = int64_t{operands.x} * element,
-                   .y = operands.y,
-                   .rows = spec->box_rows,
-                   .width = spec->box_columns * element,
-                   .swizzle = spec->swizzle_bytes};
-  if (box.x % kChunkBytes != 0) {
-    fail(thread, rules::kOperand,
-         fmt::format("A box starts on a multiple of {} bytes within a row, not at byte {}.",
-                     kChunkBytes, box.x));
-  }
-  return box;
+int box_steps(const Tensor& tensor, int dimension) {
+  return (tensor.box[dimension] + tensor.steps[dimension] - 1) / tensor.steps[dimension];
 }
 
-Box place_box(const Thread& thread, const BoxOperands& operands, const void* tile, bool stores) {
-  Box box = decode_box(thread, operands);
-  box.tile = shared_offset(thread, tile, box.rows * box.pitch());
-  const int alignment = std::max(kTileAlignment, kSwizzleRows * box.swizzle);
-  if (box.tile % alignment != 0) {
-    fail(thread, rules::kTileAlignment,
+// Where one row of the box would start if it were in column 0. Null if it is outside the tensor.
+std::byte* row_of_box(const Tensor& tensor, const BoxOperands& operands, int64_t row) {
+  auto* start = static_cast<std::byte*>(const_cast<void*>(tensor.data));
+  for (int i = 1; i < tensor.dimensions; row /= box_steps(tensor, i++)) {
+    const uint64_t place = operands.start[i] + row % box_steps(tensor, i) * tensor.steps[i];
+    if (place >= tensor.sizes[i]) return nullptr;
+    start += place * tensor.strides[i - 1];
+  }
+  return start;
+}
+
+uint32_t tile_offset(const Thread& thread, const void* tile, size_t bytes, int alignment) {
+  const uint32_t offset = shared_offset(thread, block_holding(thread, tile), tile, bytes);
+  if (offset % alignment != 0) {
+    fail(thread, alignment == kChunkBytes ? rules::kMisaligned : rules::kTileAlignment,
          fmt::format("The tile at {} starts {} bytes past a multiple of {}.",
-                     name_at(*thread.cluster, box.tile), box.tile % alignment, alignment));
+                     name_at(*thread.cluster, offset), offset % alignment, alignment));
   }
-  BlockCounters* const counters = counters_of(thread);
-  box.for_each_chunk([&](uint32_t /*offset*/, const std::byte* global, int64_t bytes) {
-    if (counters != nullptr) (stores ? counters->stores : counters->loads).tma_bytes += bytes;
-    if (bytes > 0) box.can_race |= check_buffer(thread, global, bytes, stores);
-  });
-  thread.spend(kAccessNanoseconds * box.rows * box.width / kChunkBytes);
-  return box;
+  return offset;
 }
 
-void access_tile(Thread& thread, Block& block, const Box& box, const Access& access) {
-  box.for_each_chunk([&](uint32_t offset, const std::byte* /*global*/, size_t bytes) {
-    // A store does not care what is in the part that it drops.
-    if (access.writes() || bytes > 0) {
-      access_shared(thread, block, offset, access.writes() ? kChunkBytes : bytes, access);
-    }
-  });
+// False if the launch only reads this part of global memory, so that nothing can race there.
+bool check_global_part(const Thread& thread, const Transfer& transfer, bool stores) {
+  BlockCounters* const counters = counters_of(thread);
+  bool can_race = false;
+  for (const auto& [global, offset, bytes] : transfer.chunks) {
+    if (counters != nullptr) (stores ? counters->stores : counters->loads).tma_bytes += bytes;
+    if (bytes > 0) can_race |= check_buffer(thread, global, bytes, stores);
+  }
+  thread.spend(kAccessNanoseconds * std::ssize(transfer.chunks));
+  return can_race;
+}
+
+void round_to_tf32(std::byte* data, size_t bytes) {
+  for (float& value : std::span(reinterpret_cast<float*>(data), bytes / sizeof(float))) {
+    value = std::bit_cast<float>(bits_of(kTfloat32, value) << (kFloat32.bits() - kTfloat32.bits()));
+  }
+}
+
+void land(const Transfer& transfer, std::byte* shared) {
+  for (const auto& [global, offset, bytes] : transfer.chunks) {
+    std::ranges::copy(transfer.padding, shared + offset);
+    std::copy_n(global, bytes, shared + offset);
+    if (transfer.element >= TensorElement::kTf32) round_to_tf32(shared + offset, bytes);
+  }
 }
 
 StoreQueue& store_queue(Thread& thread) {
@@ -109,97 +74,154 @@ StoreQueue& store_queue(Thread& thread) {
   return *thread.stores;
 }
 
+}  // namespace
+
+Tensor tensor_of(const Thread& thread, const BoxOperands& operands) {
+  if (thread.owns(operands.map)) {
+    fail(thread, rules::kGridConstant, "This is given the thread's own copy of a tensor map.");
+  }
+  if (!thread.cluster->grid.is_constant(operands.map, sizeof(stepgemm::TensorMap))) {
+    check_buffer(thread, operands.map, sizeof(stepgemm::TensorMap), false);
+  }
+  const auto tensor = decode_tensor_map(operands.map);
+  if (!tensor) {
+    fail(thread, rules::kOperand, "This is given a tensor map that the host did not make.");
+  }
+  if (const std::string what = tensor->objection(); !what.empty()) {
+    fail(thread, rules::kTensorMap, what);
+  }
+  if (operands.dimensions != 0 && operands.dimensions != tensor->dimensions) {
+    fail(thread, rules::kOperand,
+         fmt::format("This gives {} for a map of {}.", counted(operands.dimensions, "coordinate"),
+                     counted(tensor->dimensions, "dimension")));
+  }
+  if (const int64_t x = int64_t{operands.start[0]} * tensor->element_bytes(); x % kChunkBytes != 0) {
+    fail(thread, rules::kOperand,
+         fmt::format("A box starts on a multiple of {} bytes within a row, not at byte {}.",
+                     kChunkBytes, x));
+  }
+  return *tensor;
+}
+
+Transfer box_transfer(const Thread& thread, const BoxOperands& operands, const void* tile,
+                      Direction direction) {
+  const Tensor tensor = tensor_of(thread, operands);
+  if (direction == Direction::kStore && std::ranges::min(operands.start) < 0) {
+    fail(thread, rules::kOperand,
+         fmt::format("A store cannot start at ({}), outside its tensor.",
+                     fmt::join(std::span(operands.start).first(tensor.dimensions), ", ")));
+  }
+  const int element = tensor.element_bytes();
+  const int width = tensor.box[0] * element;
+  // A row that is narrower than the swizzle still takes all of it.
+  const int pitch = std::max<int>(width, tensor.swizzle);
+  int64_t rows = 1;
+  for (int i = 1; i < tensor.dimensions; ++i) rows *= box_steps(tensor, i);
+  // The card swizzles addresses, so a tile can also start in the middle of the pattern.
+  const int pattern = thread.cluster->grid.is_strict ? kSwizzleRows * tensor.swizzle : 0;
+  const uint32_t first = tile_offset(thread, tile, rows * pitch, std::max(kTileAlignment, pattern));
+
+  Transfer transfer = {.chunks = {}, .swizzle = tensor.swizzle, .element = tensor.element};
+  if (tensor.fills_nan) {
+    constexpr uint16_t kNanInAnyFormat = 0x7FF7;
+    std::fill_n(reinterpret_cast<uint16_t*>(transfer.padding.data()), kChunkBytes / 2,
+                kNanInAnyFormat);
+  }
+  const auto row_bytes = static_cast<int64_t>(tensor.sizes[0]) * element;
+  transfer.chunks.reserve(rows * width / kChunkBytes);
+  for (int64_t row = 0; row < rows; ++row) {
+    std::byte* const start = row_of_box(tensor, operands, row);
+    for (int column = 0; column < width; column += kChunkBytes) {
+      const int64_t x = int64_t{operands.start[0]} * element + column;
+      const bool is_inside = start != nullptr && x >= 0 && x < row_bytes;
+      transfer.chunks.push_back(
+          {is_inside ? start + x : nullptr, swizzled(first + row * pitch + column, tensor.swizzle),
+           is_inside ? static_cast<uint32_t>(std::min<int64_t>(kChunkBytes, row_bytes - x)) : 0});
+    }
+  }
+  return transfer;
+}
+
+Transfer plain_transfer(const Thread& thread, const void* global, const void* tile,
+                        uint32_t bytes) {
+  if ((reinterpret_cast<uintptr_t>(global) | bytes) % kChunkBytes != 0) {
+    fail(thread, rules::kMisaligned,
+         fmt::format("A bulk copy's size and addresses are multiples of {} bytes. This has {} "
+                     "bytes, at {}.",
+                     kChunkBytes, bytes, describe_place(thread.cluster->grid.buffers, global)));
+  }
+  const uint32_t first = tile_offset(thread, tile, bytes, kChunkBytes);
+  Transfer transfer;
+  for (uint32_t done = 0; done < bytes; done += kChunkBytes) {
+    transfer.chunks.push_back(
+        {static_cast<std::byte*>(const_cast<void*>(global)) + done, first + done, kChunkBytes});
+  }
+  return transfer;
+}
+
+void start_tma_load(Thread& thread, Transfer transfer, const void* barrier, unsigned ranks) {
+  if (ranks == 0) fail(thread, rules::kOperand, "This multicasts to no block.");
+  const auto load = std::make_shared<const Transfer>(std::move(transfer));
+  bool can_race = check_global_part(thread, *load, false);
+  for_each_bit(ranks, [&](int rank) {
+    Block& block = block_of_rank(thread, rank);
+    start_copy(
+        thread, in_block(thread, barrier, rank),
+        thread.async_access(Access::kTmaLoad, 0, 0, load->swizzle),
+        static_cast<int>(load->chunks.size()) * kChunkBytes,
+        [&](const Access& access) {
+          for (const auto& [global, offset, bytes] : load->chunks) {
+            access_shared(thread, block, offset, kChunkBytes, access);
+            if (can_race) thread.cluster->grid.history->record(thread, global, bytes, access, false);
+          }
+        },
+        [load, shared = block.shared.data()] { land(*load, shared); });
+    can_race = false;  // global memory is read once
+  });
+}
+
 // L2's adder flushes subnormals, and has a single NaN.
-float add_in_l2(float a, float b) {
-  constexpr uint32_t kNan = 0x7FFF'FFFF;
+void add_floats_in_l2(std::byte* global, const std::byte* shared, size_t bytes) {
   const auto flushed = [](float x) {
     return std::fpclassify(x) == FP_SUBNORMAL ? std::copysign(0.0F, x) : x;
   };
-  const float sum = flushed(flushed(a) + flushed(b));
-  return std::isnan(sum) ? std::bit_cast<float>(kNan) : sum;
-}
-
-void add_chunk(const std::byte* shared, size_t bytes, std::byte* global) {
-  const auto* addends = reinterpret_cast<const float*>(shared);
   auto* sums = reinterpret_cast<float*>(global);
-  std::transform(sums, sums + bytes / sizeof(float), addends, sums, add_in_l2);
+  std::transform(sums, sums + bytes / sizeof(float), reinterpret_cast<const float*>(shared), sums,
+                 [&](float a, float b) {
+                   const float sum = flushed(flushed(a) + flushed(b));
+                   return std::isnan(sum) ? std::bit_cast<float>(kFloat32.nan()) : sum;
+                 });
 }
 
 // The data leaves at once. Whoever could tell that from a later moment is in a race.
-void start_store(Thread& thread, const BoxOperands& operands, const void* tile, bool adds) {
-  thread.maybe_yield();
-  if (operands.x < 0 || operands.y < 0) {
-    fail(thread, rules::kOperand,
-         fmt::format("A store cannot start at ({}, {}), outside its matrix.", operands.x,
-                     operands.y));
-  }
-  const Box box = place_box(thread, operands, tile, true);
+void start_tma_store(Thread& thread, const Transfer& transfer, const Reduction& reduce) {
+  check_global_part(thread, transfer, true);
   StoreQueue& stores = store_queue(thread);
-  Access access =
-      thread.async_access(Access::kTmaStore, stores.reading, stores.committed + 1, box.swizzle);
-  access_tile(thread, *thread.block, box, access);
+  Access access = thread.async_access(Access::kTmaStore, stores.reading, stores.committed + 1,
+                                      transfer.swizzle);
+  // A store does not care what is in the part that it drops.
+  for (const auto& [global, offset, bytes] : transfer.chunks) {
+    access_shared(thread, *thread.block, offset, bytes, access);
+  }
   visit(thread, *thread.block, access);
 
   access.agent = stores.writing;
-  if (adds) access.strength = Strength::kAtomic;
-  box.for_each_chunk([&](uint32_t offset, std::byte* global, size_t bytes) {
+  if (reduce) access.strength = Strength::kAtomic;
+  for (const auto& [global, offset, bytes] : transfer.chunks) {
     const std::byte* shared = thread.block->shared.data() + offset;
-    thread.cluster->grid.history.record(thread, global, bytes, access, true,
-                                        adds ? nullptr : shared);
-    if (adds) add_chunk(shared, bytes, global);
-  });
-}
-
-void read_matrix(Thread& thread, const Box& box, const Access& load) {
-  box.for_each_chunk([&](uint32_t /*offset*/, const std::byte* global, size_t bytes) {
-    thread.cluster->grid.history.record(thread, global, bytes, load, false);
-  });
-}
-
-}  // namespace
-
-void check_box(const Thread& thread, const BoxOperands& operands) { decode_box(thread, operands); }
-
-void start_tma_load(Thread& thread, const BoxOperands& operands, const void* tile,
-                    const void* barrier, unsigned ranks) {
-  thread.maybe_yield();
-  const Box box = place_box(thread, operands, tile, false);
-  if (ranks == 0) fail(thread, rules::kOperand, "This multicasts to no block.");
-  for (; ranks != 0; ranks &= ranks - 1) {
-    Block& block = block_of_rank(thread, std::countr_zero(ranks));
-    start_copy(
-        thread, block, barrier, thread.async_access(Access::kTmaLoad, 0, 0, box.swizzle),
-        box.rows * box.width,
-        [&](const Access& access) {
-          access_tile(thread, block, box, access);
-          if (box.can_race && std::has_single_bit(ranks)) read_matrix(thread, box, access);
-        },
-        [box, shared = block.shared.data()] {
-          box.for_each_chunk([&](uint32_t offset, const std::byte* global, size_t bytes) {
-            std::fill(std::copy_n(global, bytes, shared + offset), shared + offset + kChunkBytes,
-                      std::byte{0});
-          });
-        });
+    thread.cluster->grid.history->record(thread, global, bytes, access, true,
+                                         reduce ? nullptr : shared);
+    if (reduce) reduce(global, shared, bytes);
   }
-}
-
-void start_tma_store(Thread& thread, const BoxOperands& operands, const void* tile) {
-  start_store(thread, operands, tile, false);
-}
-
-void start_tma_reduce_add(Thread& thread, const BoxOperands& operands, const void* tile) {
-  const auto spec = decode_tensor_map(operands.map);
-  if (spec && spec->element != stepgemm::Element::kFp32) {
-    fail(thread, rules::kOperand, "The emulator adds only FP32, and this map has another type.");
-  }
-  start_store(thread, operands, tile, true);
 }
 
 void commit_tma_stores(Thread& thread) { ++store_queue(thread).committed; }
 
-void wait_for_tma_stores(Thread& thread, int pending_groups) {
+void wait_for_tma_stores(Thread& thread, int pending_groups, bool only_reads) {
   if (!thread.stores || thread.stores->committed <= static_cast<Time>(pending_groups)) return;
-  thread.learn(thread.stores->reading, thread.stores->committed - pending_groups);
+  const Time complete = thread.stores->committed - pending_groups;
+  thread.learn(thread.stores->reading, complete);
+  if (!only_reads) thread.learn(thread.stores->writing, complete);
 }
 
 }  // namespace emulator

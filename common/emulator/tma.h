@@ -1,26 +1,55 @@
-// TMA's copies of boxes between global and shared memory.
+// TMA's copies between global and shared memory: the boxes of a tensor, and plain runs of bytes.
 #pragma once
 
+#include <functional>
+#include <vector>
+
 #include "common/emulator/machine.h"
+#include "common/emulator/tensor_map.h"
 
 namespace emulator {
 
-// An instruction's operands: the map, and the column and row of the box's first element.
+// An instruction's operands: the map, and the place of the box's first element.
 struct BoxOperands {
   const void* map;
-  int x;
-  int y;
+  Tensor::Sides<int> start;
+  int dimensions = 2;
 };
 
-// Checks the operands of a prefetch, which has no other effect here.
-void check_box(const Thread& thread, const BoxOperands& operands);
+// What a copy moves, chunk by chunk.
+struct Transfer {
+  struct Chunk {
+    std::byte* global;
+    uint32_t offset;  // in shared memory
+    uint32_t bytes;   // that lie inside the tensor
+  };
 
-// `ranks` has a bit for each block that receives the box.
-void start_tma_load(Thread& thread, const BoxOperands& operands, const void* tile,
-                    const void* barrier, unsigned ranks);
-void start_tma_store(Thread& thread, const BoxOperands& operands, const void* tile);
-void start_tma_reduce_add(Thread& thread, const BoxOperands& operands, const void* tile);
+  std::vector<Chunk> chunks;
+  int swizzle = Access::kUnknownSwizzle;
+  TensorElement element = TensorElement::kU8;
+  std::array<std::byte, kChunkBytes> padding = {};
+};
+
+// Checks the operands, which is all that a prefetch does here.
+Tensor tensor_of(const Thread& thread, const BoxOperands& operands);
+
+enum class Direction : uint8_t { kLoad, kStore };
+
+// `tile` is in the shared memory of any block of the cluster.
+Transfer box_transfer(const Thread& thread, const BoxOperands& operands, const void* tile,
+                      Direction direction);
+Transfer plain_transfer(const Thread& thread, const void* global, const void* tile, uint32_t bytes);
+
+// `ranks` has a bit for each block that receives the data, and counts it on its own `barrier`.
+void start_tma_load(Thread& thread, Transfer transfer, const void* barrier, unsigned ranks);
+
+// Combines `bytes` bytes of shared memory into global memory.
+using Reduction = std::function<void(std::byte* global, const std::byte* shared, size_t bytes)>;
+void add_floats_in_l2(std::byte* global, const std::byte* shared, size_t bytes);
+
+void start_tma_store(Thread& thread, const Transfer& transfer, const Reduction& reduce = {});
 void commit_tma_stores(Thread& thread);
-void wait_for_tma_stores(Thread& thread, int pending_groups);
+// With `only_reads`, the stores are done with shared memory, but may not have reached their end.
+void wait_for_tma_stores(Thread& thread, int pending_groups, bool only_reads);
 
 }  // namespace emulator

@@ -35,11 +35,13 @@ void open_if_complete(WarpBarrier& barrier, int alive_warps) {
   const int expected = barrier.expected_warps == 0 ? alive_warps : barrier.expected_warps;
   if (barrier.arrived.empty() || std::ssize(barrier.arrived) < expected) return;
   barrier.released.set(barrier.agent, ++barrier.openings);
-  const auto released = std::make_shared<const Clock>(std::move(barrier.released));
+  barrier.last_released = std::make_shared<const Clock>(std::move(barrier.released));
   for (Thread* waiter : barrier.waiters) {
-    waiter->acquire(released);
+    waiter->acquire(barrier.last_released);
+    waiter->warp->votes = barrier.votes;
     waiter->wake();
   }
+  barrier.votes = {};
   barrier.released = {};
   barrier.arrived.clear();
   barrier.waiters.clear();
@@ -73,7 +75,7 @@ void require_uniform(const Thread& leader, int operand) {
 
 }  // namespace
 
-bool gather_warp(Thread& thread, const void* operands, Stores stores, uint32_t members) {
+bool gather_warp(Thread& thread, void* operands, Stores stores, uint32_t members) {
   Warp& warp = *thread.warp;
   if ((members >> thread.lane() & 1) == 0) {
     fail(thread, rules::kDivergence,
@@ -130,7 +132,7 @@ uint64_t exchange(Thread& thread, uint32_t members, uint64_t value, const Choice
     uint64_t* value;
     const Choice* choose;
   };
-  const Offer own = {&value, &choose};
+  Offer own = {&value, &choose};
   const auto hand_round = [&] {
     LaneValues values = {};
     for_each_member(thread, [&](const Thread* lane) {
@@ -168,9 +170,10 @@ void wake_lanes_in_step(const Warp& warp) {
   for (Thread* lane : warp.lanes) {
     if (lane->state == State::kInStep && lane->site == first) lane->wake();
   }
+  for_each_bit(warp.runnable, [&](int lane) { warp.lanes[lane]->members = warp.runnable; });
 }
 
-void named_barrier(Thread& thread, int id, int threads, bool waits) {
+Votes named_barrier(Thread& thread, int id, int threads, bool waits, bool vote) {
   const int block_threads = thread.cluster->grid.threads;
   if (id < 0 || id >= kNamedBarriers || threads < 0 || threads % kWarpLanes != 0 ||
       threads >= block_threads + kWarpLanes) {
@@ -181,9 +184,14 @@ void named_barrier(Thread& thread, int id, int threads, bool waits) {
   }
   thread.finish_loads();
   thread.has_loaded = thread.has_stored = false;
-  as_warp<Stores::kPublished>(thread, &id, [&] {
+  std::array<int, 2> operands = {id, vote ? 1 : 0};
+  as_warp<Stores::kPublished>(thread, operands.data(), [&] {
     require_uniform(thread, id);
     WarpBarrier& barrier = thread.block->barriers.at(id);
+    for_each_member(thread, [&](const Thread* lane) {
+      ++barrier.votes.threads;
+      barrier.votes.yes += operands_of<decltype(operands)>(lane).back();
+    });
     const int alive = thread.block->alive_warps;
     const auto count = [&](int warps) { return (warps == 0 ? alive : warps) * kWarpLanes; };
     if (!barrier.arrived.empty() && count(barrier.expected_warps) != count(threads / kWarpLanes)) {
@@ -203,42 +211,60 @@ void named_barrier(Thread& thread, int id, int threads, bool waits) {
     thread.release(barrier.released);
     arrive(thread, barrier, alive, waits);
   });
+  return thread.warp->votes;
 }
 
-void cluster_barrier(Thread& thread, bool relaxed) {
+void arrive_on_cluster_barrier(Thread& thread, bool relaxed) {
   thread.finish_loads();
-  thread.has_loaded = thread.has_stored = false;
   if (!gather_warp(thread, nullptr, relaxed ? Stores::kHidden : Stores::kPublished)) return;
   Cluster& cluster = *thread.cluster;
+  if (thread.warp->cluster_arrival) {
+    fail(thread, rules::kClusterBarrier, "This warp has not waited since its last arrival.");
+  }
+  thread.warp->cluster_arrival = cluster.barrier.openings + 1;
   if (relaxed) {
     thread.release_relaxed(cluster.barrier.released);
   } else {
     thread.release(cluster.barrier.released);
   }
-  arrive(thread, cluster.barrier, alive_warps(cluster), true);
+  arrive(thread, cluster.barrier, alive_warps(cluster), false);
   dismiss_warp(thread);
+}
+
+void wait_on_cluster_barrier(Thread& thread) {
+  thread.has_loaded = thread.has_stored = false;
+  as_warp(thread, nullptr, [&] {
+    WarpBarrier& barrier = thread.cluster->barrier;
+    const std::optional<Time> arrival = std::exchange(thread.warp->cluster_arrival, std::nullopt);
+    if (!arrival) fail(thread, rules::kClusterBarrier, "This warp has not arrived.");
+    if (barrier.openings >= *arrival) return thread.acquire(barrier.last_released);
+    barrier.waiters.push_back(&thread);
+    thread.awaited_barrier = &barrier;
+    thread.sleep(State::kAtBarrier);
+  });
 }
 
 void set_max_registers(Thread& thread, int registers, bool raises) {
   constexpr int kFewest = 24;
   constexpr int kMost = 256;
-  constexpr int kStep = 8;
   as_warp(thread, &registers, [&] {
     require_full_warp(thread);
     require_uniform(thread, registers);
-    if (registers < kFewest || registers > kMost || registers % kStep != 0) {
+    if (registers < kFewest || registers > kMost || registers % kRegisterStep != 0) {
       fail(thread, rules::kRegisters,
-           fmt::format("setmaxnreg takes a multiple of {} from {} to {}, not {}.", kStep, kFewest,
+           fmt::format("setmaxnreg takes a multiple of {} from {} to {}, not {}.", kRegisterStep, kFewest,
                        kMost, registers));
     }
     const LaunchBounds bounds = thread.cluster->grid.program->launch_bounds();
-    if (bounds.threads == 0) {
-      fail(thread, rules::kLaunchBounds, "This trades registers in a kernel that has no bounds.");
-    }
-    if (bounds.blocks == 0) {
+    const bool is_kept = bounds.registers != 0 || (bounds.threads != 0 && bounds.blocks != 0);
+    if (!is_kept && bounds.threads == 0) {
+      fail_if_strict(*thread.cluster, thread.access(Access::kWgmma), rules::kLaunchBounds,
+                     [] { return "This trades registers in a kernel that has no bounds."; });
+    } else if (!is_kept) {
       warn(thread, rules::kLaunchBounds,
            [] { return "The bounds lack their second number, so ptxas drops this."; });
     }
+    if (!is_kept && !thread.cluster->grid.is_strict) return;
     ++thread.warp->setmaxnregs;
     thread.warp->last_setmaxnreg = thread.site;
     // A block with room for the most in every thread starts with the largest count that it names.
@@ -291,7 +317,10 @@ void leave_barriers(Thread& thread) {
   Block& block = *thread.block;
   --block.alive_warps;
   for (WarpBarrier& barrier : block.barriers) open_if_complete(barrier, block.alive_warps);
-  open_if_complete(thread.cluster->barrier, alive_warps(*thread.cluster));
+  // A warp that has ended counts as having arrived, but not twice.
+  WarpBarrier& of_cluster = thread.cluster->barrier;
+  std::erase(of_cluster.arrived, &warp);
+  open_if_complete(of_cluster, alive_warps(*thread.cluster));
 }
 
 }  // namespace emulator

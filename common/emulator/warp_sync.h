@@ -10,14 +10,14 @@ namespace emulator {
 enum class Stores : uint8_t { kHidden, kPublished };
 
 // Waits for the other live lanes among `members`. True in one, which then knows how far they are.
-bool gather_warp(Thread& thread, const void* operands, Stores stores, uint32_t members = kAllLanes);
+bool gather_warp(Thread& thread, void* operands, Stores stores, uint32_t members = kAllLanes);
 // Lets those lanes go on, knowing all that the leader does.
 void dismiss_warp(Thread& leader);
 
 // Runs `action` once, in one lane, when they have all reached the same instruction. It finds each
 // lane's `operands` through operands_of.
 template <Stores kStores = Stores::kHidden, typename Action>
-void as_warp(Thread& thread, const void* operands, const Action& action,
+void as_warp(Thread& thread, void* operands, const Action& action,
              uint32_t members = kAllLanes) {
   if (!gather_warp(thread, operands, kStores, members)) return;
   action();
@@ -25,8 +25,8 @@ void as_warp(Thread& thread, const void* operands, const Action& action,
 }
 
 template <typename Operands>
-const Operands& operands_of(const Thread* lane) {
-  return *static_cast<const Operands*>(lane->operands);
+Operands& operands_of(const Thread* lane) {
+  return *static_cast<Operands*>(lane->operands);
 }
 
 // For an instruction that needs all 32 lanes, and not only those that are alive.
@@ -42,11 +42,13 @@ uint64_t shuffle(Thread& thread, uint32_t members, uint64_t value, int source_la
 uint32_t ballot(Thread& thread, uint32_t members, bool vote);
 
 // When no lane of the warp can run: lets those in State::kInStep go on that are furthest behind.
+// Each then has them all as its `members`.
 void wake_lanes_in_step(const Warp& warp);
 
-// `threads` is 0 for all live threads of the block.
-void named_barrier(Thread& thread, int id, int threads, bool waits);
-void cluster_barrier(Thread& thread, bool relaxed);
+// `threads` is 0 for all live threads of the block. Those that wait learn all their votes.
+Votes named_barrier(Thread& thread, int id, int threads, bool waits, bool vote = false);
+void arrive_on_cluster_barrier(Thread& thread, bool relaxed);
+void wait_on_cluster_barrier(Thread& thread);
 void set_max_registers(Thread& thread, int registers, bool raises);
 // When no thread of the cluster can go on.
 void check_setmaxnreg_at_exit(const Cluster& cluster);

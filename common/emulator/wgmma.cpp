@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/emulator/fault.h"
+#include "common/emulator/fragments.h"
 #include "common/emulator/hand_swizzle.h"
 #include "common/emulator/shared_memory.h"
 #include "common/emulator/tensor_core.h"
@@ -19,12 +20,13 @@ constexpr int kMaxColumns = 256;
 constexpr int kColumnStep = 8;
 constexpr int kRowBytes = sizeof(OperandRow);
 
-// A shared-memory descriptor of a K-major tile, in bytes.
+// A shared-memory descriptor, in bytes.
 struct Descriptor {
   explicit Descriptor(uint64_t bits)
       : start(field(bits, 0)),
         leading_offset(field(bits, 16)),
         stride_offset(field(bits, 32)),
+        base_offset((bits >> 49 & (kSwizzleRows - 1)) * kBankRowBytes),
         swizzle(std::array{0, 128, 64, 32}[bits >> 62]) {}
 
   static constexpr uint64_t kFieldMask = 0x3FFF;
@@ -36,31 +38,39 @@ struct Descriptor {
 
   // The offset in the block's buffer of the chunk that holds byte `k` of `row`.
   [[nodiscard]] int64_t chunk(int row, int k) const {
-    const uint32_t group = start + row / kSwizzleRows * stride_offset;
-    const uint32_t address =
-        swizzle == 0 ? group + row % kSwizzleRows * kChunkBytes + k / kChunkBytes * leading_offset
-                     : swizzled(group + row % kSwizzleRows * swizzle + k, swizzle);
-    return int64_t{address} - kSharedStart;
+    const uint32_t group = row / kSwizzleRows * stride_offset;
+    return swizzle == 0
+               ? at(group + row % kSwizzleRows * kChunkBytes + k / kChunkBytes * leading_offset)
+               : at(group + row % kSwizzleRows * swizzle + k);
+  }
+
+  // The same in a transposed tile, for element `k` of the 8 rows from `row` on.
+  [[nodiscard]] int64_t transposed_chunk(int row, int k) const {
+    const uint32_t across = row * sizeof(uint16_t);
+    const uint32_t width = std::max<uint32_t>(swizzle, kChunkBytes);
+    const auto [to_next_rows, to_next_k] = swizzle == 0 ? std::pair(stride_offset, leading_offset)
+                                                        : std::pair(leading_offset, stride_offset);
+    return at(across / width * to_next_rows + across % width + k / kSwizzleRows * to_next_k +
+              k % kSwizzleRows * width);
+  }
+
+  [[nodiscard]] int64_t at(uint32_t unswizzled) const {
+    return int64_t{swizzled(start + unswizzled - base_offset, swizzle) + base_offset} -
+           kSharedStart;
   }
 
   uint32_t start;
   uint32_t leading_offset;
   uint32_t stride_offset;
+  uint32_t base_offset;  // where the swizzle's pattern starts
   uint32_t swizzle;
 };
 
 struct LaneOperands {
   Wgmma wgmma;
-  float* accumulator;
+  uint32_t* sums;
+  uint32_t* a;
 };
-
-// The thread's watched words that these bytes lie in, as [first, last).
-std::pair<size_t, size_t> watched_words(const Thread& thread, const void* address, size_t bytes) {
-  const size_t depth =
-      thread.stack.begin + thread.stack.size - reinterpret_cast<uintptr_t>(address);
-  return {(depth - std::min(bytes, depth)) / sizeof(float),
-          std::min((depth + sizeof(float) - 1) / sizeof(float), Thread::kWatchedWords)};
-}
 
 std::string describe(const Wgmma& wgmma) {
   return fmt::format("(width {}, A {:#x}, B {:#x}, accumulate {})", wgmma.n, wgmma.a, wgmma.b,
@@ -118,8 +128,8 @@ void check_extent(const Thread& leader, std::string_view name, const Descriptor&
                    quote(cluster, load)));
 }
 
-void read_tile(Thread& leader, std::string_view name, uint64_t bits, int first_row, int rows) {
-  const Descriptor tile(bits);
+// The course's tiles start where their pattern does, and come from one place.
+void check_conventions(const Thread& leader, std::string_view name, uint64_t bits, int rows) {
   if ((bits & ~Descriptor::kKnownBits) != 0) {
     fail(
         leader, rules::kOperand,
@@ -127,95 +137,84 @@ void read_tile(Thread& leader, std::string_view name, uint64_t bits, int first_r
                     "the address: its high bits hold the block's rank.",
                     name, bits));
   }
+  const Descriptor tile(bits);
   if (tile.swizzle != 0) check_pattern(leader, name, tile);
-  check_extent(leader, name, tile, first_row + rows);
+  check_extent(leader, name, tile, rows);
+}
+
+void read_tile(Thread& leader, std::string_view name, uint64_t bits, bool transposes, int first_row,
+               std::span<OperandRow> rows) {
+  const Descriptor tile(bits);
+  const int count = static_cast<int>(rows.size());
+  const bool is_strict = leader.cluster->grid.is_strict;
+  if (is_strict && !transposes) check_conventions(leader, name, bits, first_row + count);
   Block& block = *leader.block;
   const Access access = leader.async_access(Access::kWgmma, leader.warp->group->agent,
                                             leader.warp->wgmmas, static_cast<int>(tile.swizzle));
-  RowOrder order;
-  for (int row = first_row; row < first_row + rows; ++row) {
-    const auto read_chunk = [&](int k) {
-      const uint32_t offset =
-          shared_offset(leader, block.shared.data() + tile.chunk(row, k), kChunkBytes);
-      access_shared(leader, block, offset, kChunkBytes, access);
-      return offset;
-    };
-    const uint32_t first = read_chunk(0);
-    order.check(leader, access.swizzle, first, read_chunk(kChunkBytes));
-  }
-}
+  const auto read_chunk = [&](int64_t place, void* to) {
+    const uint32_t offset = shared_offset(leader, block.shared.data() + place, kChunkBytes);
+    access_shared(leader, block, offset, kChunkBytes, access);
+    std::memcpy(to, block.shared.data() + offset, kChunkBytes);
+    return offset;
+  };
 
-void claim_accumulator(Thread& lane, const float* accumulator, int n) {
-  const AddressRange registers = {reinterpret_cast<uintptr_t>(accumulator), n / 2 * sizeof(float)};
-  if (!lane.stack.holds(accumulator, registers.size)) {
-    fail(lane, rules::kOperand, "An accumulator must be a local variable, to be in registers.");
+  RowOrder order;
+  for (int row = 0; row < count && !transposes; ++row) {
+    const uint32_t first = read_chunk(tile.chunk(first_row + row, 0), rows[row].data());
+    const uint32_t second =
+        read_chunk(tile.chunk(first_row + row, kChunkBytes), &rows[row][kChunkBytes]);
+    if (is_strict) order.check(leader, access.swizzle, first, second);
   }
-  if (!lane.has_fenced_wgmma) fail(lane, rules::kWgmmaFence, "No fence comes before this wgmma.");
-  for (auto [word, end] = watched_words(lane, accumulator, registers.size); word < end; ++word) {
-    if (lane.used_since_fence[word]) {
-      fail(lane, rules::kWgmmaFence, "This accumulator was read or written since the last fence.");
+  for (int row = 0; row < count && transposes; row += kSwizzleRows) {
+    for (size_t k = 0; k < kRowBytes / sizeof(uint16_t); ++k) {
+      std::array<uint16_t, kSwizzleRows> elements = {};
+      read_chunk(tile.transposed_chunk(first_row + row, static_cast<int>(k)), elements.data());
+      for (int i = 0; i < kSwizzleRows; ++i) {
+        std::memcpy(&rows[row + i][k * sizeof(uint16_t)], &elements[i], sizeof(uint16_t));
+      }
     }
   }
-  std::erase_if(lane.accumulators, [&](const Accumulator& older) {
-    return older.registers.begin == registers.begin && older.registers.size == registers.size;
-  });
-  lane.accumulators.push_back({registers, lane.warp->wgmmas + 1, lane.site});
 }
 
 void check_width(const Thread& thread, int n) {
-  if (n % kColumnStep != 0 || n > kMaxColumns) {
+  if (n < kColumnStep || n % kColumnStep != 0 || n > kMaxColumns) {
     fail(thread, rules::kOperand,
          fmt::format("A wgmma is a multiple of {} wide, up to {}, not {}.", kColumnStep,
                      kMaxColumns, n));
   }
   // ptxas 13.0 needs this many beside the accumulator, whatever setmaxnreg grants later.
   constexpr int kOtherRegisters = 26;
-  const int registers = thread.cluster->grid.entry_registers;
-  if (n / 2 + kOtherRegisters > registers) {
+  const Grid& grid = thread.cluster->grid;
+  if (grid.is_strict && n / 2 + kOtherRegisters > grid.entry_registers) {
     fail(thread, rules::kRegisters,
          fmt::format(
              "A wgmma of width {} needs {} registers a thread, and the launch starts with {}.", n,
-             n / 2 + kOtherRegisters, registers));
-  }
-}
-
-void gather_rows(const Block& block, uint64_t bits, int first_row, std::span<OperandRow> rows) {
-  const Descriptor tile(bits);
-  for (int row = 0; row < std::ssize(rows); ++row) {
-    for (int k = 0; k < kRowBytes; k += kChunkBytes) {
-      std::memcpy(&rows[row][k], block.shared.data() + tile.chunk(first_row + row, k), kChunkBytes);
-    }
+             n / 2 + kOtherRegisters, grid.entry_registers));
   }
 }
 
 // A warp's 16 rows are multiplied at once. Whoever could tell that from a later moment is at fault.
-void execute(const Thread& leader, const Wgmma& wgmma, int first_row) {
-  // Not on the stack, of which each fiber would then touch 20 KiB more.
-  static thread_local std::array<OperandRow, kWarpRows> a;
-  static thread_local std::array<OperandRow, kMaxColumns> all_b;
-  static thread_local std::array<SlabColumn, kMaxColumns> all_d;
-  const std::span b = std::span(all_b).first(wgmma.n);
-  const std::span d = std::span(all_d).first(wgmma.n);
-  gather_rows(*leader.block, wgmma.a, first_row, a);
-  gather_rows(*leader.block, wgmma.b, 0, b);
-  const auto multiply = wgmma.is_bf16 ? multiply_bf16 : multiply_e4m3;
-
-  for (int lower = 0; lower < kWarpRows / kSlabRows; ++lower) {
-    // Four lanes share a row. Of every 8 columns each holds two, and then the two 8 rows below.
-    const auto for_each_element = [&](const auto& action) {
-      for (int lane = 0; lane < kWarpLanes; ++lane) {
-        float* const own = operands_of<LaneOperands>(leader.warp->lanes[lane]).accumulator;
-        for (int column = lane % 4 * 2, i = 2 * lower; column < wgmma.n;
-             column += kColumnStep, i += 4) {
-          action(own[i], d[column][lane / 4]);
-          action(own[i + 1], d[column + 1][lane / 4]);
-        }
-      }
-    };
-    for_each_element([&](float value, float& element) { element = wgmma.accumulate ? value : 0; });
-    multiply(std::span(a).subspan(lower * kSlabRows).first<kSlabRows>(), b, d);
-    for_each_element([](float& value, float element) { value = element; });
+void execute(Thread& leader, const LaneOperands& operands) {
+  const Wgmma& wgmma = operands.wgmma;
+  Fragment sums = {};
+  Fragment a_registers = {};
+  for (const Thread* lane : leader.warp->lanes) {
+    sums[lane->lane()] = operands_of<LaneOperands>(lane).sums;
+    a_registers[lane->lane()] = operands_of<LaneOperands>(lane).a;
   }
+  // The warp's own, since the leader may sleep while it reads.
+  std::vector<OperandRow>& rows = leader.warp->operand_rows;
+  rows.resize(kWarpRows + wgmma.n);
+  const std::span a = std::span(rows).first(kWarpRows);
+  const std::span b = std::span(rows).subspan(kWarpRows);
+  if (operands.a != nullptr) {
+    gather_operand(a_registers, kRowBytes, a);
+  } else {
+    const int first_row = leader.index % kGroupThreads / kWarpLanes * kWarpRows;
+    read_tile(leader, "A", wgmma.a, wgmma.transposes_a, first_row, a);
+  }
+  read_tile(leader, "B", wgmma.b, wgmma.transposes_b, 0, b);
+  multiply_into(sums, wgmma.arithmetic, a, b, wgmma.accumulate);
   leader.spend(kWarpRows * kAccessNanoseconds * wgmma.n);
 }
 
@@ -227,10 +226,10 @@ void fence_wgmma(Thread& thread) {
   as_warp(thread, nullptr, [&] { require_full_warp(thread); });
 }
 
-void start_wgmma(Thread& thread, const Wgmma& wgmma, float* accumulator) {
+void start_wgmma(Thread& thread, const Wgmma& wgmma, uint32_t* sums, uint32_t* a) {
   check_width(thread, wgmma.n);
-  claim_accumulator(thread, accumulator, wgmma.n);
-  const LaneOperands operands = {wgmma, accumulator};
+  if (!thread.has_fenced_wgmma) fail(thread, rules::kWgmmaFence, "No fence comes before this wgmma.");
+  LaneOperands operands = {wgmma, sums, a};
   as_warp(thread, &operands, [&] {
     require_full_warp(thread);
     Warp& warp = *thread.warp;
@@ -246,14 +245,11 @@ void start_wgmma(Thread& thread, const Wgmma& wgmma, float* accumulator) {
                          lane->lane(), describe(own.wgmma), describe(pending.wgmma)));
       }
     }
-    const int first_row = thread.index % kGroupThreads / kWarpLanes * kWarpRows;
-    read_tile(thread, "A", wgmma.a, first_row, kWarpRows);
-    read_tile(thread, "B", wgmma.b, 0, wgmma.n);
-    execute(thread, wgmma, first_row);
+    execute(thread, operands);
     if (++pending.warps == kGroupWarps) {
       if (BlockCounters* counters = counters_of(thread)) {
         ++counters->wgmmas;
-        const int depth = wgmma.is_bf16 ? kRowBytes / 2 : kRowBytes;
+        const int depth = kRowBytes / bytes_of(wgmma.arithmetic.a);
         counters->multiplications += int64_t{kWgmmaRows} * wgmma.n * depth;
       }
       for (Thread* waiter : std::exchange(group.waiters, {})) waiter->wake();
@@ -290,6 +286,7 @@ void wait_for_wgmmas(Thread& thread, int pending_groups) {
       ++group.completed;
     }
     thread.learn(group.agent, last);
+    warp.awaited = std::max(warp.awaited, last);
     for (Thread* lane : warp.lanes) {
       std::erase_if(lane->accumulators,
                     [&](const Accumulator& held) { return held.wgmma <= last; });
@@ -307,23 +304,13 @@ void blame_missing_commit(const Thread& thread, Time wgmma, Site site) {
            quote(*thread.cluster, site));
 }
 
-void access_registers(Thread& thread, const void* address, size_t bytes, bool writes) {
-  const auto begin = reinterpret_cast<uintptr_t>(address);
-  for (const Accumulator& held : thread.accumulators) {
-    if (begin >= held.registers.begin + held.registers.size ||
-        begin + bytes <= held.registers.begin) {
-      continue;
-    }
-    blame_missing_commit(thread, held.wgmma, held.site);
-    const bool is_committed = thread.warp->committed >= held.wgmma;
-    fail(thread, rules::kAccumulatorInFlight,
-         fmt::format("This {} the accumulator of a wgmma that {}:{}", writes ? "writes" : "reads",
-                     is_committed ? "no wait has covered" : "was never committed",
-                     quote(*thread.cluster, held.site)));
-  }
-  for (auto [word, end] = watched_words(thread, address, bytes); word < end; ++word) {
-    thread.used_since_fence[word] = true;
-  }
+void fail_in_flight(const Thread& thread, const Accumulator& held, bool writes) {
+  blame_missing_commit(thread, held.wgmma, held.site);
+  const bool is_committed = thread.warp->committed >= held.wgmma;
+  fail(thread, rules::kAccumulatorInFlight,
+       fmt::format("This {} the accumulator of a wgmma that {}:{}", writes ? "writes" : "reads",
+                   is_committed ? "no wait has covered" : "was never committed",
+                   quote(*thread.cluster, held.site)));
 }
 
 void check_wgmmas_at_exit(const Thread& thread) {

@@ -6,15 +6,15 @@
 namespace emulator {
 
 void fence_wgmma(Thread& thread);
-void start_wgmma(Thread& thread, const Wgmma& wgmma, float* accumulator);
+// `a` is null unless A is in registers. The caller has entered the sums in Thread::accumulators.
+void start_wgmma(Thread& thread, const Wgmma& wgmma, uint32_t* sums, uint32_t* a = nullptr);
 void commit_wgmmas(Thread& thread);
 void wait_for_wgmmas(Thread& thread, int pending_groups);
 
 // If the thread's warp has waited without committing its wgmma with this number, that is the fault.
 void blame_missing_commit(const Thread& thread, Time wgmma, Site site);
 
-// A load or store of one of the thread's own variables, which may be an accumulator.
-void access_registers(Thread& thread, const void* address, size_t bytes, bool writes);
+[[noreturn]] void fail_in_flight(const Thread& thread, const Accumulator& held, bool writes);
 void check_wgmmas_at_exit(const Thread& thread);
 
 }  // namespace emulator

@@ -89,7 +89,7 @@ class EmulatorDevice final : public Device {
   void fill(void* to, uint8_t byte, size_t bytes) override { std::memset(to, byte, bytes); }
 
   TensorMap tensor_map(const TensorMapSpec& spec) override {
-    return emulator::encode_tensor_map(spec);
+    return emulator::encode_tensor_map(emulator::tensor_of(spec));
   }
 
   std::shared_ptr<const Kernel> compile(const KernelSource& source) override {
@@ -102,8 +102,15 @@ class EmulatorDevice final : public Device {
   }
 
   void launch(const Launch& launch) override {
-    emulator::run_launch(dynamic_cast<const EmulatorKernel&>(*launch.kernel).program(), launch,
-                         memory_, options_);
+    const auto line = [](int64_t count) { return emulator::Extent{{count, 1, 1}}; };
+    emulator::run_launch(
+        dynamic_cast<const EmulatorKernel&>(*launch.kernel).program(),
+        {.geometry = {line(launch.blocks), line(launch.cluster_blocks), line(launch.threads)},
+         .shared_bytes = launch.shared_bytes,
+         .arguments = launch.arguments,
+         .dependent = launch.dependent,
+         .constant_inputs = launch.constant_inputs},
+        memory_.buffers(), options_);
   }
   void synchronize() override {}
 

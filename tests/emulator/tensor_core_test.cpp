@@ -55,19 +55,19 @@ std::vector<Recording> recordings(const std::string& format) {
   return found;
 }
 
-void expect_recorded_bits(const std::string& format, decltype(multiply_e4m3) multiply) {
+void expect_recorded_bits(const std::string& format, InputFormat input) {
   const std::vector<Recording> all = recordings(format);
   ASSERT_FALSE(all.empty());
   for (size_t index = 0; index < all.size(); ++index) {
     auto d = std::bit_cast<Slab>(all[index].c);
-    multiply(all[index].a, all[index].b, d);
+    multiply_slab({input}, all[index].a, all[index].b, d);
     EXPECT_EQ(std::bit_cast<Bits>(d), all[index].d) << "recording " << index;
   }
 }
 
-TEST(TensorCore, GivesTheCardsBitsInE4m3) { expect_recorded_bits("e4m3", multiply_e4m3); }
+TEST(TensorCore, GivesTheCardsBitsInE4m3) { expect_recorded_bits("e4m3", InputFormat::kE4m3); }
 
-TEST(TensorCore, GivesTheCardsBitsInBf16) { expect_recorded_bits("bf16", multiply_bf16); }
+TEST(TensorCore, GivesTheCardsBitsInBf16) { expect_recorded_bits("bf16", InputFormat::kBf16); }
 
 TEST(TensorCore, KeepsANanToItsRowEvenBesideZeros) {
   constexpr uint8_t kNanInput = 0xFF;
@@ -75,7 +75,7 @@ TEST(TensorCore, KeepsANanToItsRowEvenBesideZeros) {
   Rows a = {};
   a[2].back() = kNanInput;
   Slab d = {};
-  multiply_e4m3(a, Rows{}, d);
+  multiply_slab({InputFormat::kE4m3}, a, Rows{}, d);
   Bits expected = {};
   for (auto& column : expected) column[2] = kNanResult;
   EXPECT_EQ(std::bit_cast<Bits>(d), expected);

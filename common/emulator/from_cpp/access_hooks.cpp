@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "common/emulator/fault.h"
+#include "common/emulator/from_cpp/accumulators.h"
 #include "common/emulator/memory.h"
-#include "common/emulator/wgmma.h"
 
 namespace emulator {
 namespace {

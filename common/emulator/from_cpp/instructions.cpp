@@ -5,12 +5,14 @@
 #include <cstdarg>
 #include <cstring>
 
+#include "common/emulator/async_copies.h"
 #include "common/emulator/fault.h"
+#include "common/emulator/from_cpp/accumulators.h"
+#include "common/emulator/matrix_moves.h"
 #include "common/emulator/mbarrier.h"
 #include "common/emulator/memory.h"
 #include "common/emulator/ordering.h"
 #include "common/emulator/printing.h"
-#include "common/emulator/register_stores.h"
 #include "common/emulator/shared_memory.h"
 #include "common/emulator/tma.h"
 #include "common/emulator/warp_sync.h"
@@ -54,6 +56,25 @@ Value shuffle_in_full_warp(Thread& thread, Value value, int source) {
 void counted_barrier(Thread& thread, int id, int threads, bool waits) {
   if (threads == 0) fail(thread, rules::kOperand, "This counts no threads.");
   named_barrier(thread, id, threads, waits);
+}
+
+void cluster_barrier(Thread& thread, bool relaxed) {
+  arrive_on_cluster_barrier(thread, relaxed);
+  wait_on_cluster_barrier(thread);
+}
+
+Transfer transfer(Thread& thread, const void* map, int x, int y, const void* tile,
+                  Direction direction) {
+  thread.maybe_yield();
+  return box_transfer(thread, {map, {x, y}}, tile, direction);
+}
+
+[[gnu::always_inline]] inline void wgmma(float* d, const Wgmma& operands) {
+  if (operands.accumulate) require_set({d, d + operands.n / 2});
+  execute("wgmma", [&](Thread& thread) {
+    claim_accumulator(thread, d, operands.n);
+    start_wgmma(thread, operands, reinterpret_cast<uint32_t*>(d));
+  });
 }
 
 }  // namespace
@@ -182,15 +203,15 @@ void stmatrix(void* row, unsigned r0, unsigned r1, unsigned r2, unsigned r3) {
 }
 
 void st_async(void* address, void* barrier, int rank, float x, float y, float z, float w) {
-  execute("st.async",
-          [&](Thread& thread) { start_st_async(thread, address, barrier, rank, {x, y, z, w}); });
+  execute("st.async", [&](Thread& thread) {
+    const std::array values = {x, y, z, w};
+    start_st_async(thread, in_block(thread, address, rank), std::as_bytes(std::span(values)),
+                   in_block(thread, barrier, rank));
+  });
 }
 
 void fence_proxy_async() {
-  execute("fence.proxy.async", [](Thread& thread) {
-    thread.finish_loads();
-    thread.fence(thread.proxy_fences);
-  });
+  execute("fence.proxy.async", [](Thread& thread) { thread.fence_proxy_async(); });
 }
 
 void mbarrier_init(void* barrier, int arrivals) {
@@ -203,17 +224,17 @@ void fence_mbarrier_init() {
 
 void mbarrier_arrive(void* barrier) {
   execute("mbarrier.arrive",
-          [&](Thread& thread) { arrive_on_mbarrier(thread, *thread.block, barrier, 0); });
+          [&](Thread& thread) { arrive_on_mbarrier(thread, barrier); });
 }
 
 void mbarrier_arrive_expect_tx(void* barrier, int bytes) {
   execute("mbarrier.arrive.expect_tx",
-          [&](Thread& thread) { arrive_on_mbarrier(thread, *thread.block, barrier, bytes); });
+          [&](Thread& thread) { arrive_on_mbarrier(thread, barrier, {.expected_bytes = bytes}); });
 }
 
 void mbarrier_arrive_cluster(void* barrier, int rank) {
   execute("mbarrier.arrive.shared::cluster", [&](Thread& thread) {
-    arrive_on_mbarrier(thread, block_of_rank(thread, rank), barrier, 0);
+    arrive_on_mbarrier(thread, in_block(thread, barrier, rank));
   });
 }
 
@@ -222,50 +243,54 @@ void mbarrier_wait(void* barrier, int parity) {
 }
 
 void prefetch_tensormap(const void* map) {
-  execute("prefetch.tensormap", [&](Thread& thread) { check_box(thread, {map, 0, 0}); });
+  execute("prefetch.tensormap", [&](Thread& thread) { tensor_of(thread, {map, {}}); });
 }
 
 void tma_prefetch(const void* map, int x, int y) {
-  execute("cp.async.bulk.prefetch", [&](Thread& thread) { check_box(thread, {map, x, y}); });
+  execute("cp.async.bulk.prefetch", [&](Thread& thread) { tensor_of(thread, {map, {x, y}}); });
 }
 
 void tma_load(void* tile, const void* map, int x, int y, void* barrier) {
   execute("TMA load", [&](Thread& thread) {
-    start_tma_load(thread, {map, x, y}, tile, barrier, 1U << thread.block->rank);
+    start_tma_load(thread, transfer(thread, map, x, y, tile, Direction::kLoad), barrier, 1U << thread.block->rank);
   });
 }
 
 void tma_load_multicast(void* tile, const void* map, int x, int y, void* barrier, unsigned ranks) {
   execute("TMA multicast",
-          [&](Thread& thread) { start_tma_load(thread, {map, x, y}, tile, barrier, ranks); });
+          [&](Thread& thread) { start_tma_load(thread, transfer(thread, map, x, y, tile, Direction::kLoad), barrier, ranks); });
 }
 
 void tma_store(const void* map, int x, int y, const void* tile) {
-  execute("TMA store", [&](Thread& thread) { start_tma_store(thread, {map, x, y}, tile); });
+  execute("TMA store", [&](Thread& thread) { start_tma_store(thread, transfer(thread, map, x, y, tile, Direction::kStore)); });
 }
 
 void tma_reduce_add(const void* map, int x, int y, const void* tile) {
   execute("TMA reduce-add",
-          [&](Thread& thread) { start_tma_reduce_add(thread, {map, x, y}, tile); });
+          [&](Thread& thread) {
+    const Transfer sums = transfer(thread, map, x, y, tile, Direction::kStore);
+    if (sums.element != TensorElement::kF32) {
+      fail(thread, rules::kOperand, "This adds only FP32, and its map has another type.");
+    }
+    start_tma_store(thread, sums, add_floats_in_l2);
+  });
 }
 
 void tma_store_commit_group() { execute("cp.async.bulk.commit_group", commit_tma_stores); }
 
 void tma_store_wait_group_read(int pending) {
   execute("cp.async.bulk.wait_group",
-          [&](Thread& thread) { wait_for_tma_stores(thread, pending); });
+          [&](Thread& thread) { wait_for_tma_stores(thread, pending, true); });
 }
 
 void wgmma_fence() { execute("wgmma.fence", fence_wgmma); }
 
 void wgmma_e4m3(float* d, int n, unsigned long a, unsigned long b, bool accumulate) {
-  if (accumulate) require_set({d, d + n / 2});
-  execute("wgmma", [&](Thread& thread) { start_wgmma(thread, {a, b, n, accumulate}, d); });
+  wgmma(d, {a, b, n, accumulate, {InputFormat::kE4m3}});
 }
 
 void wgmma_bf16(float* d, int n, unsigned long a, unsigned long b, bool accumulate) {
-  if (accumulate) require_set({d, d + n / 2});
-  execute("wgmma", [&](Thread& thread) { start_wgmma(thread, {a, b, n, accumulate, true}, d); });
+  wgmma(d, {a, b, n, accumulate, {InputFormat::kBf16}});
 }
 
 void wgmma_commit_group() { execute("wgmma.commit_group", commit_wgmmas); }

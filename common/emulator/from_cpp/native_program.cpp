@@ -62,7 +62,7 @@ NativeProgram::NativeProgram(const std::filesystem::path& file) : file_(file) {
   image_ = image_around(call);
   const auto* bounds = static_cast<const long*>(symbol("stepgemm_bounds"));
   bounds_ = {static_cast<int>(bounds[0]), static_cast<int>(bounds[1])};
-  static_shared_bytes_ = *static_cast<const int*>(symbol("stepgemm_static_shared"));
+  shared_layout_.late_bytes = *static_cast<const int*>(symbol("stepgemm_static_shared"));
 }
 
 void NativeProgram::run(Thread& thread) const { call_(thread.cluster->grid.arguments.data()); }

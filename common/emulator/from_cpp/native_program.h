@@ -23,7 +23,8 @@ class NativeProgram final : public Program {
   void run(Thread& thread) const override;
   [[nodiscard]] std::vector<int> parameter_bytes() const override;
   [[nodiscard]] LaunchBounds launch_bounds() const override { return bounds_; }
-  [[nodiscard]] int static_shared_bytes() const override { return static_shared_bytes_; }
+  [[nodiscard]] SharedLayout shared_layout() const override { return shared_layout_; }
+  [[nodiscard]] bool is_strict() const override { return true; }
   [[nodiscard]] AddressRange image() const override { return image_; }
   [[nodiscard]] std::string location() const override;
   [[nodiscard]] std::vector<std::string> source_lines(Site site) const override;
@@ -36,7 +37,7 @@ class NativeProgram final : public Program {
   void (*call_)(const void* const*) = nullptr;
   AddressRange image_;
   LaunchBounds bounds_;
-  int static_shared_bytes_ = 0;
+  SharedLayout shared_layout_;
 };
 
 }  // namespace emulator
