@@ -12,7 +12,7 @@ struct FloatFormat {
   bool has_infinity = true;
 
   [[nodiscard]] constexpr int bits() const { return 1 + exponent_bits + fraction_bits; }
-  [[nodiscard]] constexpr int bias() const { return (1 << (exponent_bits - 1)) - 1; }
+  [[nodiscard]] constexpr int bias() const { return (1 << exponent_bits) / 2 - 1; }
   [[nodiscard]] constexpr uint32_t sign() const { return 1U << (bits() - 1); }
   // The only one that the card's arithmetic gives.
   [[nodiscard]] constexpr uint32_t nan() const { return sign() - 1; }

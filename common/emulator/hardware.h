@@ -21,6 +21,7 @@ constexpr int kSmBlocks = 32;
 constexpr int kSmSharedBytes = 228 << 10;
 constexpr int kMaxSharedBytes = 227 << 10;
 constexpr int kMaxStaticSharedBytes = 48 << 10;
+constexpr int kConstantBytes = 64 << 10;
 // The card keeps the first KiB of shared memory, so a block's buffer starts at this address.
 constexpr uint32_t kSharedStart = 1024;
 // A shared address has its block's rank in the cluster from this bit up.

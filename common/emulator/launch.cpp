@@ -218,6 +218,8 @@ Footprint run_launch(const Program& program, const Launch& launch,
   const int sm_blocks =
       resident_blocks(grid.threads, grid.shared_layout.bytes + launch.shared_bytes, 0);
   grid.resident_clusters = std::max(options.sm_count * sm_blocks / grid.cluster_blocks, 1);
+  grid.sm_count = options.sm_count;
+  grid.workspace = launch.workspace;
   grid.earlier = launch.earlier.get();
   grid.dependent = launch.dependent;
   grid.constant_inputs = launch.constant_inputs;

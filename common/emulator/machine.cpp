@@ -56,6 +56,12 @@ void Thread::fence_proxy_async() {
   known_at_proxy_fence = known;
 }
 
+void Thread::begin_load(const void* address) {
+  constexpr size_t kMostLoads = 64;
+  if (unfinished_loads.size() == kMostLoads) return;
+  unfinished_loads.push_back({static_cast<uint32_t>(block->shared.offset_of(address)), site});
+}
+
 void Thread::finish_overtaken_loads() {
   for (const UnfinishedLoad& load : unfinished_loads) {
     const auto overtaken = block->overtaken_loads.find(load.offset / kChunkBytes);

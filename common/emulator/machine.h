@@ -62,7 +62,9 @@ struct Grid {
   SharedLayout shared_layout;
   int shared_bytes = 0;     // up to the end of the launch's buffer
   int entry_registers = 0;  // of each thread
+  int sm_count = 0;
   int64_t resident_clusters = 0;
+  const void* workspace = nullptr;
   bool dependent = false;
   std::vector<const void*> constant_inputs;
   const GlobalHistory* earlier = nullptr;
@@ -330,6 +332,8 @@ struct Thread {
   void fence(std::vector<Time>& fences) { fences.push_back(time++); }
   void fence_proxy_async();
 
+  // From its own block's shared memory.
+  void begin_load(const void* address);
   // Whatever it does next needs the values of its loads, so they are over.
   void finish_loads() {
     if (has_overtaken_loads) finish_overtaken_loads();

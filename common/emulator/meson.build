@@ -25,6 +25,7 @@ emulator_lib = static_library(
     'matrix_moves.cpp',
     'mbarrier.cpp',
     'memory.cpp',
+    'mma.cpp',
     'ordering.cpp',
     'patience.cpp',
     'printing.cpp',
@@ -53,3 +54,5 @@ emulator_dep = declare_dependency(
   include_directories: root_include,
   dependencies: [boost_context_dep, dependency('dl'), dw_dep, fmt_dep, numerics_dep, threads_dep],
 )
+
+subdir('from_ptx')

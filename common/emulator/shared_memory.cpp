@@ -219,7 +219,8 @@ void check_overtaken_load(const Thread& issuer, Block& block, uint32_t chunk, co
 
 void check_gaps(const Thread& thread, uint32_t chunk) {
   for (const uint32_t gap : thread.cluster->grid.shared_layout.gaps) {
-    if (chunk - gap >= SharedLayout::kGapBytes) continue;
+    // The next variable may start in the gap's last chunk.
+    if (chunk - gap >= SharedLayout::kGapBytes - kChunkBytes) continue;
     fail(thread, rules::kSharedBounds,
          fmt::format("This writes {}.", name_at(*thread.cluster, chunk)));
   }

@@ -26,13 +26,10 @@ struct BoundsCheck {
 // Arithmetic is invisible here. A thread that multiplies with wgmma needs a loaded value for its
 // accumulator, though, so a load counts as unfinished until that is read, or anything is stored.
 void follow_loads(Thread& thread, const void* address, bool is_local, bool writes) {
-  constexpr size_t kMostLoads = 64;
   if (is_local != writes) {
     thread.finish_loads();
-  } else if (!writes && thread.has_fenced_wgmma && thread.block->shared.is_near(address) &&
-             thread.unfinished_loads.size() < kMostLoads) {
-    const auto offset = static_cast<uint32_t>(thread.block->shared.offset_of(address));
-    thread.unfinished_loads.push_back({offset, thread.site});
+  } else if (!writes && thread.has_fenced_wgmma && thread.block->shared.is_near(address)) {
+    thread.begin_load(address);
   }
 }
 

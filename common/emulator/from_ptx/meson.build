@@ -1,0 +1,32 @@
+interpreter_lib = static_library(
+  'interpreter',
+  files(
+    'context.cpp',
+    'contraction.cpp',
+    'decoder.cpp',
+    'instructions/barriers.cpp',
+    'instructions/bits.cpp',
+    'instructions/comparisons.cpp',
+    'instructions/control.cpp',
+    'instructions/conversions.cpp',
+    'instructions/copies.cpp',
+    'instructions/floats.cpp',
+    'instructions/integers.cpp',
+    'instructions/matrices.cpp',
+    'instructions/memory.cpp',
+    'instructions/updates.cpp',
+    'instructions/warp.cpp',
+    'kernel.cpp',
+    'module.cpp',
+    'parser.cpp',
+    'scanner.cpp',
+    'special_registers.cpp',
+    'symbols.cpp',
+    'type.cpp',
+  ),
+  cpp_args: ['-ffp-contract=off', '-fno-semantic-interposition'],
+  dependencies: emulator_dep,
+  gnu_symbol_visibility: 'hidden',
+)
+
+interpreter_dep = declare_dependency(link_with: interpreter_lib, dependencies: emulator_dep)
