@@ -12,9 +12,10 @@ fi
 source "$(dirname "$(realpath "$0")")/scripts/lib/build.sh"
 
 mode=${STEPGEMM_CUDA:-auto}
-# Machine code needs NVIDIA's compiler and disassembler, but no card.
-if [[ ${1:-} == sass && $mode == auto ]]; then mode=on; fi
+# These two need NVIDIA's compiler, but no card.
+if [[ ${1:-} =~ ^(sass|emulate)$ && $mode == auto ]]; then mode=on; fi
 find_toolkit "$mode"
+if [[ -n $toolkit ]]; then export STEPGEMM_NVCC=${STEPGEMM_NVCC:-$toolkit/bin/nvcc}; fi
 if [[ ${1:-} == sass ]]; then find_nvdisasm; fi
 find_compiler
 find_build_tools

@@ -17,6 +17,7 @@ constexpr std::array kCommands = {
             ladder_command},
     Command{"list", "List the steps", list_command},
     Command{"run", "Run one step and check its result", run_command},
+    Command{"emulate", "Run any CUDA program on the emulator, and explain its mistakes", emulate_command},
     Command{"trace", "Write a timeline of one block, for Perfetto", trace_command},
     Command{"bench", "Time steps beside cuBLASLt, on a Hopper GPU", bench_command},
     Command{"tune", "Time every configuration beside the selector's pick, on a Hopper GPU",

@@ -6,6 +6,10 @@ cli_sources = files(
   'device_choice.cpp',
   'diff.cpp',
   'doctor.cpp',
+  'emulate/allocations.cpp',
+  'emulate/emulate.cpp',
+  'emulate/nvcc.cpp',
+  'emulate/session.cpp',
   'exercise/catalog.cpp',
   'exercise/check.cpp',
   'exercise/check_hints.cpp',
@@ -39,10 +43,11 @@ cli_dep = declare_dependency(
     'cli',
     cli_sources,
     cpp_args: ['-DSTEPGEMM_VERSION="@0@"'.format(meson.project_version())],
-    dependencies: [bench_dep, cli11_dep],
+    dependencies: [bench_dep, cli11_dep, interpreter_dep],
     override_options: ['unity_size=18'],  # so that an edit rebuilds a part
   ),
-  dependencies: bench_dep,
+  dependencies: [bench_dep, interpreter_dep],
+  link_args: '-Wl,--export-dynamic-symbol=stepgemm_card',  # for the programs that it emulates
 )
 
 stepgemm_exe = executable('stepgemm', 'main.cpp', dependencies: cli_dep, kwargs: install_program)

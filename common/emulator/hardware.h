@@ -1,6 +1,7 @@
 // The sizes and limits of an H100 that the emulator enforces.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 namespace emulator {
@@ -10,6 +11,8 @@ constexpr uint32_t kAllLanes = ~0U;
 constexpr int kGroupWarps = 4;
 constexpr int kGroupThreads = kGroupWarps * kWarpLanes;
 constexpr int kMaxBlockThreads = 1024;
+constexpr std::array kMaxBlockSides = {kMaxBlockThreads, kMaxBlockThreads, 64};
+constexpr std::array kMaxGridSides = {INT32_MAX, 65535, 65535};
 constexpr int kMaxClusterBlocks = 8;
 constexpr int kMaxOptInClusterBlocks = 16;
 constexpr int kNamedBarriers = 16;

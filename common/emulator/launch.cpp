@@ -34,14 +34,12 @@ void check_limits(const Program& program, const Launch& launch) {
                      value < least ? "least" : "most", value < least ? least : most));
   };
   const auto& [grid, cluster, block] = launch.geometry;
-  constexpr Place kMostBlocks = {std::numeric_limits<int>::max(), 65535, 65535};
-  constexpr Place kMostThreads = {kMaxBlockThreads, kMaxBlockThreads, 64};
   constexpr std::array<std::string_view, 3> kAlong = {"", " along y", " along z"};
   constexpr std::string_view kFewerThreads = "Give each thread more work, or use a smaller tile.";
   for (size_t axis = 0; axis < kAlong.size(); ++axis) {
     const auto along = [&](std::string_view what) { return fmt::format("{}{}", what, kAlong[axis]); };
-    require(grid.sides[axis], along("blocks"), 1, kMostBlocks[axis], rules::kLaunchLimit.fix);
-    require(block.sides[axis], along("threads in a block"), 1, kMostThreads[axis], kFewerThreads);
+    require(grid.sides[axis], along("blocks"), 1, kMaxGridSides[axis], rules::kLaunchLimit.fix);
+    require(block.sides[axis], along("threads in a block"), 1, kMaxBlockSides[axis], kFewerThreads);
     require(cluster.sides[axis], along("blocks in a cluster"), 1, launch.most_cluster_blocks,
             rules::kLaunchLimit.fix);
     if (grid.sides[axis] % cluster.sides[axis] != 0) {
@@ -207,7 +205,12 @@ Footprint run_launch(const Program& program, const Launch& launch,
   grid.parameters = parameters.range();
   grid.is_strict = program.is_strict();
   grid.buffers = buffers;
-  grid.watches = std::vector<std::atomic<Watch>>(buffers.size());
+  std::array<uint32_t, 2> workspace = {};
+  if (launch.is_cooperative) {
+    grid.workspace = &workspace;
+    grid.buffers.push_back({{reinterpret_cast<uintptr_t>(&workspace), sizeof(workspace)}});
+  }
+  grid.watches = std::vector<std::atomic<Watch>>(grid.buffers.size());
   grid.geometry = launch.geometry;
   grid.blocks = launch.geometry.grid.count();
   grid.cluster_blocks = static_cast<int>(launch.geometry.cluster.count());
@@ -219,7 +222,6 @@ Footprint run_launch(const Program& program, const Launch& launch,
       resident_blocks(grid.threads, grid.shared_layout.bytes + launch.shared_bytes, 0);
   grid.resident_clusters = std::max(options.sm_count * sm_blocks / grid.cluster_blocks, 1);
   grid.sm_count = options.sm_count;
-  grid.workspace = launch.workspace;
   grid.earlier = launch.earlier.get();
   grid.dependent = launch.dependent;
   grid.constant_inputs = launch.constant_inputs;

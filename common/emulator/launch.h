@@ -43,7 +43,7 @@ struct Launch {
   bool dependent = false;
   std::vector<const void*> constant_inputs = {};
   Footprint earlier = {};
-  const void* workspace = nullptr;  // of a cooperative launch
+  bool is_cooperative = false;
 };
 
 // How many blocks an SM holds at once. `registers` is 0 if they are not known.

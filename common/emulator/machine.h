@@ -64,7 +64,7 @@ struct Grid {
   int entry_registers = 0;  // of each thread
   int sm_count = 0;
   int64_t resident_clusters = 0;
-  const void* workspace = nullptr;
+  const void* workspace = nullptr;  // where cooperative groups count the blocks that have arrived
   bool dependent = false;
   std::vector<const void*> constant_inputs;
   const GlobalHistory* earlier = nullptr;

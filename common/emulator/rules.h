@@ -224,6 +224,12 @@ constexpr Rule kLaunchLimit{"launch over the card's limits",
 constexpr Rule kParameters{
     "wrong parameters", "A launch passes what its kernel declares.",
     "Keep the parameter list of the step's kernel, or change its launch too."};
+constexpr Rule kHostCall{"invalid call of the runtime",
+                         "CUDA refuses such a call, or does harm with it.",
+                         "Check the pointers and their order, the direction, and that the size is in bytes."};
+constexpr Rule kHostAccess{"device memory touched by the host",
+                           "Host code cannot follow a pointer from cudaMalloc.",
+                           "Copy the data with cudaMemcpy, or allocate it with cudaMallocManaged."};
 constexpr Rule kTensorMap{"invalid tensor map",
                           "TMA copies only what cuTensorMapEncodeTiled accepts.",
                           "Change the box, or pad the matrix."};

@@ -111,7 +111,7 @@ LaunchBounds Kernel::launch_bounds() const {
   return {std::max(count("maxntid"), count("reqntid")), count("minnctapersm"), count("maxnreg")};
 }
 
-Footprint Kernel::launch(Launch launch, std::vector<GlobalBuffer> buffers, const Options& options) const {
+Footprint Kernel::launch(Launch launch, const std::vector<GlobalBuffer>& buffers, const Options& options) const {
   const auto require = [&](std::string_view directive, const Extent& given, std::string_view what) {
     const Extent required = extent(directive).value_or(given);
     if (required.sides == given.sides) return;
@@ -123,7 +123,6 @@ Footprint Kernel::launch(Launch launch, std::vector<GlobalBuffer> buffers, const
   if (cluster.count() == 1) cluster = extent("reqnctapercluster").value_or(cluster);
   require("reqnctapercluster", cluster, "blocks in a cluster");
   require("reqntid", launch.geometry.block, "threads in a block");
-  std::ranges::copy(module.global_variables(), std::back_inserter(buffers));
   return run_launch(*this, launch, buffers, options);
 }
 

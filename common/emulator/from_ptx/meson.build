@@ -27,6 +27,7 @@ interpreter_lib = static_library(
   cpp_args: ['-ffp-contract=off', '-fno-semantic-interposition'],
   dependencies: emulator_dep,
   gnu_symbol_visibility: 'hidden',
+  override_options: ['optimization=2'],
 )
 
 interpreter_dep = declare_dependency(link_with: interpreter_lib, dependencies: emulator_dep)
