@@ -117,7 +117,7 @@ class Build {
 
   [[nodiscard]] emulator::Lowered lower(const std::string& preprocessed) const {
     try {
-      return emulator::lower(preprocessed, source_.entry);
+      return emulator::lower(preprocessed, source_.entry, source_.file.extension() == ".cpp");
     } catch (const InputError& error) {
       refuse(error.what());
     }

@@ -29,7 +29,8 @@ struct Origin {
 
 class Lowering {
  public:
-  Lowering(std::string_view text, const std::string& entry) : text_(text), entry_(entry) {
+  Lowering(std::string_view text, const std::string& entry, bool allows_host_code)
+      : text_(text), entry_(entry) {
     for (const Token token : stepgemm::tokens_of(text)) {
       if (token.starts_with('#')) {
         read_line_marker(token);
@@ -37,7 +38,7 @@ class Lowering {
         tokens_.push_back(token);
       }
     }
-    read_declarations();
+    if (!allows_host_code) read_declarations();
     for (size_t at = 0; at < tokens_.size(); ++at) lower_word(at);
   }
 
@@ -212,8 +213,8 @@ class Lowering {
 
 }  // namespace
 
-Lowered lower(std::string_view preprocessed, const std::string& entry) {
-  return Lowering(preprocessed, entry).result();
+Lowered lower(std::string_view preprocessed, const std::string& entry, bool allows_host_code) {
+  return Lowering(preprocessed, entry, allows_host_code).result();
 }
 
 bool is_wrapper(std::string_view file) {

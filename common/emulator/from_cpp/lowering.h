@@ -13,7 +13,8 @@ struct Lowered {
 };
 
 // Throws InputError, with the line, for what NVRTC would refuse or the emulator cannot follow.
-Lowered lower(std::string_view preprocessed, const std::string& entry);
+// With `allows_host_code`, a function need not be __device__: step 16's exercises are plain C++.
+Lowered lower(std::string_view preprocessed, const std::string& entry, bool allows_host_code);
 
 // Whether the file is one of the wrappers or a part of the emulator, and not the kernel's own.
 bool is_wrapper(std::string_view file);
