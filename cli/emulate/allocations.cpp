@@ -15,8 +15,10 @@ void Allocations::protect(int protection) const {
 }
 
 std::shared_ptr<void> Allocations::open() {
-  protect(PROT_READ | PROT_WRITE);
-  return {nullptr, [this](void* /*nothing*/) { protect(PROT_NONE); }};
+  if (openings_++ == 0) protect(PROT_READ | PROT_WRITE);
+  return {nullptr, [this](void* /*nothing*/) {
+            if (--openings_ == 0) protect(PROT_NONE);
+          }};
 }
 
 // It holds zeros, as a card's fresh memory does. Programs rely on that more often than they know.

@@ -37,6 +37,7 @@ class Allocations {
   void protect(int protection) const;
 
   std::vector<Allocation> all_;
+  int openings_ = 0;
 };
 
 }  // namespace stepgemm

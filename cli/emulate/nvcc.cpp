@@ -135,7 +135,7 @@ CompiledProgram compile_program(const fs::path& source, const std::vector<std::s
   std::string key = fmt::format("{} {}", all, stand_in_key(nvcc));
   for (const fs::path& input : files_in(nvcc.run(file, all, {"-M", "-w"}))) {
     key += input.string() + try_read_file(input).value_or("");
-    if (input.filename() == "cuda_runtime.h") program.header_folders.push_back(input.parent_path() / "");
+    if (input.filename() == "cuda_runtime.h") program.header_folders.push_back(input.parent_path());
   }
   program.library = cached_file(key, ".so", [&](const fs::path& library) { build(nvcc, file, all, library); });
   return program;

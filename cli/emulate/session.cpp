@@ -32,10 +32,8 @@ std::string host_lines(const CompiledProgram& program) {
     if (dladdr(frame, &place) == 0 || program.library != place.dli_fname) continue;
     // A return address already belongs to the next instruction.
     const auto offset = static_cast<const char*>(frame) - static_cast<const char*>(place.dli_fbase) - 1;
-    for (const auto& [path, number] : emulator::lines_at(program.library, offset)) {
-      const std::string file = std::filesystem::path(path).lexically_normal();
-      const auto holds_it = [&](const std::string& folder) { return file.starts_with(folder); };
-      if (file.ends_with(".stub.c") || std::ranges::any_of(program.header_folders, holds_it)) continue;
+    for (const auto& [file, number] : emulator::lines_at(program.library, offset)) {
+      if (file.ends_with(".stub.c") || emulator::is_inside(file, program.header_folders)) continue;
       std::string line = emulator::source_line(file, number);
       // The wrapper that nvcc writes for a launch has the kernel's own line.
       if (lines.size() < kMostShown && line.find("__global__") == std::string::npos) lines.push_back(std::move(line));
@@ -62,9 +60,9 @@ void show_warnings(std::string_view log) {
   }
 }
 
-class Session final : public emulator::Card {
+class EmulatedCard final : public emulator::Card {
  public:
-  Session(const CompiledProgram& program, emulator::Options options, std::function<void(const std::exception&)> on_error)
+  EmulatedCard(const CompiledProgram& program, emulator::Options options, std::function<void(const std::exception&)> on_error)
       : program_(program), options_(std::move(options)), on_error_(std::move(on_error)) {}
 
   void load(const char* ptx, const char* log) override {
@@ -236,17 +234,17 @@ class Session final : public emulator::Card {
   emulator::Footprint earlier_;  // of the last launch, unless something has waited for it
 };
 
-Session* current_session = nullptr;
+EmulatedCard* current_card = nullptr;
 
 }  // namespace
 
 void run_session(const CompiledProgram& program, std::vector<std::string> arguments, const emulator::Options& options,
                  const std::function<void(const std::exception&)>& on_error) {
-  Session session(program, options, on_error);
-  current_session = &session;
+  EmulatedCard card(program, options, on_error);
+  current_card = &card;
   struct sigaction on_crash = {};
   on_crash.sa_flags = SA_SIGINFO | SA_RESETHAND;
-  on_crash.sa_sigaction = [](int /*signal*/, siginfo_t* info, void* /*context*/) { current_session->explain_crash(info->si_addr); };
+  on_crash.sa_sigaction = [](int /*signal*/, siginfo_t* info, void* /*context*/) { current_card->explain_crash(info->si_addr); };
   sigaction(SIGSEGV, &on_crash, nullptr);
 
   void* const library = dlopen(program.library.c_str(), RTLD_NOW);
@@ -263,4 +261,4 @@ void run_session(const CompiledProgram& program, std::vector<std::string> argume
 
 }  // namespace stepgemm
 
-emulator::Card* stepgemm_card() { return stepgemm::current_session; }
+emulator::Card* stepgemm_card() { return stepgemm::current_card; }

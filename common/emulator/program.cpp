@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 
@@ -26,6 +27,14 @@ fs::path short_path(const fs::path& file) {
 }
 
 }  // namespace
+
+bool is_inside(const std::string& file, const std::vector<std::string>& folders) {
+  std::error_code error;
+  const std::string path = fs::weakly_canonical(file, error);
+  return std::ranges::any_of(folders, [&](const std::string& folder) {
+    return path.starts_with((fs::weakly_canonical(folder, error) / "").string());
+  });
+}
 
 std::string source_line(const std::string& file, int number) {
   return fmt::format("{}:{}: {}", short_path(file).string(), number, text_of_line(file, number));

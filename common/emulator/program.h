@@ -59,6 +59,9 @@ class Program {
   mutable std::set<std::string> warned_lines;
 };
 
+// Whether the file lies in one of the folders, wherever links lead.
+bool is_inside(const std::string& file, const std::vector<std::string>& folders);
+
 // "FILE:LINE: the text of that line", with a path that is short if the file is near.
 std::string source_line(const std::string& file, int number);
 

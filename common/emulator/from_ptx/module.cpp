@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <filesystem>
 
 #include "common/emulator/from_ptx/decoder.h"
 #include "common/emulator/from_ptx/parser.h"
@@ -114,10 +113,8 @@ std::vector<std::string> Module::source_lines(const Location* location) const {
   for (; location != nullptr; location = location->inlined_at) {
     const auto source = file_->sources.find(location->file);
     if (location->line <= 0 || source == file_->sources.end()) continue;
-    const std::string path = std::filesystem::path(source->second).lexically_normal();
-    const auto holds_it = [&](const std::string& folder) { return path.starts_with(folder); };
-    if (std::ranges::any_of(library_folders_, holds_it)) continue;
-    std::string line = source_line(path, static_cast<int>(location->line));
+    if (is_inside(source->second, library_folders_)) continue;
+    std::string line = source_line(source->second, static_cast<int>(location->line));
     if (lines.empty() || lines.back() != line) lines.push_back(std::move(line));
   }
   return lines;

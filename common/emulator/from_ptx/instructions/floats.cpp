@@ -43,7 +43,7 @@ Action fused(Decoder& in) {
   return on_values(in, mode, function, mode.type, mode.type, mode.type);
 }
 
-Action add(Decoder& in) {
+Action add_floats(Decoder& in) {
   const FloatMode mode(in);
   const Slot d = in.destination();
   const std::array terms = {in.source(mode.type), in.source(mode.type)};
@@ -64,7 +64,7 @@ Action add(Decoder& in) {
   };
 }
 
-Action multiply(Decoder& in) {
+Action multiply_floats(Decoder& in) {
   const FloatMode mode(in);
   Action action = rounded_twice(in, mode, std::multiplies<double>(), mode.type, mode.type);
   const auto kept = in.symbols.factors.find(&in.statement);
@@ -77,7 +77,7 @@ Action multiply(Decoder& in) {
   };
 }
 
-Action divide(Decoder& in) {
+Action divide_floats(Decoder& in) {
   const FloatMode mode(in);
   return rounded_twice(in, mode, std::divides<double>(), mode.type, mode.type);
 }
@@ -96,7 +96,7 @@ Action function_of_one(Decoder& in) {
   return rounded_twice(in, mode, kFunctions.at(in.statement.opcode), mode.type);
 }
 
-Action change_sign(Decoder& in) {
+Action change_float_sign(Decoder& in) {
   const FloatMode mode(in);
   const bool is_abs = in.statement.opcode == "abs";
   return on_values(in, mode, [=](double x) { return is_abs ? std::abs(x) : -x; }, mode.type);
@@ -108,7 +108,7 @@ Action copy_sign(Decoder& in) {
   return in.compute([=](uint64_t a, uint64_t b) { return (a & ~magnitude) | (b & magnitude); }, type, type);
 }
 
-Action extreme(Decoder& in) {
+Action extreme_float(Decoder& in) {
   const FloatMode mode(in);
   const bool is_max = in.statement.opcode == "max";
   const bool keeps_nan = in.take("NaN");
@@ -135,9 +135,9 @@ Action extreme(Decoder& in) {
 }
 
 Opcodes float_opcodes() {
-  Opcodes opcodes = {{"add", add},     {"sub", add},     {"mul", multiply},    {"fma", fused},
-                     {"mad", fused},   {"div", divide},  {"abs", change_sign}, {"neg", change_sign},
-                     {"min", extreme}, {"max", extreme}, {"copysign", copy_sign}};
+  Opcodes opcodes = {{"add", add_floats},     {"sub", add_floats},     {"mul", multiply_floats},    {"fma", fused},
+                     {"mad", fused},   {"div", divide_floats},  {"abs", change_float_sign}, {"neg", change_float_sign},
+                     {"min", extreme_float}, {"max", extreme_float}, {"copysign", copy_sign}};
   for (const char* name : {"rcp", "sqrt", "rsqrt", "sin", "cos", "lg2", "ex2", "tanh"}) opcodes[name] = function_of_one;
   return opcodes;
 }
