@@ -70,7 +70,7 @@ fs::path compile_stand_in(const Nvcc& nvcc) {
 }
 
 // `nvcc -M` lists them for make: one to a line, with a backslash before each space in a name.
-std::vector<fs::path> files_in(const std::string& rule) {
+std::vector<fs::path> files_in(std::string_view rule) {
   std::vector<fs::path> files;
   for (const std::string_view line : split(rule.substr(rule.find(" : ") + 2), '\n')) {
     std::string name(line);

@@ -35,8 +35,9 @@ std::string host_lines(const CompiledProgram& program) {
     for (const auto& [file, number] : emulator::lines_at(program.library, offset)) {
       if (file.ends_with(".stub.c") || emulator::is_inside(file, program.header_folders)) continue;
       std::string line = emulator::source_line(file, number);
-      // The wrapper that nvcc writes for a launch has the kernel's own line.
-      if (lines.size() < kMostShown && line.find("__global__") == std::string::npos) lines.push_back(std::move(line));
+      // Any lines within a launch are those of the wrapper that nvcc writes for it.
+      if (line.find("<<<") != std::string::npos || line.find(">>>") != std::string::npos) lines.clear();
+      if (lines.size() < kMostShown) lines.push_back(std::move(line));
     }
   }
   return lines.empty() ? "" : fmt::format("\n  The host is at:\n    {}", fmt::join(lines, "\n      from "));

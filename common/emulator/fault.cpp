@@ -54,6 +54,32 @@ std::string headline(const Thread& thread, bool as_warp, const Rule& rule) {
                      name_of(cluster.grid, cluster.index, thread.id, as_warp));
 }
 
+// The rules name the course's wrappers. Other code has only the instructions.
+std::string in_words_of(const Grid& grid, std::string_view advice) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 14> kInstructions = {{
+      {"fence_mbarrier_init()", "fence.mbarrier_init"},
+      {"fence_proxy_async()", "fence.proxy.async"},
+      {"mbarrier_arrive_expect_tx", "mbarrier.arrive.expect_tx"},
+      {"mbarrier_init that", "mbarrier.init that"},
+      {"elect_one()", "elect.sync"},
+      {"tma_store_commit_group()", "cp.async.bulk.commit_group"},
+      {"tma_store_wait_group_read()", "cp.async.bulk.wait_group"},
+      {"wgmma_fence()", "wgmma.fence"},
+      {"wgmma_commit_group()", "wgmma.commit_group"},
+      {"wgmma_wait_group<0>()", "wgmma.wait_group 0"},
+      {"wgmma_wait_group", "wgmma.wait_group"},
+      {"griddepcontrol_wait()", "griddepcontrol.wait"},
+      {" To read weights early, list them in the launch's constant_inputs.", ""},
+      {"ptx::Mbarrier&", "uint64_t&"},
+  }};
+  std::string text(advice);
+  for (const auto& [wrapper, instruction] : kInstructions) {
+    const size_t at = grid.is_strict ? std::string::npos : text.find(wrapper);
+    if (at != std::string::npos) text.replace(at, wrapper.size(), instruction);
+  }
+  return text;
+}
+
 std::string diagnosis(const std::string& headline, const Rule& rule, std::string_view what) {
   return headline + lay_out(fmt::format("{}\nRule: {}\nLikely fix: {}", what, rule.rule, rule.fix));
 }
@@ -68,7 +94,8 @@ std::string quote(const Program& program, Site site) {
 
 [[noreturn]] void fail_at(const Thread& thread, Site site, bool as_warp, const Rule& rule,
                           std::string_view what) {
-  report_fault(headline(thread, as_warp, rule), rule,
+  const std::string fix = in_words_of(thread.cluster->grid, rule.fix);
+  report_fault(headline(thread, as_warp, rule), {rule.name, rule.rule, fix},
                quote(*thread.cluster, site) + std::string(what));
 }
 
@@ -78,7 +105,8 @@ void warn_at(const Thread& thread, Site site, const Rule& rule,
   if (grid.program->warned_sites.contains(site)) return;
   require_order(grid);
   grid.program->warned_sites.insert(site);
-  const std::string text = diagnosis(headline(thread, site == thread.warp_site, rule), rule,
+  const std::string fix = in_words_of(grid, rule.fix);
+  const std::string text = diagnosis(headline(thread, site == thread.warp_site, rule), {rule.name, rule.rule, fix},
                                      quote(*thread.cluster, site) + what());
   // Unrolled loops and inlined calls give a line many sites.
   if (!grid.program->warned_lines.insert(grid.program->source_lines(site).front()).second) return;

@@ -119,6 +119,7 @@ struct Mbarrier {
   struct Turn {
     Time phase;  // that it counted towards
     Time time;   // of its thread
+    Site site;
   };
   std::map<int, Turn> last_arrival_of;  // by the thread's id
   // Of the current phase.

@@ -201,7 +201,7 @@ Time arrive_on_mbarrier(Thread& thread, const void* pointer, const Arrival& arri
     fail_surplus_arrival(thread, barrier);
   }
   expect(thread, barrier, arrival.expected_bytes);
-  barrier.last_arrival_of[thread.id] = {phase, thread.time};
+  barrier.last_arrival_of[thread.id] = {phase, thread.time, thread.site};
   barrier.last_arrival = thread.access(Access::kArrival);
   if (barrier.block != thread.block) visit(thread, *barrier.block, barrier.last_arrival);
   overtake_loads(thread);

@@ -223,7 +223,7 @@ constexpr Rule kLaunchLimit{"launch over the card's limits",
                             "Check how the launch counts its blocks and clusters."};
 constexpr Rule kParameters{
     "wrong parameters", "A launch passes what its kernel declares.",
-    "Keep the parameter list of the step's kernel, or change its launch too."};
+    "Make the kernel's parameter list and its launch agree."};
 constexpr Rule kHostCall{"invalid call of the runtime",
                          "CUDA refuses such a call, or does harm with it.",
                          "Check the pointers and their order, the direction, and that the size is in bytes."};

@@ -11,6 +11,17 @@
 namespace emulator {
 namespace {
 
+// If the writer has waited for the reader's warp, the line of that arrival is the likely mistake.
+std::string early_release(const Thread& writer, const Access& read) {
+  const Cluster& cluster = *writer.cluster;
+  if (writer.last_wait.barrier == nullptr || read.writes()) return "";
+  for (const auto& [id, turn] : writer.last_wait.barrier->last_arrival_of) {
+    if (cluster.threads[id].warp != cluster.threads[read.thread].warp || id == writer.id) continue;
+    return "The writer waits only for this arrival of the reader's warp:" + quote(cluster, turn.site);
+  }
+  return "";
+}
+
 // For an access that should have come after `earlier`. If its thread's wait is to blame, the
 // report is about that.
 [[noreturn]] void fail_race(const Cluster& cluster, uint32_t offset, const Access& access,
@@ -34,12 +45,12 @@ namespace {
   }
   if (&rule == &rules::kOverwrittenRead) {
     fail(cluster, access, rule,
-         fmt::format("This overwrites {} while it is still being read, by {}", place,
-                     quote(cluster, earlier)));
+         fmt::format("This overwrites {} while it is still being read, by {}{}", place,
+                     quote(cluster, earlier), early_release(thread, earlier)));
   }
   fail(cluster, access, rule,
-       fmt::format("This {} {}, but nothing makes it wait for {}", verb, place,
-                   quote(cluster, earlier)));
+       fmt::format("This {} {}, but nothing makes it wait for {}{}", verb, place,
+                   quote(cluster, earlier), early_release(thread, earlier)));
 }
 
 // Too low an arrival count lets a waiter through early, but shows only when the surplus arrival
