@@ -104,6 +104,16 @@ bool has_lapped(const Thread& thread, const Mbarrier& barrier, Time phase) {
                    barrier.arrivals, quote(cluster, barrier.init)));
 }
 
+// An arrival that is not ordered after the last phase could, on another run, count towards it.
+// DeepGEMM's readers arrive in both blocks of a cluster and wait only in their own, though. That
+// does no harm while each arrives once in every phase.
+bool is_in_turn(const Thread& thread, const Mbarrier& barrier) {
+  if (thread.knows(barrier.agent, barrier.phase)) return true;
+  const auto own = barrier.last_arrival_of.find(thread.id);
+  return !thread.cluster->grid.is_strict && barrier.block != thread.block &&
+         own != barrier.last_arrival_of.end() && own->second.phase + 1 == barrier.phase;
+}
+
 void expect(const Thread& thread, Mbarrier& barrier, int bytes) {
   if (bytes < 0 || bytes > kMaxCount) {
     fail(thread, rules::kExpectTx,
@@ -195,8 +205,7 @@ Time arrive_on_mbarrier(Thread& thread, const void* pointer, const Arrival& arri
   Mbarrier& barrier = find_mbarrier(thread, pointer);
   const Time phase = barrier.phase;
   if (arrival.count < 1) fail(thread, rules::kOperand, "This counts no arrival.");
-  // An arrival that is not ordered after the last phase could, on another run, count towards it.
-  if (barrier.pending < arrival.count || !thread.knows(barrier.agent, phase)) {
+  if (barrier.pending < arrival.count || !is_in_turn(thread, barrier)) {
     cluster.race = nullptr;  // this explains it
     fail_surplus_arrival(thread, barrier);
   }

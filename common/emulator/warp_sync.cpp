@@ -201,10 +201,12 @@ Votes named_barrier(Thread& thread, int id, int threads, bool waits, bool vote) 
     }
     Time& last_arrival = thread.warp->barrier_arrivals.at(id);
     if (!thread.knows(barrier.agent, last_arrival)) {
-      fail(thread, rules::kBarrierReuse,
-           fmt::format("This warp arrives on barrier {} again, and nothing makes it wait until the "
-                       "barrier has opened since its last arrival.",
-                       id));
+      fail_if_strict(*thread.cluster, thread.access(Access::kWgmma), rules::kBarrierReuse, [&] {
+        return fmt::format(
+            "This warp arrives on barrier {} again, and nothing makes it wait until the barrier has "
+            "opened since its last arrival.",
+            id);
+      });
     }
     last_arrival = barrier.openings + 1;
     barrier.expected_warps = threads / kWarpLanes;
