@@ -14,6 +14,7 @@ struct CompiledProgram {
 };
 
 // `options` go to nvcc. Throws InputError if there is none, or the program does not compile.
-CompiledProgram compile_program(const std::filesystem::path& source, const std::vector<std::string>& options);
+CompiledProgram compile_program(const std::filesystem::path& source,
+                                const std::vector<std::string>& options);
 
 }  // namespace stepgemm

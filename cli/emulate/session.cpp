@@ -31,16 +31,20 @@ std::string host_lines(const CompiledProgram& program) {
     Dl_info place = {};
     if (dladdr(frame, &place) == 0 || program.library != place.dli_fname) continue;
     // A return address already belongs to the next instruction.
-    const auto offset = static_cast<const char*>(frame) - static_cast<const char*>(place.dli_fbase) - 1;
+    const auto offset =
+        static_cast<const char*>(frame) - static_cast<const char*>(place.dli_fbase) - 1;
     for (const auto& [file, number] : emulator::lines_at(program.library, offset)) {
       if (file.ends_with(".stub.c") || emulator::is_inside(file, program.header_folders)) continue;
       std::string line = emulator::source_line(file, number);
       // Any lines within a launch are those of the wrapper that nvcc writes for it.
-      if (line.find("<<<") != std::string::npos || line.find(">>>") != std::string::npos) lines.clear();
+      if (line.find("<<<") != std::string::npos || line.find(">>>") != std::string::npos)
+        lines.clear();
       if (lines.size() < kMostShown) lines.push_back(std::move(line));
     }
   }
-  return lines.empty() ? "" : fmt::format("\n  The host is at:\n    {}", fmt::join(lines, "\n      from "));
+  return lines.empty()
+             ? ""
+             : fmt::format("\n  The host is at:\n    {}", fmt::join(lines, "\n      from "));
 }
 
 // What ptxas says of the kernel, in lines such as "Used 32 registers".
@@ -55,22 +59,25 @@ int registers_of(std::string_view kernel, std::string_view log) {
 void show_warnings(std::string_view log) {
   for (const std::string_view line : split(log, '\n')) {
     // Of ptxas's information, the part that matters has a number, as in "(C7510)".
-    const bool is_statistic = (line.starts_with("ptxas info") && line.find("(C") == std::string_view::npos) ||
-                              line.find("bytes stack frame") != std::string_view::npos;
+    const bool is_statistic =
+        (line.starts_with("ptxas info") && line.find("(C") == std::string_view::npos) ||
+        line.find("bytes stack frame") != std::string_view::npos;
     if (!line.empty() && !is_statistic) fmt::print(stderr, "{}\n", line);
   }
 }
 
 class EmulatedCard final : public emulator::Card {
  public:
-  EmulatedCard(const CompiledProgram& program, emulator::Options options, std::function<void(const std::exception&)> on_error)
+  EmulatedCard(const CompiledProgram& program, emulator::Options options,
+               std::function<void(const std::exception&)> on_error)
       : program_(program), options_(std::move(options)), on_error_(std::move(on_error)) {}
 
   void load(const char* ptx, const char* log) override {
     serve([&] {
       show_warnings(log_ = log);
       module_.emplace(ptx, "the program's PTX", program_.header_folders);
-      for (const emulator::AddressRange& range : module_->global_variables()) memory_.add(range, Memory::kDevice);
+      for (const emulator::AddressRange& range : module_->global_variables())
+        memory_.add(range, Memory::kDevice);
     });
   }
   [[nodiscard]] int sm_count() const override { return options_.sm_count; }
@@ -90,7 +97,8 @@ class EmulatedCard final : public emulator::Card {
   emulator::AddressRange variable(const char* name) override {
     return serve([&] {
       const auto found = module_->variable(name);
-      if (!found) emulator::fail(rules::kHostCall, fmt::format("{} is no variable on the device.", name));
+      if (!found)
+        emulator::fail(rules::kHostCall, fmt::format("{} is no variable on the device.", name));
       return *found;
     });
   }
@@ -113,7 +121,9 @@ class EmulatedCard final : public emulator::Card {
   }
 
   void encode(const emulator::Tensor& tensor, void* map) override {
-    serve([&] { std::memcpy(map, emulator::encode_tensor_map(tensor).opaque.data(), sizeof(TensorMap)); });
+    serve([&] {
+      std::memcpy(map, emulator::encode_tensor_map(tensor).opaque.data(), sizeof(TensorMap));
+    });
   }
 
   emulator::KernelFacts& facts(const char* name) override {
@@ -125,8 +135,11 @@ class EmulatedCard final : public emulator::Card {
   }
   int resident_blocks(const char* kernel, int threads, size_t shared_bytes) override {
     const emulator::KernelFacts& known = facts(kernel);
-    if (threads > known.most_threads || shared_bytes > static_cast<size_t>(known.most_dynamic_bytes)) return 0;
-    return emulator::resident_blocks(threads, known.static_shared_bytes + static_cast<int>(shared_bytes), known.registers);
+    if (threads > known.most_threads ||
+        shared_bytes > static_cast<size_t>(known.most_dynamic_bytes))
+      return 0;
+    return emulator::resident_blocks(
+        threads, known.static_shared_bytes + static_cast<int>(shared_bytes), known.registers);
   }
 
   void launch(const emulator::LaunchCall& call) override {
@@ -148,8 +161,10 @@ class EmulatedCard final : public emulator::Card {
   // The process is about to end, so it no longer matters what a signal's handler may call.
   void explain_crash(const void* address) {
     serve([&] {
-      if (memory_.memory_at(address) != Memory::kDevice) throw KernelFault("the program's host code crashed");
-      emulator::fail(rules::kHostAccess, fmt::format("This touches {}.", describe_place(memory_.buffers(), address)));
+      if (memory_.memory_at(address) != Memory::kDevice)
+        throw KernelFault("the program's host code crashed");
+      emulator::fail(rules::kHostAccess,
+                     fmt::format("This touches {}.", describe_place(memory_.buffers(), address)));
     });
   }
 
@@ -171,14 +186,17 @@ class EmulatedCard final : public emulator::Card {
 
   emulator::KernelFacts facts_of(const char* name) {
     const emulator::from_ptx::Kernel& kernel = module_->kernel(name);
-    emulator::KernelFacts facts = {.static_shared_bytes = kernel.shared_layout().bytes,
-                                   .local_bytes = static_cast<int>(kernel.local_bytes()),
-                                   .registers = registers_of(name, log_),
-                                   .most_threads = kernel.launch_bounds().threads,
-                                   .cluster = kernel.extent("reqnctapercluster").value_or(emulator::Extent()),
-                                   .most_dynamic_bytes = std::max(emulator::kMaxStaticSharedBytes - facts.static_shared_bytes, 0)};
+    emulator::KernelFacts facts = {
+        .static_shared_bytes = kernel.shared_layout().bytes,
+        .local_bytes = static_cast<int>(kernel.local_bytes()),
+        .registers = registers_of(name, log_),
+        .most_threads = kernel.launch_bounds().threads,
+        .cluster = kernel.extent("reqnctapercluster").value_or(emulator::Extent()),
+        .most_dynamic_bytes =
+            std::max(emulator::kMaxStaticSharedBytes - facts.static_shared_bytes, 0)};
     if (facts.most_threads == 0) facts.most_threads = emulator::kMaxBlockThreads;
-    while (emulator::resident_blocks(facts.most_threads, 0, facts.registers) == 0) facts.most_threads -= emulator::kWarpLanes;
+    while (emulator::resident_blocks(facts.most_threads, 0, facts.registers) == 0)
+      facts.most_threads -= emulator::kWarpLanes;
     return facts;
   }
 
@@ -189,33 +207,45 @@ class EmulatedCard final : public emulator::Card {
       emulator::fail(kernel, {rules::kLaunchLimit.name, rules::kLaunchLimit.rule, fix}, what);
     };
     if (call.shared_bytes > static_cast<size_t>(known.most_dynamic_bytes)) {
-      reject("Allow more first, with cudaFuncSetAttribute and cudaFuncAttributeMaxDynamicSharedMemorySize.",
-             fmt::format("The launch asks for {} bytes of shared memory, and the kernel is allowed {}.", call.shared_bytes, known.most_dynamic_bytes));
+      reject(
+          "Allow more first, with cudaFuncSetAttribute and "
+          "cudaFuncAttributeMaxDynamicSharedMemorySize.",
+          fmt::format(
+              "The launch asks for {} bytes of shared memory, and the kernel is allowed {}.",
+              call.shared_bytes, known.most_dynamic_bytes));
     }
     const int64_t threads = call.geometry.block.count();
-    if (threads > known.most_threads && threads <= emulator::kMaxBlockThreads && kernel.launch_bounds().threads == 0) {
+    if (threads > known.most_threads && threads <= emulator::kMaxBlockThreads &&
+        kernel.launch_bounds().threads == 0) {
       reject("Use fewer threads, or declare their number with __launch_bounds__.",
-             fmt::format("With {} registers each, an SM has no room for {} threads.", known.registers, threads));
+             fmt::format("With {} registers each, an SM has no room for {} threads.",
+                         known.registers, threads));
     }
     if (!call.is_cooperative) return;
-    const int most = resident_blocks(call.kernel, static_cast<int>(threads), call.shared_bytes) * sm_count();
+    const int most =
+        resident_blocks(call.kernel, static_cast<int>(threads), call.shared_bytes) * sm_count();
     if (call.geometry.grid.count() > most) {
-      reject("Ask cudaOccupancyMaxActiveBlocksPerMultiprocessor how many fit, and let each block loop.",
-             fmt::format("All {} blocks of a cooperative launch must run at once, and the card holds {}.", call.geometry.grid.count(), most));
+      reject(
+          "Ask cudaOccupancyMaxActiveBlocksPerMultiprocessor how many fit, and let each block "
+          "loop.",
+          fmt::format(
+              "All {} blocks of a cooperative launch must run at once, and the card holds {}.",
+              call.geometry.grid.count(), most));
     }
   }
 
   void run(const emulator::LaunchCall& call) {
     const emulator::from_ptx::Kernel& kernel = module_->kernel(call.kernel);
     check_resources(kernel, call);
-    emulator::Launch launch = {
-        .geometry = call.geometry,
-        .shared_bytes = static_cast<int>(call.shared_bytes),
-        .arguments = {},
-        .most_cluster_blocks = facts(call.kernel).allows_large_clusters ? emulator::kMaxOptInClusterBlocks : emulator::kMaxClusterBlocks,
-        .dependent = call.is_dependent && earlier_ != nullptr,
-        .earlier = std::exchange(earlier_, nullptr),
-        .is_cooperative = call.is_cooperative};
+    emulator::Launch launch = {.geometry = call.geometry,
+                               .shared_bytes = static_cast<int>(call.shared_bytes),
+                               .arguments = {},
+                               .most_cluster_blocks = facts(call.kernel).allows_large_clusters
+                                                          ? emulator::kMaxOptInClusterBlocks
+                                                          : emulator::kMaxClusterBlocks,
+                               .dependent = call.is_dependent && earlier_ != nullptr,
+                               .earlier = std::exchange(earlier_, nullptr),
+                               .is_cooperative = call.is_cooperative};
     for (const int bytes : kernel.parameter_bytes()) {
       const auto* first = static_cast<const std::byte*>(call.arguments[launch.arguments.size()]);
       launch.arguments.emplace_back(first, first + bytes);
@@ -239,25 +269,30 @@ EmulatedCard* current_card = nullptr;
 
 }  // namespace
 
-void run_session(const CompiledProgram& program, std::vector<std::string> arguments, const emulator::Options& options,
+void run_session(const CompiledProgram& program, std::vector<std::string> arguments,
+                 const emulator::Options& options,
                  const std::function<void(const std::exception&)>& on_error) {
   EmulatedCard card(program, options, on_error);
   current_card = &card;
   struct sigaction on_crash = {};
   on_crash.sa_flags = SA_SIGINFO | SA_RESETHAND;
-  on_crash.sa_sigaction = [](int /*signal*/, siginfo_t* info, void* /*context*/) { current_card->explain_crash(info->si_addr); };
+  on_crash.sa_sigaction = [](int /*signal*/, siginfo_t* info, void* /*context*/) {
+    current_card->explain_crash(info->si_addr);
+  };
   sigaction(SIGSEGV, &on_crash, nullptr);
 
   void* const library = dlopen(program.library.c_str(), RTLD_NOW);
   void* const entry = library == nullptr ? nullptr : dlsym(library, "main");
   if (entry == nullptr) {
-    on_error(InputError(library == nullptr ? dlerror() : fmt::format("{} has no main()", arguments.front())));
+    on_error(InputError(library == nullptr ? dlerror()
+                                           : fmt::format("{} has no main()", arguments.front())));
     _exit(1);
   }
   std::vector<char*> words;
   for (std::string& argument : arguments) words.push_back(argument.data());
   words.push_back(nullptr);
-  std::exit(reinterpret_cast<int (*)(int, char**, char**)>(entry)(static_cast<int>(arguments.size()), words.data(), environ));
+  std::exit(reinterpret_cast<int (*)(int, char**, char**)>(entry)(
+      static_cast<int>(arguments.size()), words.data(), environ));
 }
 
 }  // namespace stepgemm

@@ -55,8 +55,8 @@ void start_cp_async(Thread& thread, void* shared, const void* global, uint32_t b
     }
   }
   access_shared(thread, *thread.block, offset, bytes, copy);
-  std::byte* const rest =
-      std::copy_n(static_cast<const std::byte*>(global), read_bytes, static_cast<std::byte*>(shared));
+  std::byte* const rest = std::copy_n(static_cast<const std::byte*>(global), read_bytes,
+                                      static_cast<std::byte*>(shared));
   std::fill_n(rest, bytes - read_bytes, std::byte{0});
 }
 

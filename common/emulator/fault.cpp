@@ -43,7 +43,8 @@ std::string name_of_block(const Grid& grid, int64_t index) {
 // A lane is named only where it acts alone.
 std::string name_of(const Grid& grid, int64_t cluster, int thread, bool as_warp) {
   const int index = thread % grid.threads;
-  return fmt::format("block {}, warp {}{}", name_of_block(grid, cluster * grid.cluster_blocks + thread / grid.threads),
+  return fmt::format("block {}, warp {}{}",
+                     name_of_block(grid, cluster * grid.cluster_blocks + thread / grid.threads),
                      index / kWarpLanes,
                      as_warp ? "" : fmt::format(", lane {}", index % kWarpLanes));
 }
@@ -106,8 +107,9 @@ void warn_at(const Thread& thread, Site site, const Rule& rule,
   require_order(grid);
   grid.program->warned_sites.insert(site);
   const std::string fix = in_words_of(grid, rule.fix);
-  const std::string text = diagnosis(headline(thread, site == thread.warp_site, rule), {rule.name, rule.rule, fix},
-                                     quote(*thread.cluster, site) + what());
+  const std::string text =
+      diagnosis(headline(thread, site == thread.warp_site, rule), {rule.name, rule.rule, fix},
+                quote(*thread.cluster, site) + what());
   // Unrolled loops and inlined calls give a line many sites.
   if (!grid.program->warned_lines.insert(grid.program->source_lines(site).front()).second) return;
   std::fputs(fmt::format("Kernel warning: {}\n", text).c_str(), stderr);
@@ -167,8 +169,9 @@ std::string name_of_swizzle(int bytes) {
 }
 
 std::string_view name_of(Access::Kind kind) {
-  constexpr std::array kNames = {"a load",           "a wgmma",    "a TMA store", "a store",
-                                 "an mbarrier_init", "a TMA load", "an st.async", "a cp.async", "an arrival"};
+  constexpr std::array kNames = {"a load",      "a wgmma",          "a TMA store",
+                                 "a store",     "an mbarrier_init", "a TMA load",
+                                 "an st.async", "a cp.async",       "an arrival"};
   return kNames.at(kind);
 }
 

@@ -56,8 +56,8 @@ uint32_t bits_of(FloatFormat format, double value, Rounding rounding, bool satur
   const uint64_t fields = (uint64_t(exponent + format.bias() - 1) << format.fraction_bits) +
                           static_cast<uint64_t>(units);
   if (fields < end) return sign | static_cast<uint32_t>(fields);
-  const bool rounds_inward =
-      rounding == Rounding::kTowardZero || rounding == (sign != 0 ? Rounding::kUp : Rounding::kDown);
+  const bool rounds_inward = rounding == Rounding::kTowardZero ||
+                             rounding == (sign != 0 ? Rounding::kUp : Rounding::kDown);
   return sign | (saturates || rounds_inward ? end - 1 : end);
 }
 

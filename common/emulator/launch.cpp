@@ -37,7 +37,9 @@ void check_limits(const Program& program, const Launch& launch) {
   constexpr std::array<std::string_view, 3> kAlong = {"", " along y", " along z"};
   constexpr std::string_view kFewerThreads = "Give each thread more work, or use a smaller tile.";
   for (size_t axis = 0; axis < kAlong.size(); ++axis) {
-    const auto along = [&](std::string_view what) { return fmt::format("{}{}", what, kAlong[axis]); };
+    const auto along = [&](std::string_view what) {
+      return fmt::format("{}{}", what, kAlong[axis]);
+    };
     require(grid.sides[axis], along("blocks"), 1, kMaxGridSides[axis], rules::kLaunchLimit.fix);
     require(block.sides[axis], along("threads in a block"), 1, kMaxBlockSides[axis], kFewerThreads);
     require(cluster.sides[axis], along("blocks in a cluster"), 1, launch.most_cluster_blocks,
@@ -189,7 +191,8 @@ int resident_blocks(int threads, int shared_bytes, int registers) {
   const int warp_registers = steps(registers, kRegisterStep) * kRegisterStep * kWarpLanes;
   // Each quarter of an SM has its own registers.
   const int warps_by_registers = kSmRegisters / kGroupWarps / warp_registers * kGroupWarps;
-  const int room = steps(shared_bytes + static_cast<int>(kSharedStart), kBankRowBytes) * kBankRowBytes;
+  const int room =
+      steps(shared_bytes + static_cast<int>(kSharedStart), kBankRowBytes) * kBankRowBytes;
   return std::min({kSmBlocks, kSmThreads / kWarpLanes / warps, warps_by_registers / warps,
                    kSmSharedBytes / room});
 }

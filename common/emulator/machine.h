@@ -268,9 +268,9 @@ struct Thread {
   Site site = nullptr;       // of its latest instruction, load or store
   Site warp_site = nullptr;  // of its latest warp-wide instruction
   const char* instruction = "";
-  void* operands = nullptr;  // of a warp-wide instruction
-  uint32_t members = kAllLanes;    // the lanes that run it together
-  bool leads = false;              // is to carry it out for them
+  void* operands = nullptr;      // of a warp-wide instruction
+  uint32_t members = kAllLanes;  // the lanes that run it together
+  bool leads = false;            // is to carry it out for them
   MbarrierWait last_wait;
   const WarpBarrier* awaited_barrier = nullptr;
   uint32_t unwritten_offset = 0;

@@ -47,7 +47,8 @@ void move_rows(Thread& leader, const MatrixMove& move, bool stores) {
     const int row = pointing % kMatrixSide;
     for (int column = 0; column < kMatrixSide; ++column) {
       const int element = move.transposes ? column * kMatrixSide + row : row * kMatrixSide + column;
-      uint32_t& pair = operands_of<MatrixMove>(lanes[element / 2]).registers[pointing / kMatrixSide];
+      uint32_t& pair =
+          operands_of<MatrixMove>(lanes[element / 2]).registers[pointing / kMatrixSide];
       std::byte* in_register = reinterpret_cast<std::byte*>(&pair) + element % 2 * kElementBytes;
       std::byte* in_memory = memory + ptrdiff_t{column} * kElementBytes;
       std::memcpy(stores ? in_memory : in_register, stores ? in_register : in_memory,

@@ -194,9 +194,9 @@ void init_mbarrier(Thread& thread, const void* pointer, int arrivals) {
 void invalidate_mbarrier(Thread& thread, const void* pointer) {
   const Mbarrier& barrier = find_mbarrier(thread, pointer);
   barrier.block->mbarriers.erase(barrier.offset);
-  std::erase_if(barrier.block->history[barrier.offset / kChunkBytes].writes, [&](const Access& write) {
-    return (write.bytes >> barrier.offset % kChunkBytes & 1) != 0;
-  });
+  std::erase_if(
+      barrier.block->history[barrier.offset / kChunkBytes].writes,
+      [&](const Access& write) { return (write.bytes >> barrier.offset % kChunkBytes & 1) != 0; });
 }
 
 Time arrive_on_mbarrier(Thread& thread, const void* pointer, const Arrival& arrival) {

@@ -35,8 +35,8 @@ bool test_mbarrier(Thread& thread, const void* pointer, int parity);
 [[noreturn]] void fail_late_copy(const Cluster& cluster, const Mbarrier& barrier,
                                  const Access& copy);
 
-// Starts a TMA load or an st.async of `bytes` bytes into the barrier's block. `check` is given the access to
-// record for its bytes, and `write` is called when it lands.
+// Starts a TMA load or an st.async of `bytes` bytes into the barrier's block. `check` is given the
+// access to record for its bytes, and `write` is called when it lands.
 void start_copy(Thread& thread, const void* barrier_pointer, Access access, int bytes,
                 const std::function<void(const Access&)>& check, std::function<void()> write);
 void land_copy(Cluster& cluster, size_t index);

@@ -35,8 +35,9 @@ bool is_constant_input(const Grid& grid, const void* address) {
     if (is_constant_input(grid, address)) return;
     what = "reads a buffer that the launch does not list as constant";
   }
-  fail(thread, rules::kDependency,
-       fmt::format("This {}. The thread has not waited, nor synchronized with one that has.", what));
+  fail(
+      thread, rules::kDependency,
+      fmt::format("This {}. The thread has not waited, nor synchronized with one that has.", what));
 }
 
 // Whether accesses to the buffer go into the history.
@@ -104,8 +105,8 @@ void access_buffer(Thread& thread, const void* address, size_t bytes, Use use, S
       if (writes && strength == Strength::kVolatile) thread.cluster->has_stored_volatile = true;
     }
     grid.history->record(thread, address, bytes,
-                        own_access(thread, writes ? Access::kStore : Access::kLoad, strength),
-                        writes);
+                         own_access(thread, writes ? Access::kStore : Access::kLoad, strength),
+                         writes);
   } else if (strength != Strength::kWeak) {
     pause_if_polling(thread, address, bytes);
   }

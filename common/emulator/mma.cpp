@@ -15,7 +15,8 @@ constexpr int kMostRows = 32;
 bool is_fp8(InputFormat format) { return format <= InputFormat::kE5m2; }
 
 // As FP16, the first two bytes of each of the row's words, or the last two.
-void widen_half_of(std::span<const OperandRow> rows, InputFormat format, size_t half, std::span<OperandRow> widened) {
+void widen_half_of(std::span<const OperandRow> rows, InputFormat format, size_t half,
+                   std::span<OperandRow> widened) {
   for (size_t row = 0; row < rows.size(); ++row) {
     std::array<uint16_t, sizeof(OperandRow) / 2> elements = {};
     for (size_t i = 0; i < elements.size(); ++i) {
@@ -37,11 +38,13 @@ void multiply_fp8(const Fragment& sums, const Arithmetic& arithmetic, std::span<
   for (size_t half = 0; half < 2; ++half) {
     widen_half_of(a, arithmetic.a, half, wide_a);
     widen_half_of(b, arithmetic.b, half, wide_b);
-    multiply_into(fragment, {InputFormat::kF16}, std::span(wide_a).first(a.size()), std::span(wide_b).first(b.size()), true);
+    multiply_into(fragment, {InputFormat::kF16}, std::span(wide_a).first(a.size()),
+                  std::span(wide_b).first(b.size()), true);
   }
   for (int lane = 0; lane < kWarpLanes; ++lane) {
     for (size_t i = 0; i < MmaRegisters::kMost; ++i) {
-      sums[lane][i] = bits_of(kFloat32, std::bit_cast<float>(sums[lane][i]) + std::bit_cast<float>(products[lane][i]));
+      sums[lane][i] = bits_of(
+          kFloat32, std::bit_cast<float>(sums[lane][i]) + std::bit_cast<float>(products[lane][i]));
     }
   }
 }
@@ -50,7 +53,8 @@ void multiply_fp8(const Fragment& sums, const Arithmetic& arithmetic, std::span<
 
 bool is_modelled(const Mma& mma) {
   const auto [m, n, k] = mma.shape;
-  return std::max(m, n) <= kMostRows && m * n <= kWarpLanes * static_cast<int>(MmaRegisters::kMost) &&
+  return std::max(m, n) <= kMostRows &&
+         m * n <= kWarpLanes * static_cast<int>(MmaRegisters::kMost) &&
          (mma.row_bytes() == kChunkBytes || mma.row_bytes() == sizeof(OperandRow)) &&
          bytes_of(mma.arithmetic.a) == bytes_of(mma.arithmetic.b) &&
          (!is_fp8(mma.arithmetic.a) || mma.arithmetic.sum == SumFormat::kF32);
@@ -61,7 +65,8 @@ void run_mma(Thread& thread, const Mma& mma, MmaRegisters& registers) {
     require_full_warp(thread);
     const auto fragment_of = [&](auto matrix) {
       Fragment fragment = {};
-      for (const Thread* lane : thread.warp->lanes) fragment[lane->lane()] = (operands_of<MmaRegisters>(lane).*matrix).data();
+      for (const Thread* lane : thread.warp->lanes)
+        fragment[lane->lane()] = (operands_of<MmaRegisters>(lane).*matrix).data();
       return fragment;
     };
     std::vector<OperandRow>& rows = thread.warp->operand_rows;

@@ -86,7 +86,8 @@ constexpr Rule kCpAsyncBarrier{"missing barrier",
                                "cp.async.wait_group waits only for the thread's own copies.",
                                "Put a __syncthreads() after the wait, before the reads."};
 constexpr Rule kOverwrittenCpAsync{
-    kOverwrittenLoad.name, "What cp.async writes may be overwritten only after a wait for its group.",
+    kOverwrittenLoad.name,
+    "What cp.async writes may be overwritten only after a wait for its group.",
     "Check the index of the stage, and the count of the wait before this."};
 constexpr Rule kManyIssuers{
     "load issued by several threads",
@@ -221,12 +222,11 @@ constexpr Rule kLaunchBounds{"missing __launch_bounds__",
 constexpr Rule kLaunchLimit{"launch over the card's limits",
                             "A launch must fit an H100, and the kernel's launch bounds.",
                             "Check how the launch counts its blocks and clusters."};
-constexpr Rule kParameters{
-    "wrong parameters", "A launch passes what its kernel declares.",
-    "Make the kernel's parameter list and its launch agree."};
-constexpr Rule kHostCall{"invalid call of the runtime",
-                         "CUDA refuses such a call, or does harm with it.",
-                         "Check the pointers and their order, the direction, and that the size is in bytes."};
+constexpr Rule kParameters{"wrong parameters", "A launch passes what its kernel declares.",
+                           "Make the kernel's parameter list and its launch agree."};
+constexpr Rule kHostCall{
+    "invalid call of the runtime", "CUDA refuses such a call, or does harm with it.",
+    "Check the pointers and their order, the direction, and that the size is in bytes."};
 constexpr Rule kHostAccess{"device memory touched by the host",
                            "Host code cannot follow a pointer from cudaMalloc.",
                            "Copy the data with cudaMemcpy, or allocate it with cudaMallocManaged."};

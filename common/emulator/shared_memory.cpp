@@ -17,7 +17,8 @@ std::string early_release(const Thread& writer, const Access& read) {
   if (writer.last_wait.barrier == nullptr || read.writes()) return "";
   for (const auto& [id, turn] : writer.last_wait.barrier->last_arrival_of) {
     if (cluster.threads[id].warp != cluster.threads[read.thread].warp || id == writer.id) continue;
-    return "The writer waits only for this arrival of the reader's warp:" + quote(cluster, turn.site);
+    return "The writer waits only for this arrival of the reader's warp:" +
+           quote(cluster, turn.site);
   }
   return "";
 }
@@ -84,7 +85,8 @@ const Rule& rule_against_write(const Cluster& cluster, const Access& write, cons
                                      const Access& copy) {
   const Thread& reader = cluster.threads[read.thread];
   const auto& own = reader.copies;
-  if (!own || own->last_wait == nullptr) fail_race(cluster, offset, read, copy, rules::kCpAsyncWait);
+  if (!own || own->last_wait == nullptr)
+    fail_race(cluster, offset, read, copy, rules::kCpAsyncWait);
   const bool has_waited = reader.knows(own->agent, copy.time);
   fail(cluster, read, has_waited ? rules::kCpAsyncBarrier : rules::kCpAsyncWait,
        fmt::format("This reads {}, but nothing makes it wait for {}The reader's last wait covers "
@@ -369,8 +371,9 @@ bool release_unwritten_readers(Cluster& cluster) {
     }
     const bool is_warp_wide = reader.site == reader.warp_site;
     fail_if_strict(cluster, reader.access(is_warp_wide ? Access::kWgmma : Access::kLoad),
-                   rules::kUninitialized,
-                   [&] { return fmt::format("This reads {}, which nothing has written.", place()); });
+                   rules::kUninitialized, [&] {
+                     return fmt::format("This reads {}, which nothing has written.", place());
+                   });
     reader.wake();
     has_any = true;
   }

@@ -89,12 +89,12 @@ struct WidePath {
           });
       return inputs;
     }
-    std::ranges::transform(
-        std::bit_cast<std::array<uint16_t, kTerms>>(row), inputs.begin(), [&](uint16_t bits) {
-          return format == InputFormat::kF16
-                     ? classify_half(bits)
-                     : classify(stepgemm::bf16_to_float(bits), kSmallestNormal);
-        });
+    std::ranges::transform(std::bit_cast<std::array<uint16_t, kTerms>>(row), inputs.begin(),
+                           [&](uint16_t bits) {
+                             return format == InputFormat::kF16
+                                        ? classify_half(bits)
+                                        : classify(stepgemm::bf16_to_float(bits), kSmallestNormal);
+                           });
     return inputs;
   }
 };

@@ -95,7 +95,8 @@ Tensor tensor_of(const Thread& thread, const BoxOperands& operands) {
          fmt::format("This gives {} for a map of {}.", counted(operands.dimensions, "coordinate"),
                      counted(tensor->dimensions, "dimension")));
   }
-  if (const int64_t x = int64_t{operands.start[0]} * tensor->element_bytes(); x % kChunkBytes != 0) {
+  if (const int64_t x = int64_t{operands.start[0]} * tensor->element_bytes();
+      x % kChunkBytes != 0) {
     fail(thread, rules::kOperand,
          fmt::format("A box starts on a multiple of {} bytes within a row, not at byte {}.",
                      kChunkBytes, x));
@@ -172,7 +173,8 @@ void start_tma_load(Thread& thread, Transfer transfer, const void* barrier, unsi
         [&](const Access& access) {
           for (const auto& [global, offset, bytes] : load->chunks) {
             access_shared(thread, block, offset, kChunkBytes, access);
-            if (can_race) thread.cluster->grid.history->record(thread, global, bytes, access, false);
+            if (can_race)
+              thread.cluster->grid.history->record(thread, global, bytes, access, false);
           }
         },
         [load, shared = block.shared.data()] { land(*load, shared); });

@@ -203,7 +203,8 @@ Votes named_barrier(Thread& thread, int id, int threads, bool waits, bool vote) 
     if (!thread.knows(barrier.agent, last_arrival)) {
       fail_if_strict(*thread.cluster, thread.access(Access::kWgmma), rules::kBarrierReuse, [&] {
         return fmt::format(
-            "This warp arrives on barrier {} again, and nothing makes it wait until the barrier has "
+            "This warp arrives on barrier {} again, and nothing makes it wait until the barrier "
+            "has "
             "opened since its last arrival.",
             id);
       });
@@ -254,8 +255,8 @@ void set_max_registers(Thread& thread, int registers, bool raises) {
     require_uniform(thread, registers);
     if (registers < kFewest || registers > kMost || registers % kRegisterStep != 0) {
       fail(thread, rules::kRegisters,
-           fmt::format("setmaxnreg takes a multiple of {} from {} to {}, not {}.", kRegisterStep, kFewest,
-                       kMost, registers));
+           fmt::format("setmaxnreg takes a multiple of {} from {} to {}, not {}.", kRegisterStep,
+                       kFewest, kMost, registers));
     }
     const LaunchBounds bounds = thread.cluster->grid.program->launch_bounds();
     const bool is_kept = bounds.registers != 0 || (bounds.threads != 0 && bounds.blocks != 0);

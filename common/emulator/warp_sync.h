@@ -17,8 +17,7 @@ void dismiss_warp(Thread& leader);
 // Runs `action` once, in one lane, when they have all reached the same instruction. It finds each
 // lane's `operands` through operands_of.
 template <Stores kStores = Stores::kHidden, typename Action>
-void as_warp(Thread& thread, void* operands, const Action& action,
-             uint32_t members = kAllLanes) {
+void as_warp(Thread& thread, void* operands, const Action& action, uint32_t members = kAllLanes) {
   if (!gather_warp(thread, operands, kStores, members)) return;
   action();
   dismiss_warp(thread);

@@ -228,7 +228,8 @@ void fence_wgmma(Thread& thread) {
 
 void start_wgmma(Thread& thread, const Wgmma& wgmma, uint32_t* sums, uint32_t* a) {
   check_width(thread, wgmma.n);
-  if (!thread.has_fenced_wgmma) fail(thread, rules::kWgmmaFence, "No fence comes before this wgmma.");
+  if (!thread.has_fenced_wgmma)
+    fail(thread, rules::kWgmmaFence, "No fence comes before this wgmma.");
   LaneOperands operands = {wgmma, sums, a};
   as_warp(thread, &operands, [&] {
     require_full_warp(thread);

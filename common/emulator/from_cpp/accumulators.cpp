@@ -26,7 +26,8 @@ void claim_accumulator(Thread& thread, const float* accumulator, int n) {
   }
   for (auto [word, end] = watched_words(thread, accumulator, registers.size); word < end; ++word) {
     if (thread.has_fenced_wgmma && thread.used_since_fence[word]) {
-      fail(thread, rules::kWgmmaFence, "This accumulator was read or written since the last fence.");
+      fail(thread, rules::kWgmmaFence,
+           "This accumulator was read or written since the last fence.");
     }
   }
   std::erase_if(thread.accumulators, [&](const Accumulator& older) {
@@ -38,7 +39,8 @@ void claim_accumulator(Thread& thread, const float* accumulator, int n) {
 void access_registers(Thread& thread, const void* address, size_t bytes, bool writes) {
   const auto begin = reinterpret_cast<uintptr_t>(address);
   for (const Accumulator& held : thread.accumulators) {
-    if (begin < held.registers.begin + held.registers.size && begin + bytes > held.registers.begin) {
+    if (begin < held.registers.begin + held.registers.size &&
+        begin + bytes > held.registers.begin) {
       fail_in_flight(thread, held, writes);
     }
   }

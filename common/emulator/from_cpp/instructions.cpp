@@ -223,8 +223,7 @@ void fence_mbarrier_init() {
 }
 
 void mbarrier_arrive(void* barrier) {
-  execute("mbarrier.arrive",
-          [&](Thread& thread) { arrive_on_mbarrier(thread, barrier); });
+  execute("mbarrier.arrive", [&](Thread& thread) { arrive_on_mbarrier(thread, barrier); });
 }
 
 void mbarrier_arrive_expect_tx(void* barrier, int bytes) {
@@ -233,9 +232,8 @@ void mbarrier_arrive_expect_tx(void* barrier, int bytes) {
 }
 
 void mbarrier_arrive_cluster(void* barrier, int rank) {
-  execute("mbarrier.arrive.shared::cluster", [&](Thread& thread) {
-    arrive_on_mbarrier(thread, in_block(thread, barrier, rank));
-  });
+  execute("mbarrier.arrive.shared::cluster",
+          [&](Thread& thread) { arrive_on_mbarrier(thread, in_block(thread, barrier, rank)); });
 }
 
 void mbarrier_wait(void* barrier, int parity) {
@@ -252,22 +250,25 @@ void tma_prefetch(const void* map, int x, int y) {
 
 void tma_load(void* tile, const void* map, int x, int y, void* barrier) {
   execute("TMA load", [&](Thread& thread) {
-    start_tma_load(thread, transfer(thread, map, x, y, tile, Direction::kLoad), barrier, 1U << thread.block->rank);
+    start_tma_load(thread, transfer(thread, map, x, y, tile, Direction::kLoad), barrier,
+                   1U << thread.block->rank);
   });
 }
 
 void tma_load_multicast(void* tile, const void* map, int x, int y, void* barrier, unsigned ranks) {
-  execute("TMA multicast",
-          [&](Thread& thread) { start_tma_load(thread, transfer(thread, map, x, y, tile, Direction::kLoad), barrier, ranks); });
+  execute("TMA multicast", [&](Thread& thread) {
+    start_tma_load(thread, transfer(thread, map, x, y, tile, Direction::kLoad), barrier, ranks);
+  });
 }
 
 void tma_store(const void* map, int x, int y, const void* tile) {
-  execute("TMA store", [&](Thread& thread) { start_tma_store(thread, transfer(thread, map, x, y, tile, Direction::kStore)); });
+  execute("TMA store", [&](Thread& thread) {
+    start_tma_store(thread, transfer(thread, map, x, y, tile, Direction::kStore));
+  });
 }
 
 void tma_reduce_add(const void* map, int x, int y, const void* tile) {
-  execute("TMA reduce-add",
-          [&](Thread& thread) {
+  execute("TMA reduce-add", [&](Thread& thread) {
     const Transfer sums = transfer(thread, map, x, y, tile, Direction::kStore);
     if (sums.element != TensorElement::kF32) {
       fail(thread, rules::kOperand, "This adds only FP32, and its map has another type.");

@@ -15,7 +15,9 @@ constexpr size_t kMostCalls = 256;
 constexpr int64_t kStepNanoseconds = 4;
 
 // Below a block's first address lie those of negative indices, and not another block's.
-int rank_of(uint32_t address) { return static_cast<int>((address + (1U << (kRankShift - 1))) >> kRankShift); }
+int rank_of(uint32_t address) {
+  return static_cast<int>((address + (1U << (kRankShift - 1))) >> kRankShift);
+}
 
 }  // namespace
 
@@ -25,7 +27,8 @@ Context::Context(Thread& own_thread, const Kernel& own_kernel)
 }
 
 void Context::call(const Routine& callee, const FrameUse& before, const FrameUse& after) {
-  if (register_files_.size() == kMostCalls || frame_end_ + callee.frame_bytes > thread.locals.size) {
+  if (register_files_.size() == kMostCalls ||
+      frame_end_ + callee.frame_bytes > thread.locals.size) {
     fail(thread, rules::kTrap, "This call overflows the thread's stack.");
   }
   const auto caller = std::tuple(registers_, first_, next_, end_, frame_, frame_end_);
@@ -67,7 +70,8 @@ void Context::need(Register& value) {
   if (value.tag == Register::kLoading) {
     thread.finish_loads();
   } else if (const Time wgmma = value.tag - Register::kWgmmaResult; wgmma > thread.warp->awaited) {
-    fail_in_flight(thread, *std::ranges::find(thread.accumulators, wgmma, &Accumulator::wgmma), false);
+    fail_in_flight(thread, *std::ranges::find(thread.accumulators, wgmma, &Accumulator::wgmma),
+                   false);
   }
   value.tag = Register::kReady;
 }
@@ -88,10 +92,12 @@ std::byte* Context::to_generic(Space space, uint64_t address) const {
       if (!is_own && (space == Space::kShared || rank >= thread.cluster->grid.cluster_blocks)) {
         fail(thread, rules::kSharedBounds,
              fmt::format("{:#x} is no address in the shared memory of this {}.",
-                         static_cast<uint32_t>(address), space == Space::kShared ? "block" : "cluster"));
+                         static_cast<uint32_t>(address),
+                         space == Space::kShared ? "block" : "cluster"));
       }
       const Block& block = is_own ? *thread.block : block_of_rank(thread, rank);
-      return block.shared.data() + static_cast<int32_t>(address - (rank << kRankShift) - kSharedStart);
+      return block.shared.data() +
+             static_cast<int32_t>(address - (rank << kRankShift) - kSharedStart);
     }
     default:
       return at(0);
@@ -106,7 +112,8 @@ uint64_t Context::from_generic(Space space, uint64_t pointer) const {
   const Block& block = block_holding(thread, place);
   // A pointer to other memory is a fault only where the result is used.
   if (!block.shared.is_near(place)) return ~0U >> 1;
-  return static_cast<uint32_t>((block.rank << kRankShift) + kSharedStart + block.shared.offset_of(place));
+  return static_cast<uint32_t>((block.rank << kRankShift) + kSharedStart +
+                               block.shared.offset_of(place));
 }
 
 bool Context::is_in(Space space, const void* pointer) const {
@@ -128,7 +135,8 @@ bool Context::is_in(Space space, const void* pointer) const {
   }
 }
 
-void Context::access(Space space, const std::byte* pointer, size_t bytes, Use use, Strength strength) {
+void Context::access(Space space, const std::byte* pointer, size_t bytes, Use use,
+                     Strength strength) {
   if (thread.locals.holds(pointer, bytes) &&
       from_generic(Space::kLocal, reinterpret_cast<uintptr_t>(pointer)) < frame_end_) {
     return check_alignment(thread, pointer, bytes);

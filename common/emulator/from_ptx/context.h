@@ -1,4 +1,5 @@
-// One thread as the interpreter runs it: its registers, its local memory, and its view of addresses.
+// One thread as the interpreter runs it: its registers, its local memory, and its view of
+// addresses.
 #pragma once
 
 #include <array>

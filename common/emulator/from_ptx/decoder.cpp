@@ -13,8 +13,9 @@ Action action_of(Decoder& decoder) {
   static const Opcodes kForFloats = float_opcodes();
   static const Opcodes kOthers = [] {
     Opcodes all;
-    for (const auto family : {barrier_opcodes, bit_opcodes, comparison_opcodes, control_opcodes, conversion_opcodes,
-                              copy_opcodes, integer_opcodes, matrix_opcodes, memory_opcodes, warp_opcodes}) {
+    for (const auto family :
+         {barrier_opcodes, bit_opcodes, comparison_opcodes, control_opcodes, conversion_opcodes,
+          copy_opcodes, integer_opcodes, matrix_opcodes, memory_opcodes, warp_opcodes}) {
       all.merge(family());
     }
     return all;
@@ -23,7 +24,8 @@ Action action_of(Decoder& decoder) {
   const bool names_float = std::ranges::any_of(statement.modifiers, [](std::string_view modifier) {
     return type_named(modifier).value_or(kU32).kind == Type::kFloat;
   });
-  const Opcodes& opcodes = names_float && kForFloats.contains(statement.opcode) ? kForFloats : kOthers;
+  const Opcodes& opcodes =
+      names_float && kForFloats.contains(statement.opcode) ? kForFloats : kOthers;
   const auto found = opcodes.find(statement.opcode);
   if (found == opcodes.end()) throw NotModelled();
   Action action = found->second(decoder);
@@ -92,7 +94,8 @@ std::optional<Rounding> Decoder::take_rounding() {
 void Decoder::ignore_cache_hints() {
   if (take("L2::cache_hint") && operands_left() > 0) --end_;
   ignore({"ca", "cg", "cs", "lu", "cv", "wb", "wt", "nc"});
-  while (take_if([](std::string_view word) { return word.starts_with("L1::") || word.starts_with("L2::"); })) {
+  while (take_if(
+      [](std::string_view word) { return word.starts_with("L1::") || word.starts_with("L2::"); })) {
   }
 }
 
@@ -110,13 +113,16 @@ const Operand& Decoder::operand(Operand::Kind kind) {
 std::pair<Slot, Slot> Decoder::two_destinations() {
   if (!is_at(Operand::Kind::kPair)) return {destination(), Symbols::kSink};
   const std::vector<Operand>& both = operand().parts;
-  return {symbols.destination(statement, both.front()), symbols.destination(statement, both.back())};
+  return {symbols.destination(statement, both.front()),
+          symbols.destination(statement, both.back())};
 }
 
 std::vector<Operand> Decoder::list(size_t count) {
-  const std::vector<Operand> all = is_at(Operand::Kind::kList) ? operand().parts : std::vector{operand()};
+  const std::vector<Operand> all =
+      is_at(Operand::Kind::kList) ? operand().parts : std::vector{operand()};
   if (all.empty() || (count != 0 && all.size() != count)) {
-    reject(fmt::format("operand {} has {} parts, and needs {}", taken_, all.size(), std::max<size_t>(count, 1)));
+    reject(fmt::format("operand {} has {} parts, and needs {}", taken_, all.size(),
+                       std::max<size_t>(count, 1)));
   }
   return all;
 }
@@ -161,8 +167,10 @@ Routine decode(const Module& module, const Function& function) {
   routine.function = &function;
   Symbols symbols(module, routine);
   for (const Statement& statement : function.statements) {
-    Instruction instruction = {{}, Symbols::kTrue, false, std::string(statement.opcode), &statement, &function};
-    for (const std::string_view modifier : statement.modifiers) instruction.name += fmt::format(".{}", modifier);
+    Instruction instruction = {{},         Symbols::kTrue, false, std::string(statement.opcode),
+                               &statement, &function};
+    for (const std::string_view modifier : statement.modifiers)
+      instruction.name += fmt::format(".{}", modifier);
     Decoder decoder(symbols, statement);
     try {
       if (statement.guard) {
@@ -173,7 +181,9 @@ Routine decode(const Module& module, const Function& function) {
       instruction.action = action_of(decoder);
     } catch (const NotModelled& missing) {
       const std::string what = missing.what.empty() ? instruction.name : missing.what;
-      instruction.action = [what](Context& context) { context.kernel.refuse(context.thread.site, what); };
+      instruction.action = [what](Context& context) {
+        context.kernel.refuse(context.thread.site, what);
+      };
     }
     routine.code.push_back(std::move(instruction));
   }

@@ -39,7 +39,8 @@ std::string short_name(std::string_view mangled) {
 
 }  // namespace
 
-Kernel::Kernel(const Module& own_module, const Routine& routine) : module(own_module), routine_(routine) {
+Kernel::Kernel(const Module& own_module, const Routine& routine)
+    : module(own_module), routine_(routine) {
   const std::vector<const Routine*> routines = reachable_from(module, routine);
   std::set<const Variable*> shared;
   local_bytes_ = routines.size() > 1 ? kStackBytes : 0;
@@ -69,7 +70,8 @@ void Kernel::place_shared_variables(const std::set<const Variable*>& used) {
     const uint64_t start = round_up(end + shift, variable.alignment);
     shared_offsets_[&variable] = start;
     end = start - shift + variable.bytes;
-    if (end > kMaxSharedBytes) module.file().reject(variable.line, "shared memory has no room for this");
+    if (end > kMaxSharedBytes)
+      module.file().reject(variable.line, "shared memory has no room for this");
     if (gaps.size() < kMostGaps) gaps.push_back(round_up(end + shift, kChunkBytes));
   }
   const uint64_t shift = gaps.size() * SharedLayout::kGapBytes;
@@ -91,7 +93,8 @@ std::optional<std::string> Kernel::shared_name(uint32_t offset) const {
   const Variable& variable = *nearest->first;
   const uint32_t byte = offset - nearest->second;
   const std::string name = short_name(variable.name);
-  if (byte >= variable.bytes) return fmt::format("byte {} of {}, which has only {}", byte, name, variable.bytes);
+  if (byte >= variable.bytes)
+    return fmt::format("byte {} of {}, which has only {}", byte, name, variable.bytes);
   return byte == 0 ? name : fmt::format("byte {} of {}", byte, name);
 }
 
@@ -111,13 +114,14 @@ LaunchBounds Kernel::launch_bounds() const {
   return {std::max(count("maxntid"), count("reqntid")), count("minnctapersm"), count("maxnreg")};
 }
 
-Footprint Kernel::launch(Launch launch, const std::vector<GlobalBuffer>& buffers, const Options& options) const {
+Footprint Kernel::launch(Launch launch, const std::vector<GlobalBuffer>& buffers,
+                         const Options& options) const {
   const auto require = [&](std::string_view directive, const Extent& given, std::string_view what) {
     const Extent required = extent(directive).value_or(given);
     if (required.sides == given.sides) return;
     fail(*this, rules::kLaunchLimit,
-         fmt::format("The kernel needs {} {}, and the launch gives {}.", fmt::join(required.sides, "x"),
-                     what, fmt::join(given.sides, "x")));
+         fmt::format("The kernel needs {} {}, and the launch gives {}.",
+                     fmt::join(required.sides, "x"), what, fmt::join(given.sides, "x")));
   };
   Extent& cluster = launch.geometry.cluster;
   if (cluster.count() == 1) cluster = extent("reqnctapercluster").value_or(cluster);
@@ -136,7 +140,8 @@ void Kernel::run(Thread& thread) const {
 
 std::vector<int> Kernel::parameter_bytes() const {
   std::vector<int> sizes;
-  for (const Variable* parameter : routine_.function->parameters) sizes.push_back(static_cast<int>(parameter->bytes));
+  for (const Variable* parameter : routine_.function->parameters)
+    sizes.push_back(static_cast<int>(parameter->bytes));
   return sizes;
 }
 
@@ -154,10 +159,12 @@ std::vector<std::string> Kernel::source_lines(Site site) const {
   const Function& function = instruction == nullptr ? *routine_.function : *instruction->function;
   auto count = instruction == nullptr ? 0 : instruction->statement - function.statements.data() + 1;
   for (; count >= 0; --count) {
-    auto lines = module.source_lines(count == 0 ? function.location : function.statements[count - 1].location);
+    auto lines = module.source_lines(count == 0 ? function.location
+                                                : function.statements[count - 1].location);
     if (!lines.empty()) return lines;
   }
-  return {module.file().quote(instruction == nullptr ? function.line : instruction->statement->line)};
+  return {
+      module.file().quote(instruction == nullptr ? function.line : instruction->statement->line)};
 }
 
 void Kernel::refuse(Site site, std::string_view what) const {

@@ -16,8 +16,10 @@ class Kernel final : public Program {
  public:
   Kernel(const Module& own_module, const Routine& routine);
 
-  // As run_launch, with what the kernel's directives add. The module's variables are among `buffers`.
-  Footprint launch(Launch launch, const std::vector<GlobalBuffer>& buffers, const Options& options) const;
+  // As run_launch, with what the kernel's directives add. The module's variables are among
+  // `buffers`.
+  Footprint launch(Launch launch, const std::vector<GlobalBuffer>& buffers,
+                   const Options& options) const;
 
   // Of a directive such as .reqntid, if the kernel has it.
   [[nodiscard]] std::optional<Extent> extent(std::string_view directive) const;

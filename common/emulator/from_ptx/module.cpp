@@ -29,7 +29,8 @@ void Module::place_variables() {
     if (variable.space == Space::kConst) {
       constant_offsets_[&variable] = (end + variable.alignment - 1) & -variable.alignment;
       end = constant_offsets_[&variable] + variable.bytes;
-      if (end > kConstantBytes) file_->reject(variable.line, "constant memory has no room for this");
+      if (end > kConstantBytes)
+        file_->reject(variable.line, "constant memory has no room for this");
     }
     try {
       if (variable.space == Space::kGlobal) globals_.try_emplace(&variable, variable.bytes);
@@ -75,7 +76,8 @@ const Kernel& Module::kernel(std::string_view name) const {
 }
 
 uint64_t Module::address_of(const Variable& variable, bool is_generic) const {
-  if (variable.space == Space::kGlobal) return reinterpret_cast<uintptr_t>(globals_.at(&variable).data());
+  if (variable.space == Space::kGlobal)
+    return reinterpret_cast<uintptr_t>(globals_.at(&variable).data());
   return constant_offsets_.at(&variable) + (is_generic ? constants().begin : 0);
 }
 
@@ -89,7 +91,8 @@ std::optional<AddressRange> Module::variable(std::string_view name) const {
 std::vector<GlobalBuffer> Module::global_variables() const {
   std::vector<GlobalBuffer> buffers;
   for (const Variable& variable : file_->variables) {
-    if (variable.space == Space::kGlobal) buffers.push_back({{address_of(variable, true), variable.bytes}});
+    if (variable.space == Space::kGlobal)
+      buffers.push_back({{address_of(variable, true), variable.bytes}});
   }
   return buffers;
 }

@@ -93,7 +93,8 @@ class Parser {
 
   int64_t parse_count(int64_t most) {
     const int64_t count = in_.integer();
-    if (count < 0 || count > most) file_.reject(in_.line(), fmt::format("{} is out of range", count));
+    if (count < 0 || count > most)
+      file_.reject(in_.line(), fmt::format("{} is out of range", count));
     return count;
   }
 
@@ -207,16 +208,20 @@ class Parser {
 
   // An inlined call names the place of its caller, whose own .loc came before.
   void parse_location() {
-    const auto parse_place = [&] { return std::array{in_.integer(), in_.integer(), in_.integer()}; };
+    const auto parse_place = [&] {
+      return std::array{in_.integer(), in_.integer(), in_.integer()};
+    };
     const auto place = parse_place();
     const Location* caller = nullptr;
     if (in_.take(",")) {
       skip_past("inlined_at");
       const auto outer = parse_place();
-      caller = latest_at_.contains(outer) ? latest_at_[outer]
-                                          : &file_.locations.emplace_back(Location{outer[0], outer[1]});
+      caller = latest_at_.contains(outer)
+                   ? latest_at_[outer]
+                   : &file_.locations.emplace_back(Location{outer[0], outer[1]});
     }
-    location_ = latest_at_[place] = &file_.locations.emplace_back(Location{place[0], place[1], caller});
+    location_ = latest_at_[place] =
+        &file_.locations.emplace_back(Location{place[0], place[1], caller});
   }
 
   void parse_label(std::string_view name, const Function& function, Braces& scope) {
@@ -239,7 +244,8 @@ class Parser {
     statement.line = in_.line();
     if (in_.take("@")) {
       const bool is_negated = in_.take("!");
-      statement.guard = {.kind = Operand::Kind::kName, .name = in_.name(), .is_negated = is_negated};
+      statement.guard = {
+          .kind = Operand::Kind::kName, .name = in_.name(), .is_negated = is_negated};
     }
     if (!in_.is_at_name()) in_.miss("an instruction");
     statement.opcode = in_.next();

@@ -27,7 +27,8 @@ struct Register {
   uint32_t tag = kUndefined;
 };
 
-// The number of a register. Constants and special registers have one too, so all operands are alike.
+// The number of a register. Constants and special registers have one too, so all operands are
+// alike.
 using Slot = uint32_t;
 
 // What an instruction does, in one thread.

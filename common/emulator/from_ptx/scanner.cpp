@@ -51,25 +51,44 @@ std::optional<Number> whole_number(std::string_view digits, Base... base) {
 
 // As in C. 0 for what is no operator.
 int precedence_of(std::string_view token) {
-  constexpr std::array<std::pair<std::string_view, int>, 10> kOperators = {
-      {{"|", 1}, {"^", 2}, {"&", 3}, {"<<", 4}, {">>", 4}, {"+", 5}, {"-", 5}, {"*", 6}, {"/", 6}, {"%", 6}}};
-  const auto* found = std::ranges::find(kOperators, token, &std::pair<std::string_view, int>::first);
+  constexpr std::array<std::pair<std::string_view, int>, 10> kOperators = {{{"|", 1},
+                                                                            {"^", 2},
+                                                                            {"&", 3},
+                                                                            {"<<", 4},
+                                                                            {">>", 4},
+                                                                            {"+", 5},
+                                                                            {"-", 5},
+                                                                            {"*", 6},
+                                                                            {"/", 6},
+                                                                            {"%", 6}}};
+  const auto* found =
+      std::ranges::find(kOperators, token, &std::pair<std::string_view, int>::first);
   return found == kOperators.end() ? 0 : found->second;
 }
 
 Integer apply(char sign, Integer a, Integer b) {
   const int shift = static_cast<int>(b & (kRegisterBits - 1));
   switch (sign) {
-    case '|': return a | b;
-    case '^': return a ^ b;
-    case '&': return a & b;
-    case '<': return a << shift;
-    case '>': return a >> shift;
-    case '+': return a + b;
-    case '-': return a - b;
-    case '*': return a * b;
-    case '/': return a / b;
-    default: return a % b;
+    case '|':
+      return a | b;
+    case '^':
+      return a ^ b;
+    case '&':
+      return a & b;
+    case '<':
+      return a << shift;
+    case '>':
+      return a >> shift;
+    case '+':
+      return a + b;
+    case '-':
+      return a - b;
+    case '*':
+      return a * b;
+    case '/':
+      return a / b;
+    default:
+      return a % b;
   }
 }
 
@@ -96,7 +115,8 @@ void Scanner::skip_blanks() {
       return;
     }
     // The end of the file counts as part of its last line.
-    line_ += static_cast<int>(std::ranges::count(rest_.substr(0, std::min(length, rest_.size() - 1)), '\n'));
+    line_ += static_cast<int>(
+        std::ranges::count(rest_.substr(0, std::min(length, rest_.size() - 1)), '\n'));
     rest_.remove_prefix(length);
   }
 }
@@ -148,8 +168,8 @@ std::string Scanner::string() {
   constexpr int kOctal = 8;
   std::string text;
   for (size_t at = 1; at + 1 < quoted.size(); ++at) {
-    const auto code = quoted[at] == '\\' ? whole_number<uint8_t>(quoted.substr(++at, 3), kOctal)
-                                         : std::nullopt;
+    const auto code =
+        quoted[at] == '\\' ? whole_number<uint8_t>(quoted.substr(++at, 3), kOctal) : std::nullopt;
     text += code ? static_cast<char>(*code) : quoted[at];
     if (code) at += 2;
   }
@@ -168,7 +188,8 @@ int64_t Scanner::single_integer(int depth) {
   }
   std::string_view digits = token_;
   if (digits.ends_with('U')) digits.remove_suffix(1);
-  const auto value = has_prefix(digits, 'x')   ? whole_number<uint64_t>(digits.substr(2), kHexadecimal)
+  const auto value = has_prefix(digits, 'x')
+                         ? whole_number<uint64_t>(digits.substr(2), kHexadecimal)
                      : has_prefix(digits, 'b') ? whole_number<uint64_t>(digits.substr(2), 2)
                      : digits.starts_with('0') ? whole_number<uint64_t>(digits, 8)
                                                : whole_number<uint64_t>(digits, 10);
@@ -204,7 +225,8 @@ std::optional<Operand> Scanner::float_operand() {
     return std::nullopt;
   }
   advance();
-  number.bits = *bits ^ uint64_t{is_negative} << (number.is_fp32 ? kF32.bits - 1 : kRegisterBits - 1);
+  number.bits = *bits ^ uint64_t{is_negative}
+                            << (number.is_fp32 ? kF32.bits - 1 : kRegisterBits - 1);
   return number;
 }
 
@@ -230,7 +252,8 @@ Operand Scanner::operand(int depth) {
   if (take("[")) return {.kind = Operand::Kind::kAddress, .parts = operands("]", depth + 1)};
   if (is_at_name() || token_ == "!") {
     const Operand first = named_operand();
-    return take("|") ? Operand{.kind = Operand::Kind::kPair, .parts = {first, named_operand()}} : first;
+    return take("|") ? Operand{.kind = Operand::Kind::kPair, .parts = {first, named_operand()}}
+                     : first;
   }
   if (auto number = float_operand()) return *number;
   return {.bits = static_cast<uint64_t>(integer(depth))};

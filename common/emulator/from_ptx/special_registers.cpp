@@ -11,15 +11,18 @@ template <typename Value>
 using Table = std::map<std::string_view, Value (*)(const Thread&, const Grid&)>;
 
 // Each line names only what it uses.
-#define OF_THREAD(value) \
-  []([[maybe_unused]] const Thread& thread, [[maybe_unused]] const Grid& grid) -> Result { return value; }
+#define OF_THREAD(value)                                                                   \
+  []([[maybe_unused]] const Thread& thread, [[maybe_unused]] const Grid& grid) -> Result { \
+    return value;                                                                          \
+  }
 
 Table<Place> registers_with_axes() {
   using Result = Place;
   return {
       {"%tid", OF_THREAD(grid.geometry.block.place_of(thread.index))},
       {"%ntid", OF_THREAD(grid.geometry.block.sides)},
-      {"%ctaid", OF_THREAD(grid.geometry.place_of_block(thread.cluster->block_index(*thread.block)))},
+      {"%ctaid",
+       OF_THREAD(grid.geometry.place_of_block(thread.cluster->block_index(*thread.block)))},
       {"%nctaid", OF_THREAD(grid.geometry.grid.sides)},
       {"%clusterid", OF_THREAD(grid.geometry.clusters().place_of(thread.cluster->index))},
       {"%nclusterid", OF_THREAD(grid.geometry.clusters().sides)},
@@ -68,12 +71,14 @@ Routine::Value special_register(std::string_view name) {
   }
   const std::string_view stem = name.substr(0, name.find('.'));
   const size_t axis = std::string_view("xyz").find(name.back());
-  if (kWithAxes.contains(stem) && name.size() == stem.size() + 2 && axis != std::string_view::npos) {
+  if (kWithAxes.contains(stem) && name.size() == stem.size() + 2 &&
+      axis != std::string_view::npos) {
     return [place = kWithAxes.at(stem), axis](const Context& context) {
       return place(context.thread, context.thread.cluster->grid)[axis];
     };
   }
-  for (const std::string_view start : {"%envreg", "%pm", "%gridid", "%reserved_smem", "%aggr_smem", "%current_graph"}) {
+  for (const std::string_view start :
+       {"%envreg", "%pm", "%gridid", "%reserved_smem", "%aggr_smem", "%current_graph"}) {
     if (name.starts_with(start)) throw NotModelled{std::string(name)};
   }
   return {};

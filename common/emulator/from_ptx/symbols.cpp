@@ -39,7 +39,8 @@ uint64_t bits_as(const Operand& number, Type type) {
   return type.kind == Type::kFloat ? type.round(std::bit_cast<double>(number.bits)) : number.bits;
 }
 
-Symbols::Symbols(const Module& own_module, Routine& own_routine) : module(own_module), routine(own_routine), contractions(find_contractions(*routine.function)) {
+Symbols::Symbols(const Module& own_module, Routine& own_routine)
+    : module(own_module), routine(own_routine), contractions(find_contractions(*routine.function)) {
   constant(1);  // kTrue
   new_slot();   // kSink
   for (const auto& [addition, fused] : contractions) factors[fused.mul] = {new_slot(), new_slot()};
@@ -66,7 +67,8 @@ Slot Symbols::preloaded(Routine::Value value) {
   return routine.preloads.emplace_back(new_slot(), std::move(value)).first;
 }
 
-std::optional<Symbols::Named> Symbols::find_register(const Statement& statement, std::string_view name) {
+std::optional<Symbols::Named> Symbols::find_register(const Statement& statement,
+                                                     std::string_view name) {
   for (const Braces* scope = statement.scope; scope != nullptr; scope = scope->outer) {
     const Braces::Registers* declared = declaration_in(*scope, name);
     if (declared == nullptr) continue;
@@ -91,7 +93,8 @@ const Variable* Symbols::variable(const Statement& statement, std::string_view n
 
 Space Symbols::space_of(const Variable& variable) const {
   const Function& function = *routine.function;
-  const bool is_from_launch = function.is_kernel && std::ranges::count(function.parameters, &variable) > 0;
+  const bool is_from_launch =
+      function.is_kernel && std::ranges::count(function.parameters, &variable) > 0;
   return variable.space == Space::kParam && !is_from_launch ? Space::kLocal : variable.space;
 }
 
@@ -124,7 +127,8 @@ Slot Symbols::address_of(const Variable& variable, uint64_t offset) {
       const auto index = std::ranges::find(all, &variable) - all.begin();
       return slot = preloaded([index, offset](const Context& context) {
                const void* argument = context.thread.cluster->grid.arguments[index];
-               return context.from_generic(Space::kParam, reinterpret_cast<uintptr_t>(argument)) + offset;
+               return context.from_generic(Space::kParam, reinterpret_cast<uintptr_t>(argument)) +
+                      offset;
              });
     }
     default:
@@ -145,7 +149,8 @@ Slot Symbols::source(const Statement& statement, const Operand& operand, Type ty
     if (operand.bits != 0) throw NotModelled();
     return found->slot;
   }
-  if (const Variable* found = variable(statement, operand.name)) return address_of(*found, operand.bits);
+  if (const Variable* found = variable(statement, operand.name))
+    return address_of(*found, operand.bits);
   if (const auto pointer = module.pointer_to(operand.name)) return constant(*pointer);
   if (Routine::Value value = special_register(operand.name)) {
     const auto [entry, is_new] = registers_.try_emplace({nullptr, operand.name});
@@ -166,7 +171,8 @@ Slot Symbols::destination(const Statement& statement, const Operand& operand) {
 }
 
 Address Symbols::address(const Statement& statement, const Operand& base, Space space) {
-  if (base.kind != Operand::Kind::kName) return {space, source(statement, base, kU64), 0, UINT64_MAX};
+  if (base.kind != Operand::Kind::kName)
+    return {space, source(statement, base, kU64), 0, UINT64_MAX};
   if (const auto found = find_register(statement, base.name)) {
     return {space, found->slot, base.bits, low_bits(found->type.bits)};
   }

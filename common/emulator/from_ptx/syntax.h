@@ -17,7 +17,7 @@ enum class Space : uint8_t { kGeneric, kGlobal, kShared, kSharedCluster, kLocal,
 
 struct Operand {
   enum class Kind : uint8_t {
-    kName,     // plus the offset in `bits`
+    kName,  // plus the offset in `bits`
     kInteger,
     kFloat,    // the bits of an FP64 or an FP32
     kList,     // {a, b}, or (a, b) in a call

@@ -35,7 +35,8 @@ cudaDeviceProp properties() {
   all.maxBlocksPerMultiProcessor = kSmBlocks;
   std::ranges::copy(kMaxBlockSides, all.maxThreadsDim);
   std::ranges::copy(kMaxGridSides, all.maxGridSize);
-  all.unifiedAddressing = all.managedMemory = all.concurrentManagedAccess = all.canMapHostMemory = 1;
+  all.unifiedAddressing = all.managedMemory = all.concurrentManagedAccess = all.canMapHostMemory =
+      1;
   all.cooperativeLaunch = all.clusterLaunch = all.concurrentKernels = all.memoryPoolsSupported = 1;
   return all;
 }
@@ -124,7 +125,9 @@ cudaError_t cudaDriverGetVersion(int* version) { return give(version, CUDART_VER
 cudaError_t cudaRuntimeGetVersion(int* version) { return give(version, CUDART_VERSION); }
 cudaError_t cudaGetDeviceCount(int* count) { return give(count, 1); }
 cudaError_t cudaGetDevice(int* device) { return give(device, 0); }
-cudaError_t cudaSetDevice(int device) { return device == 0 ? cudaSuccess : failure(cudaErrorInvalidDevice); }
+cudaError_t cudaSetDevice(int device) {
+  return device == 0 ? cudaSuccess : failure(cudaErrorInvalidDevice);
+}
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* all, int device) {
   return device == 0 ? give(all, properties()) : failure(cudaErrorInvalidDevice);
@@ -144,7 +147,9 @@ extern "C" cudaError_t cudaProfilerStop() { return cudaSuccess; }
 
 cudaError_t cudaStreamCreate(cudaStream_t* stream) { return new_handle(stream); }
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) { return new_handle(stream); }
-cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned, int) { return new_handle(stream); }
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned, int) {
+  return new_handle(stream);
+}
 cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
 cudaError_t cudaStreamSynchronize(cudaStream_t) { return synchronize(); }
 cudaError_t cudaStreamQuery(cudaStream_t) { return synchronize(); }
@@ -164,7 +169,8 @@ cudaError_t cudaLaunchHostFunc(cudaStream_t, cudaHostFn_t function, void* data) 
   return synchronize();
 }
 
-cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t function, void* data, unsigned) {
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t function, void* data,
+                                  unsigned) {
   function(stream, cudaSuccess, data);
   return synchronize();
 }
@@ -182,7 +188,8 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t, cudaEvent_t) 
   constexpr float kAbsurd = 1e6;
   static std::once_flag said;
   std::call_once(said, [] {
-    std::fputs("note: the emulator measures no time. Any two events are 1,000 seconds apart.\n", stderr);
+    std::fputs("note: the emulator measures no time. Any two events are 1,000 seconds apart.\n",
+               stderr);
   });
   return give(milliseconds, kAbsurd);
 }

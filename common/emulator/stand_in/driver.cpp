@@ -25,11 +25,13 @@ void* entry_point(const char* name) {
 
 }  // namespace
 
-CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank, void* data,
-                                const cuuint64_t* sizes, const cuuint64_t* strides, const cuuint32_t* box,
-                                const cuuint32_t* steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank,
+                                void* data, const cuuint64_t* sizes, const cuuint64_t* strides,
+                                const cuuint32_t* box, const cuuint32_t* steps,
+                                CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
                                 CUtensorMapL2promotion, CUtensorMapFloatOOBfill fill) {
-  if (interleave != CU_TENSOR_MAP_INTERLEAVE_NONE) stepgemm_card()->refuse("interleaved tensor maps");
+  if (interleave != CU_TENSOR_MAP_INTERLEAVE_NONE)
+    stepgemm_card()->refuse("interleaved tensor maps");
   if (swizzle > CU_TENSOR_MAP_SWIZZLE_128B) stepgemm_card()->reject("Hopper has no such swizzle.");
   constexpr std::array<uint8_t, 4> kSwizzleBytes = {0, 32, 64, 128};
   Tensor tensor = {.data = data,
@@ -57,7 +59,9 @@ CUresult cuDriverGetVersion(int* version) { return as_result(cudaDriverGetVersio
 CUresult cuDeviceGetCount(int* count) { return as_result(cudaGetDeviceCount(count)); }
 CUresult cuCtxSynchronize() { return as_result(cudaDeviceSynchronize()); }
 CUresult cuCtxGetDevice(CUdevice* device) { return as_result(give(device, 0)); }
-CUresult cuDeviceGet(CUdevice* device, int ordinal) { return ordinal == 0 ? cuCtxGetDevice(device) : CUDA_ERROR_INVALID_DEVICE; }
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  return ordinal == 0 ? cuCtxGetDevice(device) : CUDA_ERROR_INVALID_DEVICE;
+}
 
 // Both interfaces number the attributes and the errors alike.
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
@@ -72,16 +76,20 @@ CUresult cuGetErrorName(CUresult error, const char** name) {
   return as_result(give(name, error == CUDA_SUCCESS ? "CUDA_SUCCESS" : "CUDA_ERROR_UNKNOWN"));
 }
 
-CUresult cuGetProcAddress(const char* name, void** function, int, cuuint64_t, CUdriverProcAddressQueryResult* status) {
+CUresult cuGetProcAddress(const char* name, void** function, int, cuuint64_t,
+                          CUdriverProcAddressQueryResult* status) {
   give(status, CU_GET_PROC_ADDRESS_SUCCESS);
   return as_result(give(function, entry_point(name)));
 }
 
-cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned, unsigned long long, cudaDriverEntryPointQueryResult* status) {
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned,
+                                             unsigned long long,
+                                             cudaDriverEntryPointQueryResult* status) {
   give(status, cudaDriverEntryPointSuccess);
   return give(function, entry_point(name));
 }
 
-cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long flags, cudaDriverEntryPointQueryResult* status) {
+cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long flags,
+                                    cudaDriverEntryPointQueryResult* status) {
   return cudaGetDriverEntryPointByVersion(name, function, CUDA_VERSION, flags, status);
 }

@@ -27,8 +27,10 @@ KernelFacts& facts_of(const void* kernel) { return stepgemm_card()->facts(device
 
 LaunchCall call_of(const cudaLaunchConfig_t& config, const void* kernel, void** arguments) {
   const auto extent = [](const auto& sides) { return Extent{{sides.x, sides.y, sides.z}}; };
-  LaunchCall call = {device_name(kernel), {extent(config.gridDim), facts_of(kernel).cluster, extent(config.blockDim)},
-                     config.dynamicSmemBytes, arguments};
+  LaunchCall call = {device_name(kernel),
+                     {extent(config.gridDim), facts_of(kernel).cluster, extent(config.blockDim)},
+                     config.dynamicSmemBytes,
+                     arguments};
   for (const cudaLaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
     if (attribute.id == cudaLaunchAttributeClusterDimension) {
       call.geometry.cluster = extent(attribute.val.clusterDim);
@@ -46,24 +48,28 @@ LaunchCall call_of(const cudaLaunchConfig_t& config, const void* kernel, void** 
 const char* device_name(const void* on_host) {
   const auto found = device_names().find(on_host);
   if (found != device_names().end()) return found->second;
-  stepgemm_card()->reject("This needs a kernel or a __device__ variable itself, and is given something else.");
+  stepgemm_card()->reject(
+      "This needs a kernel or a __device__ variable itself, and is given something else.");
 }
 
 }  // namespace emulator
 
 using namespace emulator;
 
-cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel, void** arguments) {
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel,
+                                void** arguments) {
   stepgemm_card()->launch(call_of(*config, kernel, arguments));
   return cudaSuccess;
 }
 
-cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes, cudaStream_t stream) {
+cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
+                             size_t shared_bytes, cudaStream_t stream) {
   const cudaLaunchConfig_t config = {grid, block, shared_bytes, stream, nullptr, 0};
   return cudaLaunchKernelExC(&config, kernel, arguments);
 }
 
-cudaError_t cudaLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes, cudaStream_t stream) {
+cudaError_t cudaLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
+                                        size_t shared_bytes, cudaStream_t stream) {
   LaunchCall call = call_of({grid, block, shared_bytes, stream, nullptr, 0}, kernel, arguments);
   call.is_cooperative = true;
   stepgemm_card()->launch(call);
@@ -74,12 +80,14 @@ cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute
   KernelFacts& facts = facts_of(kernel);
   if (attribute == cudaFuncAttributeMaxDynamicSharedMemorySize) {
     if (value < 0 || value > kMaxSharedBytes - facts.static_shared_bytes) {
-      stepgemm_card()->reject("A block has at most 227 KiB of shared memory, with its __shared__ variables.");
+      stepgemm_card()->reject(
+          "A block has at most 227 KiB of shared memory, with its __shared__ variables.");
     }
     facts.most_dynamic_bytes = value;
   } else if (attribute == cudaFuncAttributeNonPortableClusterSizeAllowed) {
     facts.allows_large_clusters = value != 0;
-  } else if (attribute >= cudaFuncAttributeRequiredClusterWidth && attribute <= cudaFuncAttributeRequiredClusterDepth) {
+  } else if (attribute >= cudaFuncAttributeRequiredClusterWidth &&
+             attribute <= cudaFuncAttributeRequiredClusterDepth) {
     facts.cluster.sides.at(attribute - cudaFuncAttributeRequiredClusterWidth) = value;
   }
   return cudaSuccess;
@@ -100,22 +108,30 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* ke
   return cudaSuccess;
 }
 
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* kernel, int threads, size_t shared_bytes) {
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* kernel,
+                                                          int threads, size_t shared_bytes) {
   return give(blocks, stepgemm_card()->resident_blocks(device_name(kernel), threads, shared_bytes));
 }
 
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* kernel, int threads, size_t shared_bytes, unsigned) {
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* kernel,
+                                                                   int threads, size_t shared_bytes,
+                                                                   unsigned) {
   return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads, shared_bytes);
 }
 
-cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* kernel, const cudaLaunchConfig_t* config) {
+cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* kernel,
+                                           const cudaLaunchConfig_t* config) {
   const LaunchCall call = call_of(*config, kernel, nullptr);
-  const int64_t blocks = stepgemm_card()->resident_blocks(call.kernel, static_cast<int>(call.geometry.block.count()), call.shared_bytes);
-  return give(clusters, static_cast<int>(blocks * stepgemm_card()->sm_count() / std::max<int64_t>(call.geometry.cluster.count(), 1)));
+  const int64_t blocks = stepgemm_card()->resident_blocks(
+      call.kernel, static_cast<int>(call.geometry.block.count()), call.shared_bytes);
+  return give(clusters, static_cast<int>(blocks * stepgemm_card()->sm_count() /
+                                         std::max<int64_t>(call.geometry.cluster.count(), 1)));
 }
 
-cudaError_t cudaOccupancyMaxPotentialClusterSize(int* blocks, const void* kernel, const cudaLaunchConfig_t*) {
-  return give(blocks, facts_of(kernel).allows_large_clusters ? kMaxOptInClusterBlocks : kMaxClusterBlocks);
+cudaError_t cudaOccupancyMaxPotentialClusterSize(int* blocks, const void* kernel,
+                                                 const cudaLaunchConfig_t*) {
+  return give(blocks,
+              facts_of(kernel).allows_large_clusters ? kMaxOptInClusterBlocks : kMaxClusterBlocks);
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the names are nvcc's.
@@ -132,19 +148,25 @@ void __cudaUnregisterFatBinary(void**) {}
 char __cudaInitModule(void**) { return 1; }
 
 // Each of these has more parameters, which are of no use here.
-void __cudaRegisterFunction(void**, const char* on_host, char*, const char* name) { device_names()[on_host] = name; }
-void __cudaRegisterVar(void**, char* on_host, char*, const char* name) { device_names()[on_host] = name; }
+void __cudaRegisterFunction(void**, const char* on_host, char*, const char* name) {
+  device_names()[on_host] = name;
+}
+void __cudaRegisterVar(void**, char* on_host, char*, const char* name) {
+  device_names()[on_host] = name;
+}
 void __cudaRegisterManagedVar(void**, void** pointer, char*, const char* name) {
   *pointer = reinterpret_cast<void*>(stepgemm_card()->variable(name).begin);
   device_names()[*pointer] = name;
 }
 
-unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream) {
+unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
+                                     cudaStream_t stream) {
   configurations.push_back({grid, block, shared_bytes, stream, nullptr, 0});
   return 0;
 }
 
-cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes, void* stream) {
+cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes,
+                                       void* stream) {
   const cudaLaunchConfig_t config = configurations.back();
   configurations.pop_back();
   *grid = config.gridDim;
@@ -153,9 +175,12 @@ cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_b
   return give(static_cast<cudaStream_t*>(stream), config.stream);
 }
 
-cudaError_t __cudaGetKernel(const void** handle, const void* kernel) { return give(handle, kernel); }
+cudaError_t __cudaGetKernel(const void** handle, const void* kernel) {
+  return give(handle, kernel);
+}
 
-cudaError_t __cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes, cudaStream_t stream) {
+cudaError_t __cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
+                               size_t shared_bytes, cudaStream_t stream) {
   return cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
 }
 }

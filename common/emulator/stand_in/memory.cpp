@@ -29,11 +29,21 @@ char* in_variable(const void* symbol, size_t offset, size_t bytes) {
 
 using namespace emulator;
 
-cudaError_t cudaMalloc(void** pointer, size_t bytes) { return allocate(pointer, bytes, Memory::kDevice); }
-cudaError_t cudaMallocAsync(void** pointer, size_t bytes, cudaStream_t) { return cudaMalloc(pointer, bytes); }
-cudaError_t cudaMallocManaged(void** pointer, size_t bytes, unsigned) { return allocate(pointer, bytes, Memory::kManaged); }
-cudaError_t cudaMallocHost(void** pointer, size_t bytes) { return allocate(pointer, bytes, Memory::kPinned); }
-cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned) { return cudaMallocHost(pointer, bytes); }
+cudaError_t cudaMalloc(void** pointer, size_t bytes) {
+  return allocate(pointer, bytes, Memory::kDevice);
+}
+cudaError_t cudaMallocAsync(void** pointer, size_t bytes, cudaStream_t) {
+  return cudaMalloc(pointer, bytes);
+}
+cudaError_t cudaMallocManaged(void** pointer, size_t bytes, unsigned) {
+  return allocate(pointer, bytes, Memory::kManaged);
+}
+cudaError_t cudaMallocHost(void** pointer, size_t bytes) {
+  return allocate(pointer, bytes, Memory::kPinned);
+}
+cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned) {
+  return cudaMallocHost(pointer, bytes);
+}
 
 cudaError_t cudaMallocPitch(void** pointer, size_t* pitch, size_t width, size_t rows) {
   constexpr size_t kStep = 512;
@@ -51,9 +61,15 @@ cudaError_t cudaHostRegister(void* pointer, size_t bytes, unsigned) {
   return cudaSuccess;
 }
 
-cudaError_t cudaHostGetDevicePointer(void** on_device, void* on_host, unsigned) { return give(on_device, on_host); }
-cudaError_t cudaMemPrefetchAsync(const void*, size_t, cudaMemLocation, unsigned, cudaStream_t) { return cudaSuccess; }
-cudaError_t cudaMemAdvise(const void*, size_t, cudaMemoryAdvise, cudaMemLocation) { return cudaSuccess; }
+cudaError_t cudaHostGetDevicePointer(void** on_device, void* on_host, unsigned) {
+  return give(on_device, on_host);
+}
+cudaError_t cudaMemPrefetchAsync(const void*, size_t, cudaMemLocation, unsigned, cudaStream_t) {
+  return cudaSuccess;
+}
+cudaError_t cudaMemAdvise(const void*, size_t, cudaMemoryAdvise, cudaMemLocation) {
+  return cudaSuccess;
+}
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   give(free, Card::kMemoryBytes);
@@ -71,27 +87,35 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
 
 cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
   const bool is_within = kind == cudaMemcpyDeviceToDevice;
-  stepgemm_card()->copy(to, from, bytes, is_within || kind == cudaMemcpyHostToDevice, is_within || kind == cudaMemcpyDeviceToHost);
+  stepgemm_card()->copy(to, from, bytes, is_within || kind == cudaMemcpyHostToDevice,
+                        is_within || kind == cudaMemcpyDeviceToHost);
   return cudaSuccess;
 }
 
-cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t rows, cudaMemcpyKind kind) {
-  if (width > to_pitch || width > from_pitch) stepgemm_card()->reject("A row is longer than its pitch.");
+cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch,
+                         size_t width, size_t rows, cudaMemcpyKind kind) {
+  if (width > to_pitch || width > from_pitch)
+    stepgemm_card()->reject("A row is longer than its pitch.");
   for (size_t row = 0; row < rows; ++row) {
-    cudaMemcpy(static_cast<char*>(to) + row * to_pitch, static_cast<const char*>(from) + row * from_pitch, width, kind);
+    cudaMemcpy(static_cast<char*>(to) + row * to_pitch,
+               static_cast<const char*>(from) + row * from_pitch, width, kind);
   }
   return cudaSuccess;
 }
 
-cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t bytes, size_t offset, cudaMemcpyKind kind) {
+cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t bytes, size_t offset,
+                               cudaMemcpyKind kind) {
   return cudaMemcpy(in_variable(symbol, offset, bytes), from, bytes, kind);
 }
 
-cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t bytes, size_t offset, cudaMemcpyKind kind) {
+cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t bytes, size_t offset,
+                                 cudaMemcpyKind kind) {
   return cudaMemcpy(to, in_variable(symbol, offset, bytes), bytes, kind);
 }
 
-cudaError_t cudaGetSymbolAddress(void** pointer, const void* symbol) { return give(pointer, in_variable(symbol, 0, 0)); }
+cudaError_t cudaGetSymbolAddress(void** pointer, const void* symbol) {
+  return give(pointer, in_variable(symbol, 0, 0));
+}
 
 cudaError_t cudaGetSymbolSize(size_t* bytes, const void* symbol) {
   return give(bytes, stepgemm_card()->variable(device_name(symbol)).size);
@@ -103,24 +127,31 @@ cudaError_t cudaMemset(void* to, int byte, size_t bytes) {
 }
 
 cudaError_t cudaMemset2D(void* to, size_t pitch, int byte, size_t width, size_t rows) {
-  for (size_t row = 0; row < rows; ++row) cudaMemset(static_cast<char*>(to) + row * pitch, byte, width);
+  for (size_t row = 0; row < rows; ++row)
+    cudaMemset(static_cast<char*>(to) + row * pitch, byte, width);
   return cudaSuccess;
 }
 
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t) {
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t) {
   return cudaMemcpy(to, from, bytes, kind);
 }
 
-cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t rows, cudaMemcpyKind kind, cudaStream_t) {
+cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch,
+                              size_t width, size_t rows, cudaMemcpyKind kind, cudaStream_t) {
   return cudaMemcpy2D(to, to_pitch, from, from_pitch, width, rows, kind);
 }
 
-cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t bytes, size_t offset, cudaMemcpyKind kind, cudaStream_t) {
+cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t bytes,
+                                    size_t offset, cudaMemcpyKind kind, cudaStream_t) {
   return cudaMemcpyToSymbol(symbol, from, bytes, offset, kind);
 }
 
-cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, size_t bytes, size_t offset, cudaMemcpyKind kind, cudaStream_t) {
+cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, size_t bytes, size_t offset,
+                                      cudaMemcpyKind kind, cudaStream_t) {
   return cudaMemcpyFromSymbol(to, symbol, bytes, offset, kind);
 }
 
-cudaError_t cudaMemsetAsync(void* to, int byte, size_t bytes, cudaStream_t) { return cudaMemset(to, byte, bytes); }
+cudaError_t cudaMemsetAsync(void* to, int byte, size_t bytes, cudaStream_t) {
+  return cudaMemset(to, byte, bytes);
+}

@@ -20,11 +20,13 @@ __global__ void __cluster_dims__(2, 2) histogram(const unsigned* in, unsigned* o
   bins[threadIdx.x] = 0;
   if (BUG != 1) cluster.sync();
   for (int i = cg::this_grid().thread_rank(); i < kCount; i += cg::this_grid().size()) {
-    atomicAdd(cluster.map_shared_rank(bins, in[i] / kThreads % 4) + in[i] % kThreads, 1);  // BUG 1: too early
+    atomicAdd(cluster.map_shared_rank(bins, in[i] / kThreads % 4) + in[i] % kThreads,
+              1);  // BUG 1: too early
   }
   cluster.sync();
   const unsigned* next = cluster.map_shared_rank(bins, (cluster.block_rank() + 1) % 4);
-  atomicAdd(&out[cluster.block_rank() * kThreads + threadIdx.x], next[threadIdx.x]);  // BUG 2: `next` may be gone
+  atomicAdd(&out[cluster.block_rank() * kThreads + threadIdx.x],
+            next[threadIdx.x]);  // BUG 2: `next` may be gone
   if (BUG != 2) cluster.sync();
 }
 
@@ -47,10 +49,12 @@ __global__ void chained_scan(const unsigned* in, unsigned* out, unsigned* totals
   const unsigned sum = cg::inclusive_scan(warp, in[i]);
   unsigned before = 0;
   if (threadIdx.x == 31) {
-    while (blockIdx.x > 0 && Flag(is_ready[blockIdx.x - 1]).load(cuda::memory_order_acquire) == 0) __nanosleep(20);
+    while (blockIdx.x > 0 && Flag(is_ready[blockIdx.x - 1]).load(cuda::memory_order_acquire) == 0)
+      __nanosleep(20);
     if (blockIdx.x > 0) before = totals[blockIdx.x - 1];
     totals[blockIdx.x] = before + sum;  // BUG 4: the flag does not release this
-    Flag(is_ready[blockIdx.x]).store(1, BUG == 4 ? cuda::memory_order_relaxed : cuda::memory_order_release);
+    Flag(is_ready[blockIdx.x])
+        .store(1, BUG == 4 ? cuda::memory_order_relaxed : cuda::memory_order_release);
   }
   out[i] = sum + warp.shfl(before, 31);
 }
@@ -72,7 +76,8 @@ __global__ void pipelined(const unsigned* in, unsigned* out) {
     }
     pipeline.consumer_wait();
     if (BUG == 5) pipeline.consumer_release();
-    sum = sum * 3 + stages[used % kStages][kThreads - 1 - threadIdx.x];  // BUG 5: read after its release
+    sum = sum * 3 +
+          stages[used % kStages][kThreads - 1 - threadIdx.x];  // BUG 5: read after its release
     if (BUG != 5) pipeline.consumer_release();
   }
   cg::memcpy_async(block, stages[kStages], in, sizeof(stages[0]));

@@ -23,11 +23,13 @@ using Rows = cutlass::layout::RowMajor;
 using Cluster = cute::Shape<cute::_2, cute::_1, cute::_1>;
 
 using Epilogue = cutlass::epilogue::collective::CollectiveBuilder<
-    cutlass::arch::Sm90, cutlass::arch::OpClassTensorOp, Tile, Cluster, cutlass::epilogue::collective::EpilogueTileAuto,
-    float, float, Output, Rows, 8, Output, Rows, 8, EpilogueSchedule>::CollectiveOp;
+    cutlass::arch::Sm90, cutlass::arch::OpClassTensorOp, Tile, Cluster,
+    cutlass::epilogue::collective::EpilogueTileAuto, float, float, Output, Rows, 8, Output, Rows, 8,
+    EpilogueSchedule>::CollectiveOp;
 using MainLoop = cutlass::gemm::collective::CollectiveBuilder<
-    cutlass::arch::Sm90, cutlass::arch::OpClassTensorOp, Input, Rows, 16, Input, cutlass::layout::ColumnMajor, 16, float, Tile,
-    Cluster, cutlass::gemm::collective::StageCount<4>, Schedule>::CollectiveOp;
+    cutlass::arch::Sm90, cutlass::arch::OpClassTensorOp, Input, Rows, 16, Input,
+    cutlass::layout::ColumnMajor, 16, float, Tile, Cluster,
+    cutlass::gemm::collective::StageCount<4>, Schedule>::CollectiveOp;
 using Gemm = cutlass::gemm::device::GemmUniversalAdapter<
     cutlass::gemm::kernel::GemmUniversal<cute::Shape<int, int, int>, MainLoop, Epilogue>>;
 
@@ -44,7 +46,9 @@ int main() {
   const Input* b = random_matrix<Input>(kN * kK);
   const Output* c = random_matrix<Output>(kM * kN);
   auto* d = managed<Output>(kM * kN);
-  const auto rows_of = [](int64_t length) { return cute::make_stride(length, cute::_1(), int64_t{0}); };
+  const auto rows_of = [](int64_t length) {
+    return cute::make_stride(length, cute::_1(), int64_t{0});
+  };
   Gemm::Arguments arguments = {cutlass::gemm::GemmUniversalMode::kGemm,
                                {kM, kN, kK},
                                {a, rows_of(kK), b, rows_of(kK)},

@@ -92,20 +92,20 @@ struct Operands {
   uint32_t narrow[3];
 };
 
-#define RUN(text)                                                                            \
-  asm volatile(                                                                              \
-      "{ .reg .b64 A,B,C,D,E,G; .reg .b32 a,b,c,d,e,f,S; .reg .b16 x,y,z,w; .reg .pred p,q;" \
-      "mov.b64 A,%1; mov.b64 B,%2; mov.b64 C,%3; mov.b32 a,%4; mov.b32 b,%5; mov.b32 c,%6;"  \
-      "mov.b64 G,%7; mov.b32 S,%8; mov.b32 {x,_},a; mov.b32 {y,_},b; mov.b32 {z,_},c;"       \
-      "mov.b64 D,0; mov.b32 d,0; mov.b16 w,0; mov.pred q,0;" text                            \
-      "; { .reg .b64 t; .reg .b32 high; cvt.u32.u16 high,w; @q not.b32 high,high;"           \
-      "mov.b64 t,{d,high}; xor.b64 %0,D,t; } }"                                              \
-      : "=l"(result)                                                                         \
-      : "l"(in.wide[0]), "l"(in.wide[1]), "l"(in.wide[2]), "r"(in.narrow[0]),                \
-        "r"(in.narrow[1]), "r"(in.narrow[2]), "l"(__cvta_generic_to_global(out)),            \
-        "r"(shared_address(&words[threadIdx.x]))                                             \
-      : "memory");                                                                           \
-  *out = result;                                                                             \
+#define RUN(text)                                                                                \
+  asm volatile(                                                                                  \
+      "{ .reg .b64 A,B,C,D,E,G; .reg .b32 a,b,c,d,e,f,S; .reg .b16 x,y,z,w; .reg .pred p,q;"     \
+      "mov.b64 A,%1; mov.b64 B,%2; mov.b64 C,%3; mov.b32 a,%4; mov.b32 b,%5; mov.b32 c,%6;"      \
+      "mov.b64 G,%7; mov.b32 S,%8; mov.b32 {x,_},a; mov.b32 {y,_},b; mov.b32 {z,_},c;"           \
+      "mov.b64 D,0; mov.b32 d,0; mov.b16 w,0; mov.pred q,0;" text                                \
+      "; { .reg .b64 t; .reg .b32 high; cvt.u32.u16 high,w; @q not.b32 high,high;"               \
+      "mov.b64 t,{d,high}; xor.b64 %0,D,t; } }"                                                  \
+      : "=l"(result)                                                                             \
+      : "l"(in.wide[0]), "l"(in.wide[1]), "l"(in.wide[2]), "r"(in.narrow[0]), "r"(in.narrow[1]), \
+        "r"(in.narrow[2]), "l"(__cvta_generic_to_global(out)),                                   \
+        "r"(shared_address(&words[threadIdx.x]))                                                 \
+      : "memory");                                                                               \
+  *out = result;                                                                                 \
   out += kSamples;
 
 __global__ void run_all(const Operands* operands, uint64_t* results) {
@@ -122,13 +122,24 @@ uint64_t random_float(int bits, int exponent_bits) {
   const int fraction_bits = bits - 1 - exponent_bits;
   const uint64_t top = (1 << exponent_bits) - 1;
   const uint64_t near_one = top / 2 - 4 + random_bits() % 12;
-  const uint64_t exponents[] = {0, 0, 1, top - 1, top, near_one, near_one, near_one, near_one, near_one,
-                                top / 2 + random_bits() % 70 % (top / 2), top / 4 + random_bits() % 3};
+  const uint64_t exponents[] = {0,
+                                0,
+                                1,
+                                top - 1,
+                                top,
+                                near_one,
+                                near_one,
+                                near_one,
+                                near_one,
+                                near_one,
+                                top / 2 + random_bits() % 70 % (top / 2),
+                                top / 4 + random_bits() % 3};
   const uint64_t any = random_bits() * 0x9E3779B97F4A7C15;
   const uint64_t few = any >> 60 << (fraction_bits - 4);
   const uint64_t fractions[] = {0, ~0ULL, any, any, few, few | few >> 8};
   const uint64_t exponent = exponents[random_bits() % std::size(exponents)];
-  const uint64_t fraction = fractions[random_bits() % std::size(fractions)] & ((1ULL << fraction_bits) - 1);
+  const uint64_t fraction =
+      fractions[random_bits() % std::size(fractions)] & ((1ULL << fraction_bits) - 1);
   return (uint64_t{random_bits() % 2} << exponent_bits | exponent) << fraction_bits | fraction;
 }
 

@@ -27,7 +27,9 @@ struct Square : Shape {
 };
 
 __device__ __noinline__ int corners_of(const Shape& shape) { return shape.corners(); }
-__device__ __noinline__ int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+__device__ __noinline__ int fibonacci(int n) {
+  return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
+}
 
 struct Result {
   double exact[4];
@@ -41,7 +43,7 @@ __global__ void compute(const float* in, Result* out, float* approximate, int li
   const int block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
   const int thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
   const int i = block * 24 + thread;
-  const float x = in[i + (BUG == 1)];          // BUG 1: one element too far
+  const float x = in[i + (BUG == 1)];           // BUG 1: one element too far
   neighbours[thread + (BUG == 2) * limit] = x;  // BUG 2: past the end of the array
   others[thread] = -x;
   __syncthreads();
@@ -52,14 +54,18 @@ __global__ void compute(const float* in, Result* out, float* approximate, int li
   const Triangle triangle;
   const Square square;
   const half2 pair = __floats2half2_rn(x, neighbours[23 - thread]);
-  out[i] = {{sqrt(fabs(double{x})), 1 / double{x}, fmod(x, 0.7), remainderf(x, others[0])},
-            {x * weights[i % 4] - others[23 - thread], __high2float(pair * pair + pair),
-             __bfloat162float(__float2bfloat16(x) * __float2bfloat16(1.7F)), float(__nv_fp8_e4m3(x))},
-            {digits[i % 10], fibonacci(i % 8), corners_of(x > 0 ? static_cast<const Shape&>(triangle) : square),
-             __float2int_rn(x) / (i % 7 + 1)}};
-  approximate[i] = expf(x / 9) + sinf(x * 1e6F) + logf(fabsf(x)) + powf(1.1F, x) + tanhf(x) + erff(x) + float(cos(x * 1e9));
+  out[i] = {
+      {sqrt(fabs(double{x})), 1 / double{x}, fmod(x, 0.7), remainderf(x, others[0])},
+      {x * weights[i % 4] - others[23 - thread], __high2float(pair * pair + pair),
+       __bfloat162float(__float2bfloat16(x) * __float2bfloat16(1.7F)), float(__nv_fp8_e4m3(x))},
+      {digits[i % 10], fibonacci(i % 8),
+       corners_of(x > 0 ? static_cast<const Shape&>(triangle) : square),
+       __float2int_rn(x) / (i % 7 + 1)}};
+  approximate[i] = expf(x / 9) + sinf(x * 1e6F) + logf(fabsf(x)) + powf(1.1F, x) + tanhf(x) +
+                   erff(x) + float(cos(x * 1e9));
   if (i == 100) {
-    printf("%s from (%d, %d, %d): %8.3f %lld\n", greeting, blockIdx.x, blockIdx.y, blockIdx.z, x, 1LL << 40);
+    printf("%s from (%d, %d, %d): %8.3f %lld\n", greeting, blockIdx.x, blockIdx.y, blockIdx.z, x,
+           1LL << 40);
     ++launches;
   }
 }
@@ -74,18 +80,20 @@ int main(int argc, char** argv) {
   CHECK(cudaStreamCreate(&stream));
   float* in = nullptr;
   CHECK(cudaMalloc(&in, kCount * (BUG == 4 ? 1 : sizeof(float))));
-  CHECK(cudaMemcpyAsync(in, values.data(), kCount * sizeof(float), cudaMemcpyHostToDevice, stream));  // BUG 4: no room
+  CHECK(cudaMemcpyAsync(in, values.data(), kCount * sizeof(float), cudaMemcpyHostToDevice,
+                        stream));            // BUG 4: no room
   if (BUG == 5) std::printf("%f\n", in[3]);  // BUG 5: the host follows a pointer of the device
 
   auto* out = managed<Result>(kCount);
   auto* approximate = managed<float>(kCount);
-  compute<<<dim3(2, 3, 2), dim3(4, 2, 3), BUG == 6 ? 60000 : 0, stream>>>(in, out, approximate, 20);  // BUG 6: not allowed
+  compute<<<dim3(2, 3, 2), dim3(4, 2, 3), BUG == 6 ? 60000 : 0, stream>>>(
+      in, out, approximate, 20);  // BUG 6: not allowed
   report("results", out, kCount);
   int close = 0;
   for (int i = 0; i < kCount; ++i) {
     const float x = values[i];
-    const double sum = std::exp(x / 9.0) + std::sin(double{x * 1e6F}) + std::log(std::abs(x)) + std::pow(double{1.1F}, x) +
-                       std::tanh(x) + std::erf(x) + std::cos(x * 1e9);
+    const double sum = std::exp(x / 9.0) + std::sin(double{x * 1e6F}) + std::log(std::abs(x)) +
+                       std::pow(double{1.1F}, x) + std::tanh(x) + std::erf(x) + std::cos(x * 1e9);
     close += std::abs(approximate[i] - sum) < 1e-5;
   }
   std::printf("%d of %d are close, after %d launch\n", close, kCount, launches);

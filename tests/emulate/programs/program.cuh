@@ -10,12 +10,12 @@
 #define BUG 0
 #endif
 
-#define CHECK(call)                                                      \
-  do {                                                                   \
-    if (const int error = static_cast<int>(call)) {                      \
-      std::fprintf(stderr, "line %d: error %d\n", __LINE__, error);      \
-      std::exit(1);                                                      \
-    }                                                                    \
+#define CHECK(call)                                                 \
+  do {                                                              \
+    if (const int error = static_cast<int>(call)) {                 \
+      std::fprintf(stderr, "line %d: error %d\n", __LINE__, error); \
+      std::exit(1);                                                 \
+    }                                                               \
   } while (false)
 
 inline uint32_t random_bits() {
@@ -44,7 +44,8 @@ void report(const std::string& name, const T* data, size_t count) {
     digest = (digest ^ reinterpret_cast<const uint8_t*>(data)[i]) * 0x100000001B3;
   }
   std::printf("%016llx %s\n", static_cast<unsigned long long>(digest), name.c_str());
-  if (FILE* file = std::getenv("DUMP") == nullptr ? nullptr : std::fopen(std::getenv("DUMP"), "a")) {
+  if (FILE* file =
+          std::getenv("DUMP") == nullptr ? nullptr : std::fopen(std::getenv("DUMP"), "a")) {
     std::fprintf(file, "%zu %s\n", count * sizeof(T), name.c_str());
     std::fwrite(data, sizeof(T), count, file);
     std::fclose(file);

@@ -24,18 +24,22 @@ struct Data {
 
 // The blocks get numbers near 1, numbers far apart, tiny ones, and a few of any kind.
 uint32_t random_word(Format format, int block) {
-  if (format.exponent_bits == 0) return random_bits() | (format.bits == 32 && block == 3 ? 0x7FFF0000 : 0);
+  if (format.exponent_bits == 0)
+    return random_bits() | (format.bits == 32 && block == 3 ? 0x7FFF0000 : 0);
   const int fraction_bits = format.bits - 1 - format.exponent_bits;
   const uint32_t top = (1 << format.exponent_bits) - 1;
   uint32_t word = 0;
   for (int shift = 0; shift < 32; shift += format.bits) {
     const uint32_t any = random_bits();
     const uint32_t spread = top == 255 ? 30 : 10;
-    const uint32_t tiny = top == 255 && format.bits == 16 && any % 4 != 0 ? 57 + any / 4 % 8 : any / 4 % 4;
+    const uint32_t tiny =
+        top == 255 && format.bits == 16 && any % 4 != 0 ? 57 + any / 4 % 8 : any / 4 % 4;
     const uint32_t exponents[] = {top / 2 - 2 + any % 4, top / 2 - spread / 2 + any % spread, tiny,
                                   any % 64 == 0 ? top - any / 64 % 2 : top / 2};
-    const uint32_t fraction = random_bits() % 8 == 0 ? 0 : random_bits() & ((1 << fraction_bits) - 1);
-    word |= ((any >> 31 << format.exponent_bits | exponents[block]) << fraction_bits | fraction) << shift;
+    const uint32_t fraction =
+        random_bits() % 8 == 0 ? 0 : random_bits() & ((1 << fraction_bits) - 1);
+    word |= ((any >> 31 << format.exponent_bits | exponents[block]) << fraction_bits | fraction)
+            << shift;
   }
   return word;
 }
@@ -44,7 +48,8 @@ template <typename Form>
 __global__ void run_form(Data* all, Form form) {
   extern __shared__ __align__(1024) uint32_t tiles[];
   Data& data = all[blockIdx.x];
-  for (int i = threadIdx.x; i < 2 * kTileWords; i += kThreads) tiles[i] = i < kTileWords ? data.a[i] : data.b[i - kTileWords];
+  for (int i = threadIdx.x; i < 2 * kTileWords; i += kThreads)
+    tiles[i] = i < kTileWords ? data.a[i] : data.b[i - kTileWords];
   asm volatile("fence.proxy.async;" ::: "memory");
   __syncthreads();
   uint32_t d[kSums];
@@ -63,7 +68,8 @@ void run(const std::string& name, Format a, Format b, Format sum, Form form) {
       for (uint32_t& word : own) word = random_word(sum, block);
     }
   }
-  CHECK(cudaFuncSetAttribute(run_form<Form>, cudaFuncAttributeMaxDynamicSharedMemorySize, 8 * kTileWords));
+  CHECK(cudaFuncSetAttribute(run_form<Form>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             8 * kTileWords));
   run_form<<<kBlocks, kThreads, 8 * kTileWords>>>(all, form);
   report(name, all, kBlocks);
 }
@@ -74,15 +80,18 @@ void run(const std::string& name, Format a, Format b, Format sum, Form form) {
 #define D16 "{%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15}"
 #define FOUR(i) "+r"(d[i]), "+r"(d[i + 1]), "+r"(d[i + 2]), "+r"(d[i + 3])
 #define SUMS FOUR(0), FOUR(4), FOUR(8), FOUR(12)
-#define A_REGISTERS "r"(a[threadIdx.x]), "r"(a[threadIdx.x + 128]), "r"(a[threadIdx.x + 256]), "r"(a[threadIdx.x + 384])
-#define FORM [=] __device__(uint32_t(&d)[kSums], const uint32_t* a, const uint32_t* b)
+#define A_REGISTERS                                                          \
+  "r"(a[threadIdx.x]), "r"(a[threadIdx.x + 128]), "r"(a[threadIdx.x + 256]), \
+      "r"(a[threadIdx.x + 384])
+#define FORM [=] __device__(uint32_t (&d)[kSums], const uint32_t* a, const uint32_t* b)
 
-#define MMA(form, operands, ...)                                                  \
-  run("mma " form, __VA_ARGS__, FORM {                                            \
-    asm("mma.sync.aligned." form " " operands ";"                                 \
-        : SUMS                                                                    \
-        : A_REGISTERS, "r"(b[threadIdx.x]), "r"(b[threadIdx.x + 128]));           \
-  })
+#define MMA(form, operands, ...)                                            \
+  run(                                                                      \
+      "mma " form, __VA_ARGS__, FORM {                                      \
+        asm("mma.sync.aligned." form " " operands ";"                       \
+            : SUMS                                                          \
+            : A_REGISTERS, "r"(b[threadIdx.x]), "r"(b[threadIdx.x + 128])); \
+      })
 #define LONG(sums) sums ",{%16,%17,%18,%19},{%20,%21}," sums
 #define SHORT(sums) sums ",{%16,%17},{%20}," sums
 
@@ -102,7 +111,8 @@ void run_mmas() {
   MMA("m8n8k16.row.col.s32.s8.s8.s32", D2 ",{%16},{%20}," D2, kInt8, kInt8, kInt32);
 }
 
-template <int kM, int kN, int kK, typename Input, typename Stored, typename Sum, typename ALayout, typename BLayout>
+template <int kM, int kN, int kK, typename Input, typename Stored, typename Sum, typename ALayout,
+          typename BLayout>
 __device__ void wmma_form(uint32_t (&d)[kSums], const uint32_t* a, const uint32_t* b) {
   namespace wmma = nvcuda::wmma;
   wmma::fragment<wmma::matrix_a, kM, kN, kK, Input, ALayout> a_part;
@@ -122,7 +132,8 @@ __device__ void wmma_form(uint32_t (&d)[kSums], const uint32_t* a, const uint32_
   for (int i = 0; i < kSums; ++i) d[i] = own[i * 32 + threadIdx.x % 32];
 }
 
-#define WMMA(input, sum, ...) run("wmma " #__VA_ARGS__, input, input, sum, FORM { wmma_form<__VA_ARGS__>(d, a, b); })
+#define WMMA(input, sum, ...) \
+  run("wmma " #__VA_ARGS__, input, input, sum, FORM { wmma_form<__VA_ARGS__>(d, a, b); })
 
 void run_wmmas() {
   using Rows = nvcuda::wmma::row_major;
@@ -136,34 +147,41 @@ void run_wmmas() {
 }
 
 // All of a descriptor but the tile's own address.
-constexpr uint64_t layout(uint64_t swizzle_code, uint64_t leading, uint64_t stride, uint64_t start = 0, uint64_t base_offset = 0) {
-  return swizzle_code << 62 | base_offset << 49 | stride / 16 << 32 | leading / 16 << 16 | start / 16;
+constexpr uint64_t layout(uint64_t swizzle_code, uint64_t leading, uint64_t stride,
+                          uint64_t start = 0, uint64_t base_offset = 0) {
+  return swizzle_code << 62 | base_offset << 49 | stride / 16 << 32 | leading / 16 << 16 |
+         start / 16;
 }
 
-#define WGMMA(form, operands, bits, ...)                                                   \
-  run("wgmma " form " " operands " " #bits, __VA_ARGS__, FORM {                            \
-    constexpr uint64_t kLayout = bits;                                                     \
-    asm volatile("wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned." form " " operands \
-                 "; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"     \
-                 : SUMS                                                                    \
-                 : A_REGISTERS, "l"(kLayout + shared_address(a) % (1 << 18) / 16),         \
-                   "l"(kLayout + shared_address(b) % (1 << 18) / 16)                       \
-                 : "memory");                                                              \
-  })
+#define WGMMA(form, operands, bits, ...)                                                         \
+  run(                                                                                           \
+      "wgmma " form " " operands " " #bits, __VA_ARGS__, FORM {                                  \
+        constexpr uint64_t kLayout = bits;                                                       \
+        asm volatile("wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned." form " " operands \
+                     "; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"       \
+                     : SUMS                                                                      \
+                     : A_REGISTERS, "l"(kLayout + shared_address(a) % (1 << 18) / 16),           \
+                       "l"(kLayout + shared_address(b) % (1 << 18) / 16)                         \
+                     : "memory");                                                                \
+      })
 #define TILES ",%20,%21,"
 #define REGISTERS ",{%16,%17,%18,%19},%21,"
 
 void run_wgmmas() {
   WGMMA("m64n32k16.f32.f16.f16", D16 TILES "1,1,1,0,0", layout(1, 16, 1024), kF16, kF16, kF32);
   WGMMA("m64n32k16.f16.f16.f16", D8 TILES "1,-1,1,0,0", layout(2, 16, 512, 32), kF16, kF16, kF16);
-  WGMMA("m64n32k16.f32.bf16.bf16", D16 REGISTERS "1,1,-1,0", layout(3, 16, 256), kBf16, kBf16, kF32);
-  WGMMA("m64n32k16.f32.bf16.bf16", D16 TILES "0,-1,-1,0,0", layout(0, 128, 256), kBf16, kBf16, kF32);
+  WGMMA("m64n32k16.f32.bf16.bf16", D16 REGISTERS "1,1,-1,0", layout(3, 16, 256), kBf16, kBf16,
+        kF32);
+  WGMMA("m64n32k16.f32.bf16.bf16", D16 TILES "0,-1,-1,0,0", layout(0, 128, 256), kBf16, kBf16,
+        kF32);
   WGMMA("m64n32k16.f32.bf16.bf16", D16 TILES "1,1,1,1,1", layout(0, 2048, 128), kBf16, kBf16, kF32);
-  WGMMA("m64n32k16.f32.bf16.bf16", D16 TILES "1,1,1,1,1", layout(1, 4096, 1024), kBf16, kBf16, kF32);
+  WGMMA("m64n32k16.f32.bf16.bf16", D16 TILES "1,1,1,1,1", layout(1, 4096, 1024), kBf16, kBf16,
+        kF32);
   WGMMA("m64n32k16.f32.f16.f16", D16 TILES "1,1,1,1,0", layout(2, 2048, 512), kF16, kF16, kF32);
   WGMMA("m64n32k16.f32.f16.f16", D16 REGISTERS "1,1,1,1", layout(3, 1024, 256), kF16, kF16, kF32);
   WGMMA("m64n32k16.f32.f16.f16", D16 TILES "1,1,1,0,0", layout(1, 16, 1024, 384), kF16, kF16, kF32);
-  WGMMA("m64n32k16.f32.f16.f16", D16 TILES "1,1,1,0,0", layout(1, 16, 1024, 384, 3), kF16, kF16, kF32);
+  WGMMA("m64n32k16.f32.f16.f16", D16 TILES "1,1,1,0,0", layout(1, 16, 1024, 384, 3), kF16, kF16,
+        kF32);
   WGMMA("m64n32k8.f32.tf32.tf32", D16 TILES "1,1,1", layout(1, 16, 1024, 96), kF32, kF32, kF32);
   WGMMA("m64n32k8.f32.tf32.tf32", D16 REGISTERS "1,1,1", layout(1, 16, 1024), kF32, kF32, kF32);
   WGMMA("m64n32k32.f32.e4m3.e4m3", D16 REGISTERS "1,1,1", layout(1, 16, 1024), kE4m3, kE4m3, kF32);
@@ -171,7 +189,8 @@ void run_wgmmas() {
   WGMMA("m64n32k32.f32.e4m3.e5m2", D16 TILES "1,-1,1", layout(2, 16, 512), kE4m3, kE5m2, kF32);
   WGMMA("m64n32k32.f16.e4m3.e4m3", D8 TILES "1,1,1", layout(1, 16, 1024), kE4m3, kE4m3, kF16);
   WGMMA("m64n32k32.s32.s8.u8", D16 TILES "1", layout(1, 16, 1024), kInt8, kInt8, kInt32);
-  WGMMA("m64n32k32.satfinite.s32.u8.u8", D16 REGISTERS "1", layout(1, 16, 1024), kInt8, kInt8, kInt32);
+  WGMMA("m64n32k32.satfinite.s32.u8.u8", D16 REGISTERS "1", layout(1, 16, 1024), kInt8, kInt8,
+        kInt32);
 }
 
 int main() {

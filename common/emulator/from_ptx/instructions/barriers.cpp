@@ -11,7 +11,9 @@ Action cluster_barrier(Decoder& in) {
   in.ignore({"release", "acquire"});
   if (in.take("wait")) return [](Context& context) { wait_on_cluster_barrier(context.thread); };
   in.ignore({"arrive"});
-  return [is_relaxed = in.take("relaxed")](Context& context) { arrive_on_cluster_barrier(context.thread, is_relaxed); };
+  return [is_relaxed = in.take("relaxed")](Context& context) {
+    arrive_on_cluster_barrier(context.thread, is_relaxed);
+  };
 }
 
 Action barrier(Decoder& in) {
@@ -25,19 +27,22 @@ Action barrier(Decoder& in) {
   using Tally = int (*)(Votes);
   const bool reduces = in.take("red");
   const bool waits = reduces || in.require<bool>({{"sync", true}, {"arrive", false}});
-  const Tally tally = in.take<Tally>({{"and", [](Votes votes) { return int{votes.yes == votes.threads}; }},
-                                      {"or", [](Votes votes) { return int{votes.yes > 0}; }}})
-                          .value_or([](Votes votes) { return votes.yes; });
+  const Tally tally =
+      in.take<Tally>({{"and", [](Votes votes) { return int{votes.yes == votes.threads}; }},
+                      {"or", [](Votes votes) { return int{votes.yes > 0}; }}})
+          .value_or([](Votes votes) { return votes.yes; });
   in.ignore({"popc", "u32", "pred"});
   const Slot d = reduces ? in.destination() : Symbols::kSink;
   const Slot id = in.source(kU32);
-  const Slot threads = in.operands_left() > (reduces ? 1 : 0) ? in.source(kU32) : in.symbols.constant(0);
+  const Slot threads =
+      in.operands_left() > (reduces ? 1 : 0) ? in.source(kU32) : in.symbols.constant(0);
   const auto vote = reduces ? in.condition() : std::pair(Symbols::kTrue, false);
   return [=](Context& context) {
     // The lanes of a warp may meet at two spellings of it.
     context.thread.instruction = waits ? "bar.sync" : "bar.arrive";
-    context.set(d, tally(named_barrier(context.thread, context.get_int(id), context.get_int(threads), waits,
-                                       context.holds(vote.first) != vote.second)));
+    context.set(
+        d, tally(named_barrier(context.thread, context.get_int(id), context.get_int(threads), waits,
+                               context.holds(vote.first) != vote.second)));
   };
 }
 
@@ -48,10 +53,12 @@ Action arrive(Decoder& in, Space space, bool drops_out) {
   const bool is_relaxed = in.take("relaxed");
   const Slot state = in.destination();
   const Address address = in.address(space);
-  return [=, number = in.operands_left() > 0 ? in.source(kU32) : in.symbols.constant(1)](Context& context) {
+  return [=, number = in.operands_left() > 0 ? in.source(kU32)
+                                             : in.symbols.constant(1)](Context& context) {
     const int count = context.get_int(number);
-    context.set(state, arrive_on_mbarrier(context.thread, context.locate(address),
-                                          {expects ? count : 0, expects ? 1 : count, is_relaxed, drops_out}));
+    context.set(state, arrive_on_mbarrier(
+                           context.thread, context.locate(address),
+                           {expects ? count : 0, expects ? 1 : count, is_relaxed, drops_out}));
   };
 }
 
@@ -83,7 +90,8 @@ Action test(Decoder& in, Space space) {
   const Slot phase = in.source(kU64);
   if (in.operands_left() > 0) in.source(kU32);  // how long to try
   return [=](Context& context) {
-    context.set(d, uint64_t{test_or_wait(context, context.locate(address), static_cast<int>(context.get(phase) & mask))});
+    context.set(d, uint64_t{test_or_wait(context, context.locate(address),
+                                         static_cast<int>(context.get(phase) & mask))});
   };
 }
 
@@ -94,10 +102,13 @@ Action mbarrier(Decoder& in) {
   if (in.take("arrive_drop")) return arrive(in, space, true);
   if (in.take("try_wait") || in.take("test_wait")) return test(in, space);
   if (in.take("inval")) {
-    return [address = in.address(space)](Context& context) { invalidate_mbarrier(context.thread, context.locate(address)); };
+    return [address = in.address(space)](Context& context) {
+      invalidate_mbarrier(context.thread, context.locate(address));
+    };
   }
   in.ignore({"relaxed"});
-  const auto change = in.require<void (*)(Thread&, const void*, int)>({{"init", init_mbarrier}, {"expect_tx", expect_on_mbarrier}});
+  const auto change = in.require<void (*)(Thread&, const void*, int)>(
+      {{"init", init_mbarrier}, {"expect_tx", expect_on_mbarrier}});
   return [=, address = in.address(space), count = in.source(kU32)](Context& context) {
     change(context.thread, context.locate(address), context.get_int(count));
   };
@@ -105,6 +116,8 @@ Action mbarrier(Decoder& in) {
 
 }  // namespace
 
-Opcodes barrier_opcodes() { return {{"bar", barrier}, {"barrier", barrier}, {"mbarrier", mbarrier}}; }
+Opcodes barrier_opcodes() {
+  return {{"bar", barrier}, {"barrier", barrier}, {"mbarrier", mbarrier}};
+}
 
 }  // namespace emulator::from_ptx

@@ -28,7 +28,8 @@ Action lookup_logic(Decoder& in) {
       [](uint64_t a, uint64_t b, uint64_t c, uint64_t table) {
         uint64_t result = 0;
         for_each_bit(table & UINT8_MAX, [&](int row) {
-          result |= ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
+          result |=
+              ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
         });
         return result;
       },
@@ -41,7 +42,8 @@ Action shift(Decoder& in) {
   if (in.statement.opcode == "shl") {
     return in.compute([=](Integer a, uint64_t count) { return a << limited(count); }, type, kU32);
   }
-  return in.compute([=](uint64_t a, uint64_t count) { return type.integer(a) >> limited(count); }, type, kU32);
+  return in.compute([=](uint64_t a, uint64_t count) { return type.integer(a) >> limited(count); },
+                    type, kU32);
 }
 
 // Takes .clamp or .wrap, and gives what that does to a count of bits.
@@ -66,7 +68,9 @@ Action funnel_shift(Decoder& in) {
 Action bit_mask(Decoder& in) {
   in.take_integer_type();
   return in.compute(
-      [limited = take_limit(in)](uint64_t first, uint64_t count) { return low_bits(limited(count)) << limited(first); },
+      [limited = take_limit(in)](uint64_t first, uint64_t count) {
+        return low_bits(limited(count)) << limited(first);
+      },
       kU32, kU32);
 }
 
@@ -74,7 +78,8 @@ Action extend(Decoder& in) {
   const Type type = in.take_integer_type();
   return in.compute(
       [=, limited = take_limit(in)](uint64_t a, uint64_t count) {
-        return limited(count) == 0 ? 0 : Type{type.kind, static_cast<int>(limited(count))}.integer(a);
+        return limited(count) == 0 ? 0
+                                   : Type{type.kind, static_cast<int>(limited(count))}.integer(a);
       },
       type, kU32);
 }
@@ -86,7 +91,8 @@ Action count_ones(Decoder& in) {
 
 Action count_leading_zeros(Decoder& in) {
   const Type type = in.take_integer_type();
-  return in.compute([=](uint64_t a) { return type.bits - std::bit_width(a & low_bits(type.bits)); }, type);
+  return in.compute([=](uint64_t a) { return type.bits - std::bit_width(a & low_bits(type.bits)); },
+                    type);
 }
 
 Action find_highest_bit(Decoder& in) {
@@ -131,7 +137,8 @@ Action extract_field(Decoder& in) {
       [=](uint64_t a, uint8_t first, uint8_t count) -> Integer {
         if (count == 0) return 0;
         const Integer field = type.integer(a) >> std::min<int>(first, type.bits);
-        return Type{type.kind, std::min<int>(count, type.bits)}.integer(static_cast<uint64_t>(field));
+        return Type{type.kind, std::min<int>(count, type.bits)}.integer(
+            static_cast<uint64_t>(field));
       },
       type, kU32, kU32);
 }
@@ -164,7 +171,8 @@ Action permute(Decoder& in) {
         if (fixed) selector = (*fixed)[selector % fixed->size()];
         uint64_t result = 0;
         for (int bit = 0; bit < kU32.bits; bit += CHAR_BIT, selector >>= kDigitBits) {
-          auto byte = static_cast<uint8_t>(concatenated(low, high) >> selector % kSignOnly * CHAR_BIT);
+          auto byte =
+              static_cast<uint8_t>(concatenated(low, high) >> selector % kSignOnly * CHAR_BIT);
           if ((selector & kSignOnly) != 0) byte = byte > INT8_MAX ? UINT8_MAX : 0;
           result |= uint64_t{byte} << bit;
         }
@@ -176,11 +184,25 @@ Action permute(Decoder& in) {
 }  // namespace
 
 Opcodes bit_opcodes() {
-  return {{"and", logic<std::bit_and<uint64_t>>}, {"or", logic<std::bit_or<uint64_t>>},
-          {"xor", logic<std::bit_xor<uint64_t>>}, {"not", invert}, {"cnot", is_zero}, {"lop3", lookup_logic},
-          {"shl", shift}, {"shr", shift}, {"shf", funnel_shift}, {"bmsk", bit_mask}, {"szext", extend},
-          {"popc", count_ones}, {"clz", count_leading_zeros}, {"bfind", find_highest_bit}, {"fns", find_nth_bit},
-          {"brev", reverse}, {"bfe", extract_field}, {"bfi", insert_field}, {"prmt", permute}};
+  return {{"and", logic<std::bit_and<uint64_t>>},
+          {"or", logic<std::bit_or<uint64_t>>},
+          {"xor", logic<std::bit_xor<uint64_t>>},
+          {"not", invert},
+          {"cnot", is_zero},
+          {"lop3", lookup_logic},
+          {"shl", shift},
+          {"shr", shift},
+          {"shf", funnel_shift},
+          {"bmsk", bit_mask},
+          {"szext", extend},
+          {"popc", count_ones},
+          {"clz", count_leading_zeros},
+          {"bfind", find_highest_bit},
+          {"fns", find_nth_bit},
+          {"brev", reverse},
+          {"bfe", extract_field},
+          {"bfi", insert_field},
+          {"prmt", permute}};
 }
 
 }  // namespace emulator::from_ptx

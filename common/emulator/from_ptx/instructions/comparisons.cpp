@@ -43,8 +43,9 @@ class Comparison {
   [[nodiscard]] bool compare(Context& context, int element) const {
     const uint64_t a = context.get(a_) >> element * type_.bits;
     const uint64_t b = context.get(b_) >> element * type_.bits;
-    return (accepted_ & (type_.kind == Type::kFloat ? outcome(flushed(a), flushed(b))
-                                                    : outcome(type_.integer(a), type_.integer(b)))) != 0;
+    return (accepted_ &
+            (type_.kind == Type::kFloat ? outcome(flushed(a), flushed(b))
+                                        : outcome(type_.integer(a), type_.integer(b)))) != 0;
   }
 
   [[nodiscard]] bool combine(Context& context, bool holds) const {
@@ -80,7 +81,8 @@ Action set_predicate(Decoder& in) {
   const auto results = in.two_destinations();
   return [=, test = Comparison(in, type)](Context& context) {
     const bool holds = test.compare(context, 0);
-    const bool second = test.combine(context, type.elements > 1 ? test.compare(context, 1) : !holds);
+    const bool second =
+        test.combine(context, type.elements > 1 ? test.compare(context, 1) : !holds);
     context.set(results.first, uint64_t{test.combine(context, holds)});
     context.set(results.second, uint64_t{second});
   };
@@ -113,7 +115,9 @@ Action test_property(Decoder& in) {
   return in.compute(
       [=](uint64_t a) {
         const double value = type.real(a);
-        return accepted >> (type.is_double() ? std::fpclassify(value) : std::fpclassify(static_cast<float>(value))) & 1;
+        return accepted >> (type.is_double() ? std::fpclassify(value)
+                                             : std::fpclassify(static_cast<float>(value))) &
+               1;
       },
       type);
 }
@@ -139,7 +143,11 @@ Action select_by_sign(Decoder& in) {
 }  // namespace
 
 Opcodes comparison_opcodes() {
-  return {{"setp", set_predicate}, {"set", set_register}, {"testp", test_property}, {"selp", select}, {"slct", select_by_sign}};
+  return {{"setp", set_predicate},
+          {"set", set_register},
+          {"testp", test_property},
+          {"selp", select},
+          {"slct", select_by_sign}};
 }
 
 }  // namespace emulator::from_ptx

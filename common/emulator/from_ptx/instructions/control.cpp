@@ -11,7 +11,9 @@ namespace {
 
 Action branch(Decoder& in) {
   in.ignore({"uni"});
-  return [target = in.symbols.target(in.statement, in.operand())](Context& context) { context.jump(target); };
+  return [target = in.symbols.target(in.statement, in.operand())](Context& context) {
+    context.jump(target);
+  };
 }
 
 Action branch_by_index(Decoder& in) {
@@ -19,12 +21,15 @@ Action branch_by_index(Decoder& in) {
   const Slot index = in.source(kU32);
   const std::string_view table = in.operand().name;
   std::vector<size_t> targets;
-  for (const Braces* scope = in.statement.scope; scope != nullptr && targets.empty(); scope = scope->outer) {
+  for (const Braces* scope = in.statement.scope; scope != nullptr && targets.empty();
+       scope = scope->outer) {
     if (!scope->branch_targets.contains(table)) continue;
-    for (const Operand& label : scope->branch_targets.at(table)) targets.push_back(in.symbols.target(in.statement, label));
+    for (const Operand& label : scope->branch_targets.at(table))
+      targets.push_back(in.symbols.target(in.statement, label));
   }
   return [=](Context& context) {
-    if (context.get_u32(index) >= targets.size()) fail(context.thread, rules::kTrap, "This branches astray.");
+    if (context.get_u32(index) >= targets.size())
+      fail(context.thread, rules::kTrap, "This branches astray.");
     context.jump(targets[context.get_u32(index)]);
   };
 }
@@ -49,7 +54,8 @@ std::vector<Passed> take_passed(Decoder& in) {
   if (!in.is_at(Operand::Kind::kList)) return all;
   for (const Operand& part : in.operand().parts) {
     const Variable* variable = Symbols::variable(in.statement, part.name);
-    if (variable == nullptr || variable->bytes == 0) throw NotModelled{"a call with operands that are no .param variables"};
+    if (variable == nullptr || variable->bytes == 0)
+      throw NotModelled{"a call with operands that are no .param variables"};
     all.push_back({in.symbols.frame_offset(*variable), variable->bytes});
   }
   return all;
@@ -62,7 +68,8 @@ int print_from_buffer(Context& context, const char* format, const char* argument
     const size_t bytes = type == PrintedType::kInt ? sizeof(int) : sizeof(uint64_t);
     const char* const at = arguments + (offset + bytes - 1) / bytes * bytes;
     if (!is_readable(context.thread, at) || !is_readable(context.thread, at + bytes - 1)) {
-      fail(context.thread, rules::kOperand, "This printf has fewer arguments than its format names.");
+      fail(context.thread, rules::kOperand,
+           "This printf has fewer arguments than its format names.");
     }
     uint64_t bits = 0;
     std::memcpy(&bits, at, bytes);
@@ -71,17 +78,21 @@ int print_from_buffer(Context& context, const char* format, const char* argument
   });
 }
 
-Action call_runtime(std::string_view name, const std::vector<Passed>& results, const std::vector<Passed>& arguments) {
+Action call_runtime(std::string_view name, const std::vector<Passed>& results,
+                    const std::vector<Passed>& arguments) {
   if (name == "vprintf" && arguments.size() == 2) {
     return [=](Context& context) {
-      const int count = print_from_buffer(context, arguments[0].pointer(context), arguments[1].pointer(context));
-      for (const Passed& result : results) std::memcpy(result.in(context), &count, std::min(result.bytes, sizeof(count)));
+      const int count =
+          print_from_buffer(context, arguments[0].pointer(context), arguments[1].pointer(context));
+      for (const Passed& result : results)
+        std::memcpy(result.in(context), &count, std::min(result.bytes, sizeof(count)));
     };
   }
   if (name == "__assertfail" && !arguments.empty()) {
     return [=](Context& context) {
       fail(context.thread, rules::kAssertion,
-           fmt::format("`{}` is false.", read_string(context.thread, arguments[0].pointer(context))));
+           fmt::format("`{}` is false.",
+                       read_string(context.thread, arguments[0].pointer(context))));
     };
   }
   throw NotModelled{fmt::format("a call of {} in a kernel", name)};
@@ -110,13 +121,16 @@ Action call(Decoder& in) {
     const auto pass = [&](std::byte* frame, bool goes_in) {
       const std::vector<Passed>& own = goes_in ? arguments : results;
       for (size_t i = 0; i < own.size(); ++i) {
-        const Variable* other = (goes_in ? callee->function->parameters : callee->function->results)[i];
+        const Variable* other =
+            (goes_in ? callee->function->parameters : callee->function->results)[i];
         std::byte* const there = frame + callee->frame_offsets.at(other);
         std::memcpy(goes_in ? there : own[i].in(context), goes_in ? own[i].in(context) : there,
                     std::min(own[i].bytes, other->bytes));
       }
     };
-    context.call(*callee, [&](std::byte* frame) { pass(frame, true); }, [&](std::byte* frame) { pass(frame, false); });
+    context.call(
+        *callee, [&](std::byte* frame) { pass(frame, true); },
+        [&](std::byte* frame) { pass(frame, false); });
   };
 }
 
@@ -138,16 +152,19 @@ Action sleep(Decoder& in) {
 
 // Launches run one after another here, so the earlier one has always finished.
 Action control_dependents(Decoder& in) {
-  return [waits = in.require<bool>({{"wait", true}, {"launch_dependents", false}})](Context& context) {
-    if (waits) context.thread.acquire(context.thread.cluster->after_earlier_kernels);
-  };
+  return
+      [waits = in.require<bool>({{"wait", true}, {"launch_dependents", false}})](Context& context) {
+        if (waits) context.thread.acquire(context.thread.cluster->after_earlier_kernels);
+      };
 }
 
 }  // namespace
 
 Opcodes control_opcodes() {
-  return {{"bra", branch}, {"brx", branch_by_index}, {"call", call}, {"ret", return_to_caller}, {"exit", end_thread},
-          {"trap", trap}, {"brkpt", trap}, {"nanosleep", sleep}, {"griddepcontrol", control_dependents}};
+  return {
+      {"bra", branch},           {"brx", branch_by_index}, {"call", call},
+      {"ret", return_to_caller}, {"exit", end_thread},     {"trap", trap},
+      {"brkpt", trap},           {"nanosleep", sleep},     {"griddepcontrol", control_dependents}};
 }
 
 }  // namespace emulator::from_ptx

@@ -19,7 +19,8 @@ Action move(Decoder& in) {
   const Type type = in.take_type();
   const std::vector<Slot> to = in.destinations();
   const std::string_view name = in.operands_left() == 1 ? in.statement.operands.back().name : "";
-  if (name.starts_with("%clock") || name.starts_with("%globaltimer")) return read_clock(in, to.front());
+  if (name.starts_with("%clock") || name.starts_with("%globaltimer"))
+    return read_clock(in, to.front());
   const std::vector<Slot> from = in.sources(type, to.size() > 1 ? 1 : 0);
   const int bits = type.bytes() * CHAR_BIT / static_cast<int>(std::max(to.size(), from.size()));
   if (to.size() > 1) {
@@ -31,7 +32,8 @@ Action move(Decoder& in) {
       }
     };
   }
-  if (from.size() == 1) return [d = to.front(), a = from.front()](Context& context) { context[d] = context[a]; };
+  if (from.size() == 1)
+    return [d = to.front(), a = from.front()](Context& context) { context[d] = context[a]; };
   return [=](Context& context) {
     Register packed = {0, Register::kReady};
     for (size_t i = 0; i < from.size(); ++i) {
@@ -43,26 +45,34 @@ Action move(Decoder& in) {
 }
 
 std::optional<Rounding> take_integer_rounding(Decoder& in) {
-  return in.take<Rounding>({{"rni", Rounding::kNearestEven}, {"rzi", Rounding::kTowardZero}, {"rmi", Rounding::kDown}, {"rpi", Rounding::kUp}});
+  return in.take<Rounding>({{"rni", Rounding::kNearestEven},
+                            {"rzi", Rounding::kTowardZero},
+                            {"rmi", Rounding::kDown},
+                            {"rpi", Rounding::kUp}});
 }
 
 Action between_integers(Decoder& in, Type to, Type from) {
   if (!in.take("sat")) {
-    return in.compute([=](uint64_t a) { return to.integer(static_cast<uint64_t>(from.integer(a))); }, from);
+    return in.compute(
+        [=](uint64_t a) { return to.integer(static_cast<uint64_t>(from.integer(a))); }, from);
   }
-  return in.compute([=](uint64_t a) { return std::clamp(from.integer(a), to.least(), to.most()); }, from);
+  return in.compute([=](uint64_t a) { return std::clamp(from.integer(a), to.least(), to.most()); },
+                    from);
 }
 
 Action pack_integers(Decoder& in, Type to, Type from) {
   in.ignore({"sat", "b32"});
   const auto pair = [=](uint64_t high, uint64_t low) {
     const auto narrow = [&](uint64_t a) {
-      return static_cast<uint64_t>(std::clamp(from.integer(a), to.least(), to.most())) & low_bits(to.bits);
+      return static_cast<uint64_t>(std::clamp(from.integer(a), to.least(), to.most())) &
+             low_bits(to.bits);
     };
     return narrow(high) << to.bits | narrow(low);
   };
   if (to.bits != CHAR_BIT) return in.compute(pair, from, from);
-  return in.compute([=](uint64_t a, uint64_t b, uint64_t c) { return c << 2 * CHAR_BIT | pair(a, b); }, from, from, kU32);
+  return in.compute(
+      [=](uint64_t a, uint64_t b, uint64_t c) { return c << 2 * CHAR_BIT | pair(a, b); }, from,
+      from, kU32);
 }
 
 Action float_to_integer(Decoder& in, Type to, Type from) {
@@ -75,7 +85,8 @@ Action float_to_integer(Decoder& in, Type to, Type from) {
         constexpr double kBeyondAll = 0x1p65;
         const double value = round_to_integer(mode.read(a), rounding);
         if (std::isnan(value)) return of_nan;
-        return std::clamp(static_cast<Integer>(std::clamp(value, -kBeyondAll, kBeyondAll)), to.least(), to.most());
+        return std::clamp(static_cast<Integer>(std::clamp(value, -kBeyondAll, kBeyondAll)),
+                          to.least(), to.most());
       },
       from);
 }
@@ -86,9 +97,11 @@ Action integer_to_float(Decoder& in, Type to, Type from) {
         // Each half fits an FP64.
         const Integer value = from.integer(a);
         const auto low = static_cast<double>(static_cast<uint32_t>(value));
-        const double high = std::ldexp(static_cast<double>(static_cast<int64_t>(value >> kU32.bits)), kU32.bits);
-        return mode.write(to.is_double() ? in_host_rounding(mode.rounding, [=] { return high + low; })
-                                         : sum_rounded_to_odd(high, low));
+        const double high =
+            std::ldexp(static_cast<double>(static_cast<int64_t>(value >> kU32.bits)), kU32.bits);
+        return mode.write(to.is_double()
+                              ? in_host_rounding(mode.rounding, [=] { return high + low; })
+                              : sum_rounded_to_odd(high, low));
       },
       from);
 }
@@ -105,7 +118,9 @@ Action between_floats(Decoder& in, Type to, Type from) {
   const auto convert = [=](uint64_t a) {
     return output.write(whole ? round_to_integer(input.read(a), *whole) : input.read(a));
   };
-  const auto pair = [=](uint64_t high, uint64_t low) { return convert(high) << to.bits | convert(low); };
+  const auto pair = [=](uint64_t high, uint64_t low) {
+    return convert(high) << to.bits | convert(low);
+  };
   if (to.elements == 1) return in.compute(convert, from);
   if (from.elements == 1) return in.compute(pair, from, from);
   return in.compute([=](uint64_t a) { return pair(a >> from.bits, a); }, from);
@@ -116,7 +131,8 @@ Action convert(Decoder& in) {
   const Type from = in.take_type();
   if (in.take("pack")) return pack_integers(in, to, from);
   if (from.kind != Type::kFloat) {
-    return to.kind == Type::kFloat ? integer_to_float(in, to, from) : between_integers(in, to, from);
+    return to.kind == Type::kFloat ? integer_to_float(in, to, from)
+                                   : between_integers(in, to, from);
   }
   return to.kind == Type::kFloat ? between_floats(in, to, from) : float_to_integer(in, to, from);
 }

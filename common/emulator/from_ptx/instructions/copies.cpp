@@ -17,7 +17,9 @@ constexpr size_t kMapBytes = sizeof(stepgemm::TensorMap);
 Action copy_by_thread(Decoder& in) {
   if (in.take("commit_group")) return [](Context& context) { commit_cp_asyncs(context.thread); };
   if (in.take("wait_group")) {
-    return [pending = std::max(in.constant(), 0)](Context& context) { wait_for_cp_asyncs(context.thread, pending); };
+    return [pending = std::max(in.constant(), 0)](Context& context) {
+      wait_for_cp_asyncs(context.thread, pending);
+    };
   }
   if (in.take("wait_all")) {
     return [](Context& context) {
@@ -36,10 +38,14 @@ Action copy_by_thread(Decoder& in) {
   const Address to = in.address(space);
   const Address from = in.address(Space::kGlobal);
   const auto bytes = static_cast<uint32_t>(in.constant());
-  if (bytes != 4 && bytes != 8 && bytes != kChunkBytes) in.reject("cp.async copies 4, 8 or 16 bytes");
+  if (bytes != 4 && bytes != 8 && bytes != kChunkBytes)
+    in.reject("cp.async copies 4, 8 or 16 bytes");
   const bool has_switch = in.is_at_predicate();
-  return [=, limit = in.operands_left() > 0 ? in.source(kU32) : in.symbols.constant(bytes)](Context& context) {
-    const uint32_t read_bytes = !has_switch ? context.get_u32(limit) : context.holds(limit) ? 0 : bytes;
+  return [=, limit = in.operands_left() > 0 ? in.source(kU32)
+                                            : in.symbols.constant(bytes)](Context& context) {
+    const uint32_t read_bytes = !has_switch            ? context.get_u32(limit)
+                                : context.holds(limit) ? 0
+                                                       : bytes;
     start_cp_async(context.thread, context.locate(to), context.locate(from), bytes, read_bytes);
     context.thread.settle_stores();
   };
@@ -53,8 +59,10 @@ class GlobalSide {
     address_ = in.address(brackets, Space::kGeneric);
     if (!is_tensor) return;
     const std::vector<Operand>& coordinates = brackets.parts.back().parts;
-    if (coordinates.empty() || coordinates.size() > Tensor::kMostDimensions) in.reject("a box has 1 to 5 coordinates");
-    for (const Operand& part : coordinates) start_.push_back(in.symbols.source(in.statement, part, kS32));
+    if (coordinates.empty() || coordinates.size() > Tensor::kMostDimensions)
+      in.reject("a box has 1 to 5 coordinates");
+    for (const Operand& part : coordinates)
+      start_.push_back(in.symbols.source(in.statement, part, kS32));
   }
 
   void take_size(Decoder& in) {
@@ -63,9 +71,12 @@ class GlobalSide {
 
   Transfer transfer(Context& context, const void* tile, Direction direction) const {
     context.thread.maybe_yield();
-    if (start_.empty()) return plain_transfer(context.thread, context.locate(address_), tile, context.get_u32(bytes_));
+    if (start_.empty())
+      return plain_transfer(context.thread, context.locate(address_), tile,
+                            context.get_u32(bytes_));
     BoxOperands box = {context.locate(address_), {}, static_cast<int>(start_.size())};
-    std::ranges::transform(start_, box.start.begin(), [&](Slot slot) { return context.get_int(slot); });
+    std::ranges::transform(start_, box.start.begin(),
+                           [&](Slot slot) { return context.get_int(slot); });
     return box_transfer(context.thread, box, tile, direction);
   }
 
@@ -83,19 +94,23 @@ Action load_in_bulk(Decoder& in, Space space, bool is_tensor) {
   const bool multicasts = in.take("multicast::cluster");
   return [=, mask = multicasts ? in.source(kU32) : Symbols::kSink](Context& context) {
     const void* const tile = context.locate(to);
-    const unsigned ranks = multicasts ? context.get_u32(mask) & UINT16_MAX : 1U << block_holding(context.thread, tile).rank;
-    start_tma_load(context.thread, from.transfer(context, tile, Direction::kLoad), context.locate(barrier), ranks);
+    const unsigned ranks = multicasts ? context.get_u32(mask) & UINT16_MAX
+                                      : 1U << block_holding(context.thread, tile).rank;
+    start_tma_load(context.thread, from.transfer(context, tile, Direction::kLoad),
+                   context.locate(barrier), ranks);
   };
 }
 
 Type type_of(TensorElement element) {
-  constexpr std::array kNames = {"u8", "u16", "u32", "s32", "u64", "s64", "f16", "f32", "f64", "bf16", "f32", "f32", "f32"};
+  constexpr std::array kNames = {"u8",  "u16", "u32",  "s32", "u64", "s64", "f16",
+                                 "f32", "f64", "bf16", "f32", "f32", "f32"};
   return type_named(kNames.at(static_cast<size_t>(element))).value_or(kU32);
 }
 
 Reduction reduction(Update update) {
   update.flushes = update.type == kF32;
-  return [=, size = static_cast<size_t>(update.type.bytes())](std::byte* global, const std::byte* shared, size_t bytes) {
+  return [=, size = static_cast<size_t>(update.type.bytes())](
+             std::byte* global, const std::byte* shared, size_t bytes) {
     for (size_t at = 0; at + size <= bytes; at += size) {
       std::array<uint64_t, 2> bits = {};
       std::memcpy(&bits[0], global + at, size);
@@ -117,7 +132,9 @@ Action store_in_bulk(Decoder& in, bool is_tensor) {
   return [=](Context& context) {
     const Transfer transfer = to.transfer(context, context.locate(from), Direction::kStore);
     start_tma_store(context.thread, transfer,
-                    operation ? reduction({*operation, is_tensor ? type_of(transfer.element) : type}) : Reduction());
+                    operation
+                        ? reduction({*operation, is_tensor ? type_of(transfer.element) : type})
+                        : Reduction());
   };
 }
 
@@ -138,17 +155,21 @@ Action copy(Decoder& in) {
   const Space from = in.take_space().value_or(Space::kGeneric);
   if (to == Space::kGlobal) return store_in_bulk(in, is_tensor);
   if (from == Space::kGlobal) return load_in_bulk(in, to, is_tensor);
-  return [peer = in.address(to), own = in.address(from), bytes = in.source(kU32), barrier = in.address(to)](Context& context) {
-    start_copy_to_peer(context.thread, context.locate(peer), context.locate(own), context.get_u32(bytes), context.locate(barrier));
+  return [peer = in.address(to), own = in.address(from), bytes = in.source(kU32),
+          barrier = in.address(to)](Context& context) {
+    start_copy_to_peer(context.thread, context.locate(peer), context.locate(own),
+                       context.get_u32(bytes), context.locate(barrier));
   };
 }
 
 void access_map(Context& context, const std::byte* map, Use use) {
-  for (size_t at = 0; at < kMapBytes; at += kChunkBytes) context.access(Space::kGeneric, map + at, kChunkBytes, use);
+  for (size_t at = 0; at < kMapBytes; at += kChunkBytes)
+    context.access(Space::kGeneric, map + at, kChunkBytes, use);
 }
 
 Action publish_map(Decoder& in) {
-  in.ignore({"global", "shared::cta", "tensormap::generic", "release", "cta", "cluster", "gpu", "sys", "sync", "aligned"});
+  in.ignore({"global", "shared::cta", "tensormap::generic", "release", "cta", "cluster", "gpu",
+             "sys", "sync", "aligned"});
   const Address to = in.address(Space::kGlobal);
   const Address from = in.address(Space::kShared);
   in.constant();
@@ -170,12 +191,13 @@ using FieldSetter = bool (*)(Tensor& tensor, size_t dimension, uint64_t value);
 FieldSetter take_field(Decoder& in) {
   // The instruction numbers the types in another order than the driver does.
   using enum TensorElement;
-  static constexpr std::array kElements = {kU8, kU16, kU32, kS32, kU64, kS64, kF16, kF32, kFlushedF32, kF64, kBf16, kTf32, kFlushedTf32};
+  static constexpr std::array kElements = {kU8,  kU16,        kU32, kS32,  kU64,  kS64,        kF16,
+                                           kF32, kFlushedF32, kF64, kBf16, kTf32, kFlushedTf32};
   static constexpr std::array<uint8_t, 4> kSwizzles = {0, 32, 64, 128};
-#define SETS(statement, is_modelled) \
+#define SETS(statement, is_modelled)                                               \
   []([[maybe_unused]] Tensor& tensor, [[maybe_unused]] size_t i, uint64_t value) { \
-    if (is_modelled) statement; \
-    return is_modelled; \
+    if (is_modelled) statement;                                                    \
+    return is_modelled;                                                            \
   }
   return in.require<FieldSetter>({
       {"global_address", SETS(tensor.data = reinterpret_cast<const void*>(value), true)},
@@ -187,7 +209,8 @@ FieldSetter take_field(Decoder& in) {
       {"elemtype", SETS(tensor.element = kElements[value], value < kElements.size())},
       {"swizzle_mode", SETS(tensor.swizzle = kSwizzles[value], value < kSwizzles.size())},
       {"fill_mode", SETS(tensor.fills_nan = value != 0, true)},
-      {"interleave_layout", [](Tensor& /*tensor*/, size_t /*i*/, uint64_t value) { return value == 0; }},
+      {"interleave_layout",
+       [](Tensor& /*tensor*/, size_t /*i*/, uint64_t value) { return value == 0; }},
   });
 #undef SETS
 }
@@ -205,7 +228,8 @@ Action edit_map(Decoder& in) {
     access_map(context, map, Use::kStore);
     Tensor tensor = decode_tensor_map(map).value_or(Tensor());
     if (!set(tensor, dimension, context.get(value) & low_bits(type.bits))) {
-      context.kernel.refuse(context.thread.site, fmt::format("this value for {}", context.thread.instruction));
+      context.kernel.refuse(context.thread.site,
+                            fmt::format("this value for {}", context.thread.instruction));
     }
     write_tensor_map(map, tensor);
     context.thread.settle_stores();

@@ -20,10 +20,12 @@ bool needs_host_rounding(const FloatMode& mode) {
 }
 
 double multiply_add(const FloatMode& mode, double a, double b, double c) {
-  if (needs_host_rounding(mode)) return in_host_rounding(mode.rounding, [=] { return std::fma(a, b, c); });
+  if (needs_host_rounding(mode))
+    return in_host_rounding(mode.rounding, [=] { return std::fma(a, b, c); });
   if (mode.type.is_double()) return std::fma(a, b, c);
   // When rounding down, x - x is -0.
-  return mode.rounding == Rounding::kDown ? -sum_rounded_to_odd(-a * b, -c) : sum_rounded_to_odd(a * b, c);
+  return mode.rounding == Rounding::kDown ? -sum_rounded_to_odd(-a * b, -c)
+                                          : sum_rounded_to_odd(a * b, c);
 }
 
 // Where one rounding to FP64 does no harm to a second one.
@@ -50,17 +52,20 @@ Action add_floats(Decoder& in) {
   std::array signs = {1.0, in.statement.opcode == "sub" ? -1.0 : 1.0};
   const uint64_t one = mode.type.map([&] { return mode.type.round(1); });
   std::array slots = {terms[0], in.symbols.constant(one), terms[1]};
-  if (const auto found = in.symbols.contractions.find(&in.statement); found != in.symbols.contractions.end()) {
+  if (const auto found = in.symbols.contractions.find(&in.statement);
+      found != in.symbols.contractions.end()) {
     const auto [mul, operand, is_negated] = found->second;
     const auto [a, b] = in.symbols.factors.at(mul);
     slots = {a, b, terms[2 - operand]};
     signs = {is_negated ? -signs[operand - 1] : signs[operand - 1], signs[2 - operand]};
   }
   const auto on_bits = [=](uint64_t a, uint64_t b, uint64_t c) {
-    return mode.write(multiply_add(mode, signs[0] * mode.read(a), mode.read(b), signs[1] * mode.read(c)));
+    return mode.write(
+        multiply_add(mode, signs[0] * mode.read(a), mode.read(b), signs[1] * mode.read(c)));
   };
   return [=](Context& context) {
-    context.set(d, mode.type.map(on_bits, context.get(slots[0]), context.get(slots[1]), context.get(slots[2])));
+    context.set(d, mode.type.map(on_bits, context.get(slots[0]), context.get(slots[1]),
+                                 context.get(slots[2])));
   };
 }
 
@@ -69,7 +74,9 @@ Action multiply_floats(Decoder& in) {
   Action action = rounded_twice(in, mode, std::multiplies<double>(), mode.type, mode.type);
   const auto kept = in.symbols.factors.find(&in.statement);
   if (kept == in.symbols.factors.end()) return action;
-  const auto factor = [&](size_t i) { return in.symbols.source(in.statement, in.statement.operands[i], mode.type); };
+  const auto factor = [&](size_t i) {
+    return in.symbols.source(in.statement, in.statement.operands[i], mode.type);
+  };
   return [action, to = kept->second, a = factor(1), b = factor(2)](Context& context) {
     context.set(to.first, context.get(a));
     context.set(to.second, context.get(b));
@@ -105,7 +112,8 @@ Action change_float_sign(Decoder& in) {
 Action copy_sign(Decoder& in) {
   const Type type = in.take_float_type();
   const uint64_t magnitude = low_bits(type.bits - 1);
-  return in.compute([=](uint64_t a, uint64_t b) { return (a & ~magnitude) | (b & magnitude); }, type, type);
+  return in.compute([=](uint64_t a, uint64_t b) { return (a & ~magnitude) | (b & magnitude); },
+                    type, type);
 }
 
 Action extreme_float(Decoder& in) {
@@ -126,8 +134,10 @@ Action extreme_float(Decoder& in) {
 }  // namespace
 
 // The compiler must not see what it is that runs between the two changes.
-[[gnu::noinline]] double in_host_rounding(Rounding rounding, const std::function<double()>& operation) {
-  constexpr std::array kHostRoundings = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD, FE_TONEAREST};
+[[gnu::noinline]] double in_host_rounding(Rounding rounding,
+                                          const std::function<double()>& operation) {
+  constexpr std::array kHostRoundings = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD,
+                                         FE_TONEAREST};
   std::fesetround(kHostRoundings.at(static_cast<size_t>(rounding)));
   const double result = operation();
   std::fesetround(FE_TONEAREST);
@@ -135,10 +145,19 @@ Action extreme_float(Decoder& in) {
 }
 
 Opcodes float_opcodes() {
-  Opcodes opcodes = {{"add", add_floats},     {"sub", add_floats},     {"mul", multiply_floats},    {"fma", fused},
-                     {"mad", fused},   {"div", divide_floats},  {"abs", change_float_sign}, {"neg", change_float_sign},
-                     {"min", extreme_float}, {"max", extreme_float}, {"copysign", copy_sign}};
-  for (const char* name : {"rcp", "sqrt", "rsqrt", "sin", "cos", "lg2", "ex2", "tanh"}) opcodes[name] = function_of_one;
+  Opcodes opcodes = {{"add", add_floats},
+                     {"sub", add_floats},
+                     {"mul", multiply_floats},
+                     {"fma", fused},
+                     {"mad", fused},
+                     {"div", divide_floats},
+                     {"abs", change_float_sign},
+                     {"neg", change_float_sign},
+                     {"min", extreme_float},
+                     {"max", extreme_float},
+                     {"copysign", copy_sign}};
+  for (const char* name : {"rcp", "sqrt", "rsqrt", "sin", "cos", "lg2", "ex2", "tanh"})
+    opcodes[name] = function_of_one;
   return opcodes;
 }
 

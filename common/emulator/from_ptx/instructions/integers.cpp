@@ -9,7 +9,9 @@ namespace {
 // `function` takes and gives numbers, and is applied to each element of the operands.
 template <typename Function>
 Action binary(Decoder& in, Type type, Function function) {
-  const auto on_bits = [=](uint64_t a, uint64_t b) { return function(type.integer(a), type.integer(b)); };
+  const auto on_bits = [=](uint64_t a, uint64_t b) {
+    return function(type.integer(a), type.integer(b));
+  };
   return in.compute([=](uint64_t a, uint64_t b) { return type.map(on_bits, a, b); }, type, type);
 }
 
@@ -26,7 +28,8 @@ Action with_carry(Decoder& in, Type type, Slot d, const Terms& terms) {
   const int sign = in.statement.opcode.starts_with("sub") ? -1 : 1;
   return [=, mask = low_bits(type.bits)](Context& context) {
     const auto [a, b] = terms(context);
-    const Integer sum = Integer{a & mask} + sign * (Integer{b & mask} + (reads && context.carry ? 1 : 0));
+    const Integer sum =
+        Integer{a & mask} + sign * (Integer{b & mask} + (reads && context.carry ? 1 : 0));
     context.set(d, static_cast<uint64_t>(sum));
     if (writes) context.carry = sum < 0 || sum > mask;
   };
@@ -46,9 +49,12 @@ Action add(Decoder& in) {
     });
   }
   if (in.take("sat")) {
-    return binary(in, type, [=](Integer a, Integer b) { return std::clamp(a + sign * b, type.least(), type.most()); });
+    return binary(in, type, [=](Integer a, Integer b) {
+      return std::clamp(a + sign * b, type.least(), type.most());
+    });
   }
-  if (type.elements > 1) return binary(in, type, [=](Integer a, Integer b) { return a + sign * b; });
+  if (type.elements > 1)
+    return binary(in, type, [=](Integer a, Integer b) { return a + sign * b; });
   if (sign < 0) return in.compute(std::minus<uint64_t>(), type, type);
   return in.compute(std::plus<uint64_t>(), type, type);
 }
@@ -59,20 +65,23 @@ Action multiply(Decoder& in) {
   constexpr int kShortHighShift = 16;
   Type type = in.take_integer_type();
   const bool is_short = in.statement.opcode.ends_with("24");
-  const int shift = in.require<int>({{"lo", 0}, {"wide", 0}, {"hi", is_short ? kShortHighShift : type.bits}});
+  const int shift =
+      in.require<int>({{"lo", 0}, {"wide", 0}, {"hi", is_short ? kShortHighShift : type.bits}});
   if (is_short) type.bits = kShortBits;
   const auto part = [=](uint64_t a, uint64_t b) {
     return static_cast<uint64_t>(product(type.integer(a), type.integer(b)) >> shift);
   };
   if (in.statement.opcode.starts_with("mul")) return in.compute(part, type, type);
   if (!uses_carry(in)) {
-    return in.compute([=](uint64_t a, uint64_t b, uint64_t c) { return part(a, b) + c; }, type, type, type);
+    return in.compute([=](uint64_t a, uint64_t b, uint64_t c) { return part(a, b) + c; }, type,
+                      type, type);
   }
   const Slot d = in.destination();
-  return with_carry(in, type, d,
-                    [=, a = in.source(type), b = in.source(type), c = in.source(type)](Context& context) {
-                      return std::pair(part(context.get(a), context.get(b)), context.get(c));
-                    });
+  return with_carry(
+      in, type, d,
+      [=, a = in.source(type), b = in.source(type), c = in.source(type)](Context& context) {
+        return std::pair(part(context.get(a), context.get(b)), context.get(c));
+      });
 }
 
 // A card does not trap at a division by zero. It gives all ones.
@@ -101,7 +110,9 @@ Action change_sign(Decoder& in) {
 Action sum_of_difference(Decoder& in) {
   const Type type = in.take_integer_type();
   return in.compute(
-      [=](uint64_t a, uint64_t b, uint64_t c) { return c + (type.integer(a) < type.integer(b) ? b - a : a - b); },
+      [=](uint64_t a, uint64_t b, uint64_t c) {
+        return c + (type.integer(a) < type.integer(b) ? b - a : a - b);
+      },
       type, type, type);
 }
 
@@ -114,7 +125,8 @@ Action dot_product(Decoder& in) {
   return in.compute(
       [=](uint64_t a, uint64_t b, Integer sum) {
         for (int i = 0; i < terms; ++i) {
-          sum += a_type.integer(a >> i * a_type.bits) * b_type.integer(b >> (b_shift + i * CHAR_BIT));
+          sum +=
+              a_type.integer(a >> i * a_type.bits) * b_type.integer(b >> (b_shift + i * CHAR_BIT));
         }
         return sum;
       },
@@ -124,11 +136,17 @@ Action dot_product(Decoder& in) {
 }  // namespace
 
 Opcodes integer_opcodes() {
-  return {{"add", add},         {"addc", add},       {"sub", add},          {"subc", add},
-          {"mul", multiply},    {"mad", multiply},   {"madc", multiply},    {"mul24", multiply},
-          {"mad24", multiply},  {"div", divide},     {"rem", divide},       {"min", extreme},
-          {"max", extreme},     {"abs", change_sign}, {"neg", change_sign}, {"sad", sum_of_difference},
-          {"dp4a", dot_product}, {"dp2a", dot_product},};
+  return {
+      {"add", add},          {"addc", add},
+      {"sub", add},          {"subc", add},
+      {"mul", multiply},     {"mad", multiply},
+      {"madc", multiply},    {"mul24", multiply},
+      {"mad24", multiply},   {"div", divide},
+      {"rem", divide},       {"min", extreme},
+      {"max", extreme},      {"abs", change_sign},
+      {"neg", change_sign},  {"sad", sum_of_difference},
+      {"dp4a", dot_product}, {"dp2a", dot_product},
+  };
 }
 
 }  // namespace emulator::from_ptx

@@ -30,7 +30,9 @@ void set_all(Context& context, const std::vector<Slot>& slots, std::span<const u
 // m16n8k16
 MatrixShape take_shape(Decoder& in) {
   const std::string_view word =
-      in.take_if([](std::string_view name) { return name.starts_with('m') && name.find('k') != std::string_view::npos; }).value_or("");
+      in.take_if([](std::string_view name) {
+          return name.starts_with('m') && name.find('k') != std::string_view::npos;
+        }).value_or("");
   MatrixShape shape = {};
   const char* at = word.data();
   const char* const end = at + word.size();
@@ -53,12 +55,19 @@ Format take_format(Decoder& in, Choices<Format> formats) {
 
 InputFormat take_input_format(Decoder& in) {
   using enum InputFormat;
-  return take_format<InputFormat>(in, {{"e4m3", kE4m3}, {"e5m2", kE5m2}, {"s8", kS8}, {"u8", kU8}, {"f16", kF16}, {"bf16", kBf16}, {"tf32", kTf32}});
+  return take_format<InputFormat>(in, {{"e4m3", kE4m3},
+                                       {"e5m2", kE5m2},
+                                       {"s8", kS8},
+                                       {"u8", kU8},
+                                       {"f16", kF16},
+                                       {"bf16", kBf16},
+                                       {"tf32", kTf32}});
 }
 
 SumFormat take_sum_format(Decoder& in, bool saturates) {
   using enum SumFormat;
-  return take_format<SumFormat>(in, {{"f32", kF32}, {"f16", kF16}, {"s32", saturates ? kSaturatedS32 : kS32}});
+  return take_format<SumFormat>(
+      in, {{"f32", kF32}, {"f16", kF16}, {"s32", saturates ? kSaturatedS32 : kS32}});
 }
 
 size_t sum_registers(int rows, int columns, SumFormat format) {
@@ -74,12 +83,14 @@ Action multiply_in_warp(Decoder& in) {
   const bool saturates = in.take("satfinite");
   Mma mma = {take_shape(in), {}};
   mma.arithmetic.sum = take_sum_format(in, saturates);
-  const bool names_inputs = !is_wmma || std::ranges::count_if(in.statement.modifiers, [](std::string_view word) {
-                                          return type_named(word).has_value();
-                                        }) > 2;
+  const bool names_inputs =
+      !is_wmma || std::ranges::count_if(in.statement.modifiers, [](std::string_view word) {
+                    return type_named(word).has_value();
+                  }) > 2;
   mma.arithmetic.a = names_inputs ? take_input_format(in) : InputFormat::kF16;
   mma.arithmetic.b = names_inputs ? take_input_format(in) : InputFormat::kF16;
-  if (take_sum_format(in, saturates) != mma.arithmetic.sum || !is_modelled(mma)) throw NotModelled();
+  if (take_sum_format(in, saturates) != mma.arithmetic.sum || !is_modelled(mma))
+    throw NotModelled();
 
   const size_t sums = sum_registers(mma.shape.m, mma.shape.n, mma.arithmetic.sum);
   const std::vector<Slot> d = in.destinations(sums);
@@ -90,9 +101,11 @@ Action multiply_in_warp(Decoder& in) {
     slots.resize(needed);
     return slots;
   };
-  return [=, a = take_operand(mma.shape.m), b = take_operand(mma.shape.n), c = in.sources(kF32, sums)](Context& context) {
+  return [=, a = take_operand(mma.shape.m), b = take_operand(mma.shape.n),
+          c = in.sources(kF32, sums)](Context& context) {
     constexpr size_t kCount = MmaRegisters::kMost;
-    MmaRegisters own = {get_all<kCount>(context, a), get_all<kCount>(context, b), get_all<kCount>(context, c)};
+    MmaRegisters own = {get_all<kCount>(context, a), get_all<kCount>(context, b),
+                        get_all<kCount>(context, c)};
     run_mma(context.thread, mma, own);
     set_all(context, d, own.sums);
   };
@@ -103,7 +116,8 @@ Action move_fragment(Decoder& in, bool stores) {
   in.ignore({"sync", "aligned"});
   const char matrix = in.require<char>({{"a", 'a'}, {"b", 'b'}, {"c", 'c'}, {"d", 'c'}});
   // B's rows, in the sense of a fragment, are its columns.
-  const bool rows_are_adjacent = in.require<bool>({{"row", false}, {"col", true}}) != (matrix == 'b');
+  const bool rows_are_adjacent =
+      in.require<bool>({{"row", false}, {"col", true}}) != (matrix == 'b');
   const MatrixShape shape = take_shape(in);
   const int bytes = in.take_type().bytes();
   const int rows = matrix == 'b' ? shape.n : shape.m;
@@ -116,9 +130,14 @@ Action move_fragment(Decoder& in, bool stores) {
   std::vector<Slot> slots = stores ? std::vector<Slot>() : in.destinations();
   const Address address = in.address(in.take_space().value_or(Space::kGeneric));
   if (stores) slots = in.sources(kU32);
-  const Slot stride = in.operands_left() > 0 ? in.source(kU32) : in.symbols.constant(rows_are_adjacent ? rows : columns);
+  const Slot stride = in.operands_left() > 0
+                          ? in.source(kU32)
+                          : in.symbols.constant(rows_are_adjacent ? rows : columns);
   return [=](Context& context) {
-    const auto meet = [&] { as_warp<Stores::kPublished>(context.thread, nullptr, [&] { require_full_warp(context.thread); }); };
+    const auto meet = [&] {
+      as_warp<Stores::kPublished>(context.thread, nullptr,
+                                  [&] { require_full_warp(context.thread); });
+    };
     std::byte* const first = context.locate(address);
     const int64_t step = context.get_u32(stride);
     check_alignment(context.thread, first + step * bytes, kChunkBytes);
@@ -127,9 +146,11 @@ Action move_fragment(Decoder& in, bool stores) {
       uint32_t bits = stores ? context.get_u32(slots[word]) : 0;
       for (int part = 0; part < word_elements; ++part) {
         const int element = (static_cast<int>(word) * word_elements + part) % elements;
-        const auto [row, group] = place_in_patch(element / patch_elements, context.thread.lane(), rows);
+        const auto [row, group] =
+            place_in_patch(element / patch_elements, context.thread.lane(), rows);
         const int column = group * patch_elements + element % patch_elements;
-        std::byte* const memory = first + (rows_are_adjacent ? column * step + row : row * step + column) * bytes;
+        std::byte* const memory =
+            first + (rows_are_adjacent ? column * step + row : row * step + column) * bytes;
         std::byte* const own = reinterpret_cast<std::byte*>(&bits) + ptrdiff_t{part} * bytes;
         context.access(address.space, memory, bytes, stores ? Use::kStore : Use::kLoad);
         std::memcpy(stores ? memory : own, stores ? own : memory, bytes);
@@ -142,7 +163,8 @@ Action move_fragment(Decoder& in, bool stores) {
 }
 
 Action wmma(Decoder& in) {
-  return in.take("mma") ? multiply_in_warp(in) : move_fragment(in, in.require<bool>({{"load", false}, {"store", true}}));
+  return in.take("mma") ? multiply_in_warp(in)
+                        : move_fragment(in, in.require<bool>({{"load", false}, {"store", true}}));
 }
 
 Action move_matrices(Decoder& in) {
@@ -169,14 +191,17 @@ Action transpose_matrix(Decoder& in) {
   in.ignore({"sync", "aligned", "m8n8", "trans", "b16"});
   return [d = in.destination(), a = in.source(kU32)](Context& context) {
     const int lane = context.thread.lane();
-    context.set(d, exchange(context.thread, kAllLanes, context.get(a), [=](const LaneValues& values, uint32_t /*present*/) {
-                  constexpr int kBits = 16;
-                  const int column = lane / kRowLanes;
-                  const auto element = [&](int row) {
-                    return values[row * kRowLanes + column / 2] >> column % 2 * kBits & low_bits(kBits);
-                  };
-                  return element(lane % kRowLanes * 2) | element(lane % kRowLanes * 2 + 1) << kBits;
-                }));
+    context.set(d, exchange(context.thread, kAllLanes, context.get(a),
+                            [=](const LaneValues& values, uint32_t /*present*/) {
+                              constexpr int kBits = 16;
+                              const int column = lane / kRowLanes;
+                              const auto element = [&](int row) {
+                                return values[row * kRowLanes + column / 2] >> column % 2 * kBits &
+                                       low_bits(kBits);
+                              };
+                              return element(lane % kRowLanes * 2) |
+                                     element(lane % kRowLanes * 2 + 1) << kBits;
+                            }));
   };
 }
 
@@ -184,10 +209,13 @@ void check_sums(Context& context, const std::vector<Slot>& sums, bool accumulate
   for (const Slot slot : sums) {
     const uint32_t tag = context[slot].tag;
     if (tag == Register::kUndefined && accumulates) {
-      fail(context.thread, rules::kUninitializedSum, "This adds to a sum that was never set to anything.");
+      fail(context.thread, rules::kUninitializedSum,
+           "This adds to a sum that was never set to anything.");
     }
-    if (tag < Register::kWgmmaResult && !context.has_fenced_since_wait && context.thread.has_fenced_wgmma) {
-      fail(context.thread, rules::kWgmmaFence, "This accumulator was read or written since the last fence.");
+    if (tag < Register::kWgmmaResult && !context.has_fenced_since_wait &&
+        context.thread.has_fenced_wgmma) {
+      fail(context.thread, rules::kWgmmaFence,
+           "This accumulator was read or written since the last fence.");
     }
   }
 }
@@ -201,7 +229,8 @@ Action multiply_in_warpgroup(Decoder& in) {
   form.arithmetic.a = take_input_format(in);
   form.arithmetic.b = take_input_format(in);
   if (shape.k * bytes_of(form.arithmetic.a) != sizeof(OperandRow)) throw NotModelled();
-  const std::vector<Slot> d = in.destinations(sum_registers(kWgmmaWarpRows, shape.n, form.arithmetic.sum));
+  const std::vector<Slot> d =
+      in.destinations(sum_registers(kWgmmaWarpRows, shape.n, form.arithmetic.sum));
   const bool a_is_in_registers = in.is_at(Operand::Kind::kList);
   const std::vector<Slot> a = in.sources(kU64, a_is_in_registers ? 4 : 1);
   const Slot b = in.source(kU64);
@@ -218,11 +247,13 @@ Action multiply_in_warpgroup(Decoder& in) {
     check_sums(context, d, wgmma.accumulate);
     std::array<uint32_t, 4> a_registers = get_all<4>(context, a);
     std::array<uint32_t, kMostRegisters> sums = {};
-    std::ranges::transform(d, sums.begin(), [&](Slot slot) { return static_cast<uint32_t>(context[slot].bits); });
+    std::ranges::transform(d, sums.begin(),
+                           [&](Slot slot) { return static_cast<uint32_t>(context[slot].bits); });
     const Time number = thread.warp->wgmmas + 1;
     thread.accumulators.push_back({{}, number, thread.site});
     start_wgmma(thread, wgmma, sums.data(), a_is_in_registers ? a_registers.data() : nullptr);
-    for (size_t i = 0; i < d.size(); ++i) context[d[i]] = {sums[i], Register::kWgmmaResult + number};
+    for (size_t i = 0; i < d.size(); ++i)
+      context[d[i]] = {sums[i], Register::kWgmmaResult + number};
   };
 }
 
@@ -240,8 +271,12 @@ Action wgmma(Decoder& in) {
 }  // namespace
 
 Opcodes matrix_opcodes() {
-  return {{"wgmma", wgmma}, {"mma", multiply_in_warp}, {"wmma", wmma}, {"ldmatrix", move_matrices},
-          {"stmatrix", move_matrices}, {"movmatrix", transpose_matrix}};
+  return {{"wgmma", wgmma},
+          {"mma", multiply_in_warp},
+          {"wmma", wmma},
+          {"ldmatrix", move_matrices},
+          {"stmatrix", move_matrices},
+          {"movmatrix", transpose_matrix}};
 }
 
 }  // namespace emulator::from_ptx

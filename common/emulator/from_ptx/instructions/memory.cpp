@@ -39,7 +39,9 @@ struct Semantics {
   bool is_named;
 };
 
-size_t take_vector(Decoder& in) { return in.take<size_t>({{"v2", 2}, {"v4", 4}, {"v8", kMostElements}}).value_or(1); }
+size_t take_vector(Decoder& in) {
+  return in.take<size_t>({{"v2", 2}, {"v4", 4}, {"v8", kMostElements}}).value_or(1);
+}
 
 Type take_memory_type(Decoder& in) {
   const Type type = in.take_type();
@@ -76,7 +78,8 @@ Action load(Decoder& in) {
   };
 }
 
-Action store_asynchronously(Decoder& in, Type type, const Address& to, const std::vector<Slot>& from) {
+Action store_asynchronously(Decoder& in, Type type, const Address& to,
+                            const std::vector<Slot>& from) {
   in.ignore({"mbarrier::complete_tx::bytes"});
   return [=, barrier = in.address(to.space)](Context& context) {
     std::array<std::byte, kMostElements * sizeof(uint64_t)> data = {};
@@ -84,8 +87,8 @@ Action store_asynchronously(Decoder& in, Type type, const Address& to, const std
       const uint64_t bits = context.get(from[i]);
       std::memcpy(&data[i * type.bytes()], &bits, type.bytes());
     }
-    start_st_async(context.thread, context.locate(to), std::span(data).first(from.size() * type.bytes()),
-                   context.locate(barrier));
+    start_st_async(context.thread, context.locate(to),
+                   std::span(data).first(from.size() * type.bytes()), context.locate(barrier));
   };
 }
 
@@ -116,7 +119,8 @@ Action atomic(Decoder& in) {
   const Update update = {compares ? Update::kExchange : Update::take(in), in.take_type()};
   if (update.type.kind == Type::kPredicate) throw NotModelled();
   const size_t count = take_vector(in);
-  const auto results = in.statement.opcode == "atom" ? in.destinations(count) : std::vector(count, Symbols::kSink);
+  const auto results =
+      in.statement.opcode == "atom" ? in.destinations(count) : std::vector(count, Symbols::kSink);
   const Address address = in.address(in.take_space().value_or(Space::kGeneric));
   const Slot expected = compares ? in.source(update.type) : Symbols::kSink;
   return [=, values = in.sources(update.type, count)](Context& context) {
@@ -169,16 +173,21 @@ Action fence(Decoder& in) {
 template <typename Function>
 Action on_address(Decoder& in, Function function) {
   const Slot d = in.destination();
-  const std::array slots = {in.source(kU64), in.operands_left() > 0 ? in.source(kU32) : Symbols::kTrue};
-  return [=](Context& context) { context.set(d, function(context, context.get(slots[0]), context.get_int(slots[1]))); };
+  const std::array slots = {in.source(kU64),
+                            in.operands_left() > 0 ? in.source(kU32) : Symbols::kTrue};
+  return [=](Context& context) {
+    context.set(d, function(context, context.get(slots[0]), context.get_int(slots[1])));
+  };
 }
 
 Action convert_address(Decoder& in) {
   in.take_integer_type();
   const Space space = in.take_space().value_or(Space::kGeneric);
-  return on_address(in, [=, is_generic = in.take("to")](const Context& context, uint64_t a, int /*rank*/) {
-    return is_generic ? context.from_generic(space, a) : reinterpret_cast<uintptr_t>(context.to_generic(space, a));
-  });
+  return on_address(
+      in, [=, is_generic = in.take("to")](const Context& context, uint64_t a, int /*rank*/) {
+        return is_generic ? context.from_generic(space, a)
+                          : reinterpret_cast<uintptr_t>(context.to_generic(space, a));
+      });
 }
 
 Action is_in_space(Decoder& in) {
@@ -195,7 +204,8 @@ Action map_address(Decoder& in) {
   return on_address(in, [=](const Context& context, uint64_t a, int rank) -> uint64_t {
     if (!is_generic) return (a & low_bits(kRankShift)) | static_cast<uint32_t>(rank) << kRankShift;
     if (rank < 0 || rank >= context.thread.cluster->grid.cluster_blocks) return 0;
-    return reinterpret_cast<uintptr_t>(in_block(context.thread, reinterpret_cast<const void*>(a), rank));
+    return reinterpret_cast<uintptr_t>(
+        in_block(context.thread, reinterpret_cast<const void*>(a), rank));
   });
 }
 
@@ -210,10 +220,23 @@ Action rank_of_address(Decoder& in) {
 }  // namespace
 
 Opcodes memory_opcodes() {
-  return {{"ld", load}, {"ldu", load}, {"st", store}, {"atom", atomic}, {"red", atomic}, {"fence", fence},
-          {"membar", fence}, {"cvta", convert_address}, {"isspacep", is_in_space}, {"mapa", map_address},
-          {"getctarank", rank_of_address}, {"createpolicy", create_policy}, {"prefetch", do_nothing},
-          {"prefetchu", do_nothing}, {"applypriority", do_nothing}, {"discard", do_nothing}, {"pmevent", do_nothing}};
+  return {{"ld", load},
+          {"ldu", load},
+          {"st", store},
+          {"atom", atomic},
+          {"red", atomic},
+          {"fence", fence},
+          {"membar", fence},
+          {"cvta", convert_address},
+          {"isspacep", is_in_space},
+          {"mapa", map_address},
+          {"getctarank", rank_of_address},
+          {"createpolicy", create_policy},
+          {"prefetch", do_nothing},
+          {"prefetchu", do_nothing},
+          {"applypriority", do_nothing},
+          {"discard", do_nothing},
+          {"pmevent", do_nothing}};
 }
 
 }  // namespace emulator::from_ptx
