@@ -20,13 +20,13 @@ __global__ void __cluster_dims__(2, 2) histogram(const unsigned* in, unsigned* o
   bins[threadIdx.x] = 0;
   if (BUG != 1) cluster.sync();
   for (int i = cg::this_grid().thread_rank(); i < kCount; i += cg::this_grid().size()) {
-    atomicAdd(cluster.map_shared_rank(bins, in[i] / kThreads % 4) + in[i] % kThreads,
-              1);  // BUG 1: too early
+    // BUG 1: another block's shared memory is used before any cluster barrier
+    atomicAdd(cluster.map_shared_rank(bins, in[i] / kThreads % 4) + in[i] % kThreads, 1);
   }
   cluster.sync();
   const unsigned* next = cluster.map_shared_rank(bins, (cluster.block_rank() + 1) % 4);
-  atomicAdd(&out[cluster.block_rank() * kThreads + threadIdx.x],
-            next[threadIdx.x]);  // BUG 2: `next` may be gone
+  // BUG 2: a block exits while another reads its shared memory
+  atomicAdd(&out[cluster.block_rank() * kThreads + threadIdx.x], next[threadIdx.x]);
   if (BUG != 2) cluster.sync();
 }
 
@@ -34,7 +34,8 @@ __global__ void smooth(unsigned* data, unsigned* scratch) {
   const cg::grid_group grid = cg::this_grid();
   const int i = grid.thread_rank();
   for (int round = 0; round < 3; ++round) {
-    scratch[i] = data[i] + data[(i + 100) % grid.size()];  // BUG 3: no barrier across the grid
+    // BUG 3: __syncthreads in place of a barrier across the grid
+    scratch[i] = data[i] + data[(i + 100) % grid.size()];
     BUG == 3 ? __syncthreads() : grid.sync();
     data[i] = scratch[(i + 7) % grid.size()] / 2;
     grid.sync();
@@ -52,7 +53,8 @@ __global__ void chained_scan(const unsigned* in, unsigned* out, unsigned* totals
     while (blockIdx.x > 0 && Flag(is_ready[blockIdx.x - 1]).load(cuda::memory_order_acquire) == 0)
       __nanosleep(20);
     if (blockIdx.x > 0) before = totals[blockIdx.x - 1];
-    totals[blockIdx.x] = before + sum;  // BUG 4: the flag does not release this
+    // BUG 4: a relaxed flag announces data
+    totals[blockIdx.x] = before + sum;
     Flag(is_ready[blockIdx.x])
         .store(1, BUG == 4 ? cuda::memory_order_relaxed : cuda::memory_order_release);
   }
@@ -76,8 +78,8 @@ __global__ void pipelined(const unsigned* in, unsigned* out) {
     }
     pipeline.consumer_wait();
     if (BUG == 5) pipeline.consumer_release();
-    sum = sum * 3 +
-          stages[used % kStages][kThreads - 1 - threadIdx.x];  // BUG 5: read after its release
+    // BUG 5: a stage of cuda::pipeline is read after its release
+    sum = sum * 3 + stages[used % kStages][kThreads - 1 - threadIdx.x];
     if (BUG != 5) pipeline.consumer_release();
   }
   cg::memcpy_async(block, stages[kStages], in, sizeof(stages[0]));
@@ -94,7 +96,8 @@ __global__ void produce(const unsigned* in, unsigned* middle) {
 __global__ void consume(const unsigned* in, const unsigned* middle, unsigned* out) {
   const unsigned early = in[threadIdx.x];
   if (BUG != 6) cudaGridDependencySynchronize();
-  out[threadIdx.x] = early + middle[threadIdx.x];  // BUG 6: no wait for the kernel before
+  // BUG 6: a dependent launch does not wait for the kernel before
+  out[threadIdx.x] = early + middle[threadIdx.x];
 }
 
 int main() {

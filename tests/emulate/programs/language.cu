@@ -43,11 +43,14 @@ __global__ void compute(const float* in, Result* out, float* approximate, int li
   const int block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
   const int thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
   const int i = block * 24 + thread;
-  const float x = in[i + (BUG == 1)];           // BUG 1: one element too far
-  neighbours[thread + (BUG == 2) * limit] = x;  // BUG 2: past the end of the array
+  // BUG 1: a load from one element past the buffer
+  const float x = in[i + (BUG == 1)];
+  // BUG 2: a store past the end of a __shared__ array
+  neighbours[thread + (BUG == 2) * limit] = x;
   others[thread] = -x;
   __syncthreads();
-  assert(i < limit || BUG != 3);  // BUG 3: false
+  // BUG 3: an assertion fails
+  assert(i < limit || BUG != 3);
 
   int digits[10];
   for (int d = 0; d < 10; ++d) digits[d] = table[(i + d) % 5];
@@ -80,14 +83,15 @@ int main(int argc, char** argv) {
   CHECK(cudaStreamCreate(&stream));
   float* in = nullptr;
   CHECK(cudaMalloc(&in, kCount * (BUG == 4 ? 1 : sizeof(float))));
-  CHECK(cudaMemcpyAsync(in, values.data(), kCount * sizeof(float), cudaMemcpyHostToDevice,
-                        stream));            // BUG 4: no room
-  if (BUG == 5) std::printf("%f\n", in[3]);  // BUG 5: the host follows a pointer of the device
+  // BUG 4: a copy into a buffer that is too small
+  CHECK(cudaMemcpyAsync(in, values.data(), kCount * sizeof(float), cudaMemcpyHostToDevice, stream));
+  // BUG 5: the host follows a pointer from cudaMalloc
+  if (BUG == 5) std::printf("%f\n", in[3]);
 
   auto* out = managed<Result>(kCount);
   auto* approximate = managed<float>(kCount);
-  compute<<<dim3(2, 3, 2), dim3(4, 2, 3), BUG == 6 ? 60000 : 0, stream>>>(
-      in, out, approximate, 20);  // BUG 6: not allowed
+  // BUG 6: more shared memory than the kernel is allowed
+  compute<<<dim3(2, 3, 2), dim3(4, 2, 3), BUG == 6 ? 60000 : 0, stream>>>(in, out, approximate, 20);
   report("results", out, kCount);
   int close = 0;
   for (int i = 0; i < kCount; ++i) {

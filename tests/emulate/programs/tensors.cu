@@ -31,8 +31,8 @@ __global__ void move_box(const __grid_constant__ CUtensorMap map, Place<kDimensi
   for (int i = threadIdx.x; i < kTileBytes; i += blockDim.x) tile[i] = 0x55;
   if (threadIdx.x == 0) init(&barrier, blockDim.x);
   ptx::fence_proxy_async();
-  if (BUG != 1)
-    __syncthreads();  // BUG 1: the barrier is used before it is certain to be initialized
+  // BUG 1: no barrier between filling a tile and loading into it
+  if (BUG != 1) __syncthreads();
 
   Barrier::arrival_token token;
   if (threadIdx.x == 0) {
@@ -43,8 +43,8 @@ __global__ void move_box(const __grid_constant__ CUtensorMap map, Place<kDimensi
     token = barrier.arrive();
   }
   if (BUG != 2) barrier.wait(std::move(token));
-  for (int i = threadIdx.x; i < kTileBytes; i += blockDim.x)
-    shown[i] = tile[i];  // BUG 2: no wait for the load
+  // BUG 2: no wait for a TMA load
+  for (int i = threadIdx.x; i < kTileBytes; i += blockDim.x) shown[i] = tile[i];
   __syncthreads();
 
   if (threadIdx.x != 0) return;
