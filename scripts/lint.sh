@@ -32,12 +32,26 @@ check() {
   "${@:3}" "${matching[@]}" || failed+=("$1")
 }
 
-# Headers are checked as part of the files that include them.
+# Headers are checked as part of the files that include them, and a file together with those that
+# it is compiled with. Only under the name UnifiedSource does the analyzer look into all of them.
 tidy() {
-  printf '%s\0' "$@" | xargs --null --max-args=1 --max-procs="$(nproc)" \
+  local file unit units=()
+  for file; do
+    if unit=$(grep -rlF --include='*-unity*.cpp' "<$root/$file>" "$test_build" | sort | head -1); then
+      file=${unit%-unity*}-UnifiedSource${unit##*-unity}
+      sed 's|$| // NOLINT(bugprone-suspicious-include)|' "$unit" >"$file"
+    fi
+    units+=("$file")
+  done
+  printf '%s\0' "${units[@]}" | sort -zu | xargs --null --max-args=1 --max-procs="$(nproc)" \
     clang-tidy --quiet -p "$test_build" --extra-arg=-Wno-error \
     --extra-arg="--gcc-install-dir=$(dirname "$("$cxx" -print-libgcc-file-name)")" \
     --extra-arg="--sysroot=$("$cxx" -print-sysroot)/"
+}
+
+# clang-tidy finds these only in the file that it is given.
+no_unused_aliases() {
+  ! grep -lPz '(?s)\b(?|namespace (\w+) =|using (?:\w+::)+(\w+);)(?!.*\b\1\b)' "$@"
 }
 
 mypy_with_torch() {
@@ -79,6 +93,7 @@ check mypy "^(?!tests/|website/hooks/|$uses_torch).*\.py$" mypy --strict --no-er
 check "mypy with PyTorch" "^$uses_torch.*\.pyi?$" mypy_with_torch
 check "mypy with MkDocs" '^website/hooks/.*\.py$' mypy_with_mkdocs
 check biome '^website/.*\.(js|css)$' biome ci --error-on-warnings
+check "unused aliases" '\.cpp$' no_unused_aliases
 check clang-tidy '\.cpp$' tidy
 
 if ((${#failed[@]} > 0)); then

@@ -56,8 +56,8 @@ Words compiler_options() {
       // A kernel that is half written has unused names, and only nvcc knows `#pragma unroll`.
       "-Wall", "-Wno-unused", "-Wno-unknown-pragmas", "-Wno-sign-compare", "-Wno-psabi",
       "-Wno-maybe-uninitialized", "-Werror=return-type", "-fmax-errors=5",
-      // Faults name lines and variables.
-      "-gdwarf-5",
+      // Faults name lines and types. To follow variables through optimized code would take long.
+      "-gdwarf-5", "-fno-var-tracking",
       // More would merge the lines that faults name, and hide variables from gdb.
       is_debugged() ? "-O0" : "-O1", "-fstack-reuse=none",
       // As on the card: only fmaf is fused, integers wrap, and any cast is allowed.

@@ -66,6 +66,12 @@ build() (
 # Configures the folder that the tests and the linters use, and sets `test_build` to it.
 # Its Python package is for the interpreter `torch_python`.
 configure_test_build() {
+  # The tests build the same sources four times: with and without CUDA, and for two installations.
+  if ! have ccache; then
+    install_set ccache
+    export PATH=$PATH:$tools/ccache/bin CCACHE_DIR=$root/build-test/ccache
+  fi
+  export CCACHE_BASEDIR=$root CCACHE_SLOPPINESS=locale # which Python sets for its children
   find_compiler
   require_toolkit
   find_build_tools

@@ -31,6 +31,11 @@ class Installations:
             "PATH": f"{os.defpath}:/usr/local/bin",
             "STEPGEMM_CACHE": str(folder / "kernels"),
         }
+        self.for_building = os.environ | {
+            "TMPDIR": str(folder),
+            "CCACHE_BASEDIR": str(folder),
+            "STEPGEMM_TOOLS": str(TOOLS),
+        }
 
     def run(self, *command, **environment):
         """As a user would: elsewhere, and with none of the variables that test.sh sets."""
@@ -49,8 +54,7 @@ class Installations:
         # PyTorch is the package set's, so pip need not fetch it.
         venv = self.venvs[source]
         check(TOOLS / "torch/bin/python", "-m", "venv", "--system-site-packages", venv)
-        scratch = {"TMPDIR": str(self.folder), "STEPGEMM_TOOLS": str(TOOLS)}
-        check(venv / "bin/pip", "install", *arguments, env=os.environ | scratch)
+        check(venv / "bin/pip", "install", *arguments, env=self.for_building)
 
 
 def commit_all(folder):
@@ -68,8 +72,7 @@ def installed(tmp_path_factory):
     shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(*NOT_SOURCES))
     commit = commit_all(copy)
 
-    environment = os.environ | {"STEPGEMM_TOOLS": str(TOOLS)}
-    check(copy / "scripts/install.sh", first_place, LIKE_THE_TEST_BUILD, env=environment)
+    check(copy / "scripts/install.sh", first_place, LIKE_THE_TEST_BUILD, env=made.for_building)
     first_place.rename(made.prefix)
 
     # pip keeps the wheel that it builds from a commit, which saves building another.

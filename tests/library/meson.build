@@ -10,7 +10,6 @@ test(
     'warm_test.cpp',
     have_cuda ? ['card_test.cpp', 'guest_test.cpp'] : [],
     dependencies: [gtest_dep, library_parts_dep],
-    override_options: ['optimization=1'],
   ),
   protocol: 'gtest',
   timeout: 1800,

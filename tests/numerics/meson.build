@@ -7,7 +7,6 @@ test(
     'quantize_test.cpp',
     'test_data_test.cpp',
     dependencies: [gtest_dep, numerics_dep],
-    override_options: ['optimization=1'],
   ),
   protocol: 'gtest',
   timeout: 300,

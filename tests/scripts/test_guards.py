@@ -2,10 +2,11 @@
 
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+
+import run_tests
 
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 
@@ -70,24 +71,37 @@ def test_lint_fails_on_a_planted_fault(tmp_path, name, text, linter):
     assert f"lint failed: {linter}" in result.stderr
 
 
+def counts_of(tmp_path, report, status=0, is_filtered=False):
+    file = tmp_path / "report.xml"
+    command = ["sh", "-c", f'printf %s "$0" >{file}; exit {status}', report]
+    return run_tests.summary(run_tests.run(run_tests.Part("part", command, file, is_filtered)))
+
+
 def test_cases_are_counted_by_outcome(tmp_path):
-    (tmp_path / "report.xml").write_text(
-        """<testsuites><testsuite>
+    report = """<testsuites><testsuite>
              <testcase><system-out/></testcase>
              <testcase><failure/><failure/></testcase><testcase><error/></testcase>
            </testsuite><testsuite>
              <testcase><skipped/></testcase><testcase><skipped/></testcase>
              <testcase status="notrun"/>
            </testsuite></testsuites>"""
-    )
-    result = run(sys.executable, SCRIPTS / "count_tests.py", tmp_path / "report.xml")
-    assert result.stdout == "1 2 3\n"
+    assert counts_of(tmp_path, report) == "1 passed, 2 failed, 3 skipped"
 
 
-@pytest.mark.parametrize("text", ["<testsuites/>", "<testsuites><testc"])
-def test_an_empty_or_broken_report_is_a_failure(tmp_path, text):
-    (tmp_path / "report.xml").write_text(text)
-    assert run(sys.executable, SCRIPTS / "count_tests.py", tmp_path / "report.xml").returncode == 1
+@pytest.mark.parametrize(
+    ("report", "status", "is_filtered", "failed"),
+    [
+        ("<testsuites/>", 0, False, 1),
+        ("<testsuites/>", 0, True, 0),
+        ("<testsuites/>", 1, True, 1),
+        ("<testsuites><testc", 0, True, 1),
+        ("<testsuites><testcase/></testsuites>", 1, False, 1),
+    ],
+)
+def test_a_crash_or_an_empty_or_broken_report_is_a_failure(
+    tmp_path, report, status, is_filtered, failed
+):
+    assert f" {failed} failed" in counts_of(tmp_path, report, status, is_filtered)
 
 
 class TestBuildWithoutCuda:

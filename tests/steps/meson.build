@@ -15,7 +15,6 @@ test(
     'trials.cpp',
     have_cuda ? ['graph_test.cpp', 'options_compile_test.cpp', 'trace_compile_test.cpp'] : [],
     dependencies: [gtest_dep, cli_dep],
-    override_options: ['optimization=1'],
   ),
   protocol: 'gtest',
   timeout: 1800,
