@@ -6,7 +6,7 @@
 
 #include "bench/bench.h"
 #include "bench/measure.h"
-#include "bench/result_file.h"
+#include "bench/quantize/bench.h"
 #include "bench/table.h"
 #include "common/errors.h"
 #include "common/runtime/gpu_device.h"
@@ -43,9 +43,11 @@ bool run_bench(const BenchOptions& options) {
 
   const std::unique_ptr<Device> gpu = open_gpu();
   select_steps(trials, gpu->sm_count());
-  ResultWriter writer(options.out, "stepgemm-results", "measurements", *gpu);
+  const std::vector<Trial> casts = take_casts(trials);
+  ResultWriter writer(options.out, trials.empty() ? "stepgemm-quantize" : "stepgemm-results",
+                      trials.empty() ? "casts" : "measurements", *gpu);
   std::vector<Measurement> all;
-  measure(*gpu, trials, options.seed, [&](const std::vector<Measurement>& rows) {
+  const auto record = [&](const std::vector<Measurement>& rows) {
     std::vector<Json> items;
     for (const Measurement& row : rows) items.push_back(measurement_json(row));
     writer.add(items);  // first, so that a failure to print loses nothing
@@ -53,10 +55,18 @@ bool run_bench(const BenchOptions& options) {
     fmt::print("{}", trial_table(rows));
     std::fflush(stdout);
     all.insert(all.end(), rows.begin(), rows.end());
-  });
-  writer.finish();
-  fmt::print("{}", mean_tables(all));
-  return std::ranges::all_of(all, &Measurement::passed);
+  };
+  if (!trials.empty()) measure(*gpu, trials, options.seed, record);
+
+  const auto is_plain = [](const std::string& name) { return name.find(':') == std::string::npos; };
+  const bool whole_lesson = trials.empty() && options.shapes.empty() && options.kernel.empty() &&
+                            options.plan.empty() &&
+                            std::ranges::all_of(options.contenders, is_plain);
+  Json more = Json::object();
+  const bool passed = casts.empty() || bench_casts(*gpu, casts, whole_lesson, options.seed, more);
+  writer.finish(more);
+  if (!trials.empty()) fmt::print("{}", mean_tables(all));
+  return passed && std::ranges::all_of(all, &Measurement::passed);
 }
 
 }  // namespace stepgemm

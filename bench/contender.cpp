@@ -48,6 +48,7 @@ void Contender::pin(std::string_view constants) {
 void Contender::use_kernel(const std::filesystem::path& file) {
   require_one_kernel(*this);
   source.file = file;
+  has_own_kernel = true;
 }
 
 std::string Contender::label() const {

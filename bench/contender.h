@@ -16,6 +16,7 @@ struct Contender {
   KernelSource source;
   // For STEP `auto`. Until for_shape, `step` is any of the top steps: they share their recipe.
   bool automatic = false;
+  bool has_own_kernel = false;
 
   // With the step that the selector picks, if this is `auto`.
   [[nodiscard]] Contender for_shape(const Shape& shape, int sm_count) const;

@@ -3,9 +3,11 @@ bench_sources = files(
   'check/capacity.cpp',
   'check/device_check.cpp',
   'check/device_gemm.cpp',
+  'check/task.cpp',
   'check/verify.cpp',
   'contender.cpp',
   'plan.cpp',
+  'quantize/bench.cpp',
   'quantize/check.cpp',
   'quantize/request.cpp',
   'result_file.cpp',
@@ -37,5 +39,6 @@ bench_dep = declare_dependency(
     dependencies: bench_deps,
     override_options: ['optimization=1'],
   ),
-  dependencies: bench_deps,
+  # Without CUDA's headers, so that the program's objects are the same with and without it.
+  dependencies: [files_dep, steps_dep],
 )

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <set>
 
+#include "bench/quantize/bench.h"
+#include "bench/quantize/request.h"
 #include "common/errors.h"
 #include "common/files/json_field.h"
 #include "common/files/mapped_file.h"
@@ -54,9 +56,10 @@ Entry parse_entry(const std::string& text, const fs::path& kernel) {
 Entry plain_entry(const Step& step) { return step_entry({.step = &step, .source = step.source()}); }
 
 // The decode step is correct on any shape, but its time on a tall one says nothing about it.
-// Nor does a grouped step's time on a single group. BF16 and the weight gradient are timed apart.
+// Nor does a grouped step's time on a single group. BF16, the weight gradient and the casts are
+// timed apart.
 bool suits(const Step& step, const Shape& shape) {
-  if (!has_scales(step.recipe) || adds_to_d(step.recipe)) return false;
+  if (step.work != Work::kGemm || !has_scales(step.recipe) || adds_to_d(step.recipe)) return false;
   if (shape.layout != Layout::kDense && shape.layout != step.layout) return false;
   if (shape.groups.empty() != (step.layout == Layout::kDense)) return false;
   return step.name != "decode" || shape.m <= kMostDecodeRows;
@@ -80,7 +83,9 @@ void add_baseline(std::vector<Entry>& entries, const Baseline& baseline) {
 }
 
 void add_recipe_baselines(std::vector<Entry>& entries) {
-  for (const Entry& entry : std::vector(entries)) add_baseline(entries, entry.baseline);
+  for (const Entry& entry : std::vector(entries)) {
+    if (!entry.casts()) add_baseline(entries, entry.baseline);
+  }
 }
 
 Group group_from_options(const BenchOptions& options) {
@@ -97,6 +102,10 @@ Group group_from_options(const BenchOptions& options) {
   if (group.entries.empty()) group.entries = suitable_steps(all_steps(), group.shapes);
   if (group.entries.empty()) {
     throw InputError("no step suits shapes both with and without groups: name the steps");
+  }
+  if (std::ranges::all_of(group.entries, &Entry::casts)) {
+    if (options.shapes.empty()) group.shapes = kCastShapes;
+    return group;
   }
   add_recipe_baselines(group.entries);
   const auto is_dense = [](const Shape& shape) { return shape.groups.empty(); };
@@ -181,6 +190,13 @@ void require_layout(const Entry& entry, const Shape& shape) {
   }
 }
 
+void require_castable(const Entry& entry, const Trial& trial) {
+  cast_requests(*entry.contender, trial.shape);  // throws if a constant has no such value
+  if (!trial.sustained) return;
+  throw InputError(entry.contender->step->folder_name() +
+                   " does not take --sustained, which times the tensor cores at the power limit");
+}
+
 }  // namespace
 
 Shape Entry::arrange(const Shape& shape) const {
@@ -223,12 +239,23 @@ std::vector<Trial> plan_trials(const BenchOptions& options) {
       trials.push_back({group.name, *shape, group.entries, group.sustained || options.sustained});
       for (const Entry& entry : group.entries) {
         require_layout(entry, *shape);
+        if (entry.casts()) require_castable(entry, trials.back());
         const std::string name = benchmark_name(trials.back(), entry);
         if (!names.insert(name).second) throw InputError(name + " is asked for twice");
       }
     }
   }
   return trials;
+}
+
+std::vector<Trial> take_casts(std::vector<Trial>& trials) {
+  std::vector<Trial> casts = trials;
+  for (Trial& trial : trials) std::erase_if(trial.entries, std::mem_fn(&Entry::casts));
+  for (Trial& trial : casts) std::erase_if(trial.entries, std::not_fn(&Entry::casts));
+  for (std::vector<Trial>* kind : {&trials, &casts}) {
+    std::erase_if(*kind, [](const Trial& trial) { return trial.entries.empty(); });
+  }
+  return casts;
 }
 
 void select_steps(std::vector<Trial>& trials, int sm_count) {
@@ -243,7 +270,8 @@ std::vector<Trial> ladder_trials(std::span<const Step* const> steps, const Shape
   std::vector<Trial> trials = {{"ladder", shape, suitable_steps(steps, {shape})}};
   const Entry last = trials.front().entries.back();
   for (const Step* step : steps) {
-    if (suits(*step, shape) || step->layout != Layout::kDense) continue;
+    if (suits(*step, shape) || step->layout != Layout::kDense || step->work != Work::kGemm)
+      continue;
     const Entry before =
         std::ranges::count(steps, step->base()) > 0 ? plain_entry(*step->base()) : last;
     trials.push_back({"ladder-decode", kDecodeShape, {before, plain_entry(*step)}});
@@ -253,6 +281,7 @@ std::vector<Trial> ladder_trials(std::span<const Step* const> steps, const Shape
     trials.push_back({"ladder-grouped", grouped, entries});
   }
   for (const Step* step : steps) {
+    if (step->work == Work::kCast) trials.push_back({"ladder-casts", shape, {plain_entry(*step)}});
     if (adds_to_d(step->recipe)) trials.push_back({"ladder-gradient", shape, {plain_entry(*step)}});
     if (step->recipe != Recipe::kBf16) continue;
     trials.push_back({"ladder-bf16", shape, {plain_entry(*step)}});

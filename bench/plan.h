@@ -33,9 +33,10 @@ struct Entry {
   // "07", "10:kBlockN=112", "auto", "cublaslt_block", or the label that a plan gave it.
   std::string name;
   std::optional<Contender> contender;
-  // What a step is compared with. Without a contender, what the entry runs.
+  // What a GEMM is compared with. Without a contender, what the entry runs.
   Baseline baseline;
 
+  [[nodiscard]] bool casts() const { return contender && contender->step->work == Work::kCast; }
   // `shape` in the layout that this entry runs. Throws InputError if it cannot have that one.
   [[nodiscard]] Shape arrange(const Shape& shape) const;
 };
@@ -63,6 +64,9 @@ void require_rows(const Shape& shape);
 
 // From the plan file, or else from the other options. Needs no GPU. Throws InputError.
 std::vector<Trial> plan_trials(const BenchOptions& options);
+
+// Moves the entries that cast into trials of their own, because they are timed beside copies.
+std::vector<Trial> take_casts(std::vector<Trial>& trials);
 
 // Gives each entry `auto` the step that the selector picks for its trial's shape.
 void select_steps(std::vector<Trial>& trials, int sm_count);

@@ -136,19 +136,20 @@ ResultWriter::ResultWriter(const std::filesystem::path& path, std::string_view f
 void ResultWriter::add(const std::vector<Json>& items) {
   items_.insert(items_.end(), items.begin(), items.end());
   // A pipe or a device has no folder to keep a second file in.
-  if (!path_.empty() && !std::filesystem::is_other(path_)) write(partial_);
+  if (!path_.empty() && !std::filesystem::is_other(path_)) write(partial_, Json::object());
 }
 
-void ResultWriter::finish() const {
+void ResultWriter::finish(const Json& more) const {
   if (path_.empty()) return;
-  write(path_);
+  write(path_, more);
   std::error_code ignored;
   std::filesystem::remove(partial_, ignored);
 }
 
-void ResultWriter::write(const std::filesystem::path& path) const {
+void ResultWriter::write(const std::filesystem::path& path, const Json& more) const {
   Json document = header_.get();
   document[field_] = items_;
+  document.update(more);
   write_result_file(path, document);
 }
 

@@ -36,10 +36,11 @@ class ResultWriter {
                const Device& device);
 
   void add(const std::vector<Json>& items);
-  void finish() const;
+  // `more` are further fields of the file.
+  void finish(const Json& more = Json::object()) const;
 
  private:
-  void write(const std::filesystem::path& path) const;
+  void write(const std::filesystem::path& path, const Json& more) const;
 
   std::filesystem::path path_;
   std::filesystem::path partial_;

@@ -1,11 +1,9 @@
 #include "bench/bench.h"
 
-#include <algorithm>
 #include <array>
 
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "cli/quantize.h"
 #include "common/files/output_file.h"
 
 namespace stepgemm {
@@ -28,9 +26,7 @@ bool bench_command(CommandLine& line) {
   if (!options.out.empty()) {
     require_writable(options.out, std::array{shapes.file, options.plan, options.kernel});
   }
-  if (std::ranges::none_of(options.contenders, QuantizeStep::is_named)) return run_bench(options);
-  line.allow_only(QuantizeStep::kFolder, {"--kernel", "--shape", "--shapes", "--seed", "--out"});
-  return bench_quantize(options);
+  return run_bench(options);
 }
 
 }  // namespace stepgemm

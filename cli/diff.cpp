@@ -11,7 +11,6 @@
 #include "common/runtime/files.h"
 #include "common/runtime/source.h"
 #include "common/text.h"
-#include "steps/20_quantize/launch.h"
 #include "steps/step.h"
 
 namespace stepgemm {
@@ -40,8 +39,8 @@ void print_diff(const fs::path& before, const fs::path& after) {
 }
 
 // The files that hold a step's idea for later steps to reuse. Every step has a launch.
-std::set<fs::path> idea_files(const fs::path& folder,
-                              const std::set<fs::path>& extensions = {".cuh", ".h", ".cpp"}) {
+std::set<fs::path> idea_files(const fs::path& folder) {
+  const std::set<fs::path> extensions = {".cuh", ".h", ".cpp"};
   std::set<fs::path> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const fs::path& file = entry.path();
@@ -57,18 +56,12 @@ bool diff_command(CommandLine& line) {
   line.text("STEP", "", step, kStepHelp);
   line.require("STEP");
   line.parse();
-  if (QuantizeStep::is_named(step) && step.find(':') == std::string::npos) {
-    fmt::print(stderr, "{} builds on no GEMM, so all of it is new.\n", QuantizeStep::kFolder);
-    const fs::path folder = source_root() / "steps" / QuantizeStep::kFolder;
-    for (const fs::path& file : idea_files(folder, {".cu", ".cuh"})) print_diff(kNoFile, file);
-    return true;
-  }
   const Step& chosen = find_step(step);
   const Step* const base = chosen.base();
   const fs::path folder = source_root() / "steps" / chosen.folder_name();
   if (!chosen.written_anew.empty()) {
     fmt::print(stderr, "{} keeps few lines of {}'s kernel, so its own is shown whole.\n",
-               chosen.folder_name(), base->folder_name());
+               chosen.folder_name(), base != nullptr ? base->folder_name() : "any earlier step");
     for (const std::string_view name : split(chosen.written_anew, ' ')) {
       print_diff(kNoFile, folder / name);
     }

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "cli/device_choice.h"
-#include "steps/20_quantize/launch.h"
 
 namespace stepgemm {
 namespace {
@@ -16,25 +14,19 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kRunFormatVersion = 1;
 
-double error_of(const Outcome& outcome) {
-  return outcome.check ? outcome.check->relative_error : std::numeric_limits<double>::quiet_NaN();
+// NaN if any is, or if a kernel had a fault.
+double worst_error(std::span<const Outcome> outcomes) {
+  double worst = 0;
+  for (const Outcome& outcome : outcomes) {
+    const double error = outcome.check ? outcome.check->relative_error : NAN;
+    if (std::isnan(error) || error > worst) worst = error;
+  }
+  return worst;
 }
 
-Json run_fields(const Json& step, std::string_view name, const Constants& constants,
-                const Device& device) {
-  return {{"format_version", kRunFormatVersion},
-          {"step", step},
-          {"name", name},
-          {"constants", constants},
-          {"device", to_string(device.kind())},
-          {"device_name", device.name()},
-          {"sms", device.sm_count()}};
-}
-
-Json run_fields(const Contender& contender, const Device& device) {
-  if (contender.automatic) return run_fields(nullptr, "auto", {}, device);
-  return run_fields(contender.step->number, contender.step->name, contender.source.constants,
-                    device);
+Json verdict_fields(std::span<const Outcome> outcomes) {
+  return {{"passed", std::ranges::all_of(outcomes, &Outcome::passed)},
+          {"relative_error", worst_error(outcomes)}};
 }
 
 Json traffic_fields(const emulator::Traffic& traffic) {
@@ -56,24 +48,29 @@ Json counter_fields(const CounterTotals& totals) {
           {"wave_occupancy", totals.wave_occupancy}};
 }
 
-Json outcome_fields(const Outcome& outcome) {
-  Json fields = {{"m", outcome.shape.m},
-                 {"n", outcome.shape.n},
-                 {"k", outcome.shape.k},
-                 {"passed", outcome.passed()},
-                 {"relative_error", error_of(outcome)}};
-  if (!outcome.shape.groups.empty()) fields["groups"] = outcome.shape.groups;
-  if (outcome.shape.layout == Layout::kContiguous) fields["alignment"] = outcome.shape.alignment;
-  if (outcome.selected != nullptr) {
-    fields["step"] = outcome.selected->number;
-    fields["name"] = outcome.selected->name;
-  }
-  if (outcome.check) {
+void add_details(const Outcome& outcome, Json& fields) {
+  if (outcome.check && !outcome.check->difference) {
     fields["wrong_elements"] = outcome.check->wrong_elements;
-    fields["digest"] = outcome.digest;
   }
+  if (!outcome.digest.empty()) fields["digest"] = outcome.digest;
   if (outcome.counters) fields["counters"] = counter_fields(*outcome.counters);
-  if (!outcome.passed()) fields["failure"] = outcome.failure();
+}
+
+Json shape_fields(std::span<const Outcome> outcomes) {
+  const Outcome& first = outcomes.front();
+  Json fields = {{"m", first.shape.m}, {"n", first.shape.n}, {"k", first.shape.k}};
+  fields.update(verdict_fields(outcomes));
+  if (!first.shape.groups.empty()) fields["groups"] = first.shape.groups;
+  if (first.shape.layout == Layout::kContiguous) fields["alignment"] = first.shape.alignment;
+  if (first.selected != nullptr) {
+    fields["step"] = first.selected->number;
+    fields["name"] = first.selected->name;
+  }
+  for (const Outcome& outcome : outcomes) {
+    const Json check = {{"name", outcome.task}, {"passed", outcome.passed()}};
+    add_details(outcome, outcome.task.empty() ? fields : fields["checks"].emplace_back(check));
+    if (!outcome.passed()) fields["failure"] = fields.value("failure", "") + outcome.failure();
+  }
   return fields;
 }
 
@@ -86,61 +83,37 @@ std::string to_text(const Json& json) {
 
 std::string steps_json() {
   Json steps = Json::array();
-  for (const Step* step : whole_course()) {
-    if (step == nullptr) {
-      steps.push_back({{"number", QuantizeStep::kNumber},
-                       {"name", QuantizeStep::kName},
-                       {"folder", QuantizeStep::kFolder},
-                       {"idea", QuantizeStep::kIdea},
-                       {"recipe", nullptr},
-                       {"layout", nullptr}});
-      continue;
-    }
+  for (const Step* step : all_steps()) {
+    const auto of_gemm = [&](const char* text) {
+      return step->work == Work::kGemm ? Json(text) : Json();
+    };
     steps.push_back({{"number", step->number},
                      {"name", step->name},
                      {"folder", step->folder_name()},
                      {"idea", step->idea},
-                     {"recipe", recipe_name(step->recipe)},
-                     {"layout", step->any_layout ? "any" : layout_name(step->layout)}});
+                     {"recipe", of_gemm(recipe_name(step->recipe))},
+                     {"layout", of_gemm(step->any_layout ? "any" : layout_name(step->layout))}});
   }
   return to_text(steps);
 }
 
-std::string run_json(const Contender& contender, const Device& device, const Outcome& outcome) {
-  Json run = run_fields(contender, device);
-  run.update(outcome_fields(outcome));
-  return to_text(run);
-}
-
 std::string run_json(const Contender& contender, const Device& device,
-                     std::span<const Outcome> outcomes) {
-  double worst_error = 0;
-  Json results = Json::array();
-  for (const Outcome& outcome : outcomes) {
-    const double error = error_of(outcome);
-    if (std::isnan(error) || error > worst_error) worst_error = error;
-    results.push_back(outcome_fields(outcome));
+                     std::span<const std::vector<Outcome>> shapes, bool from_file) {
+  Json run = {{"format_version", kRunFormatVersion},
+              {"step", contender.automatic ? Json() : Json(contender.step->number)},
+              {"name", contender.automatic ? "auto" : contender.step->name},
+              {"constants", contender.source.constants},
+              {"device", to_string(device.kind())},
+              {"device_name", device.name()},
+              {"sms", device.sm_count()}};
+  if (!from_file) {
+    run.update(shape_fields(shapes.front()));
+    return to_text(run);
   }
-  Json run = run_fields(contender, device);
-  run["passed"] = std::ranges::all_of(outcomes, &Outcome::passed);
-  run["relative_error"] = worst_error;
-  run["results"] = results;
-  return to_text(run);
-}
-
-std::string run_json(const Constants& constants, const Device& device, const Shape& shape,
-                     std::span<const CastCheck> checks) {
-  Json run = run_fields(QuantizeStep::kNumber, QuantizeStep::kName, constants, device);
-  const bool passed = std::ranges::all_of(checks, &CastCheck::passed);
-  run.update(Json{{"m", shape.m},
-                  {"n", shape.n},
-                  {"k", shape.k},
-                  {"passed", passed},
-                  {"relative_error", passed ? Json(0.0) : Json()}});
-  for (const CastCheck& check : checks) {
-    run["checks"].push_back({{"name", check.name}, {"passed", check.passed()}});
-    if (!check.passed()) run["failure"] = run.value("failure", "") + check.failure;
-  }
+  std::vector<Outcome> all;
+  for (const auto& outcomes : shapes) all.insert(all.end(), outcomes.begin(), outcomes.end());
+  run.update(verdict_fields(all));
+  for (const auto& outcomes : shapes) run["results"].push_back(shape_fields(outcomes));
   return to_text(run);
 }
 

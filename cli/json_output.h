@@ -6,21 +6,14 @@
 
 #include "bench/contender.h"
 #include "cli/outcome.h"
-#include "cli/quantize.h"
 #include "common/runtime/device.h"
 
 namespace stepgemm {
 
 std::string steps_json();
 
-std::string run_json(const Contender& contender, const Device& device, const Outcome& outcome);
-
-// For a file of shapes: the verdict on all of them, and each one's own under "results".
+// `shapes` has the outcomes of each shape's tasks. From a file of shapes, they go under "results".
 std::string run_json(const Contender& contender, const Device& device,
-                     std::span<const Outcome> outcomes);
-
-// For step 20.
-std::string run_json(const Constants& constants, const Device& device, const Shape& shape,
-                     std::span<const CastCheck> checks);
+                     std::span<const std::vector<Outcome>> shapes, bool from_file);
 
 }  // namespace stepgemm

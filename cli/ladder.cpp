@@ -1,19 +1,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 #include "bench/check/capacity.h"
-#include "bench/check/verify.h"
+#include "bench/quantize/bench.h"
 #include "bench/table.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/outcome.h"
-#include "cli/quantize.h"
 #include "common/errors.h"
 #include "common/files/shapes.h"
 #include "common/numerics/parallel.h"
-#include "common/numerics/test_data.h"
 #include "common/runtime/gpu_device.h"
 #include "common/table.h"
 
@@ -23,46 +20,39 @@ namespace {
 // So few that a persistent block has several tiles, even of a small shape.
 constexpr int kFewSms = 2;
 
-struct Workload {
-  Workload(Device& device, const Shape& shape, Recipe recipe)
-      : operands(test_operands(shape, recipe, DataKind::kScaled)), buffers(device, operands) {}
-
-  Operands operands;
-  DeviceGemm buffers;
-};
-
-using Workloads = std::map<Recipe, Workload>;
+std::vector<Task> own_tasks(const Step& step, const Shape& shape) {
+  return tasks_of({&step, step.source()}, {shape});
+}
 
 // Fills the cache, on all cores.
-void compile_steps(Device& device, const Workloads& workloads) {
+void compile_steps(Device& device, const Shape& shape) {
   fmt::print(stderr, "Compiling {} kernels, unless they are cached...\n", all_steps().size());
   parallel_for(std::ssize(all_steps()), [&](int64_t index) {
-    const Step& step = *all_steps()[index];
     try {
-      const Shape& shape = workloads.at(step.recipe).operands.shape;
-      plan_step(device, step, {shape, step.recipe, device.sm_count()}, step.source());
+      own_tasks(*all_steps()[index], shape).front().plan(device);
     } catch (const KernelFault&) {  // NOLINT(bugprone-empty-catch): its check reports it
     }
   });
 }
 
-Outcome check_step(Device& device, const Step& step, Workload& workload) {
-  const Shape& shape = workload.operands.shape;
-  try {
-    return {.shape = shape,
-            .check = verify(device, {&step, step.source()}, workload.operands, workload.buffers)};
-  } catch (const KernelFault& fault) {
-    return {.shape = shape, .fault = fault.what()};
+// That of the first task to fail, or else of the last.
+Outcome check_step(Device& device, const Step& step, const Shape& shape) {
+  Outcome outcome;
+  for (const Task& task : own_tasks(step, shape)) {
+    outcome = outcome_of(device, task, shape);
+    if (!outcome.passed()) break;
   }
+  return outcome;
+}
+
+std::string error_cell(const Outcome& outcome) {
+  if (outcome.check && !outcome.check->difference) return fixed(outcome.check->relative_error, 5);
+  return outcome.passed() ? "exact" : "-";
 }
 
 bool check_steps(Device& device, const Shape& shape) {
-  require_capacity(device, shape);
-  Workloads workloads;
-  for (const Step* step : all_steps()) {
-    workloads.try_emplace(step->recipe, device, shape, step->recipe);
-  }
-  compile_steps(device, workloads);
+  for (const Step* step : all_steps()) require_capacity(device, shape, *step);
+  compile_steps(device, shape);
 
   fmt::print("Checked on {} at {} with {} SMs, not timed\n\n", device.name(), to_string(shape),
              device.sm_count());
@@ -71,19 +61,14 @@ bool check_steps(Device& device, const Shape& shape) {
     table.make_room({step->folder_name(), "passed", fixed(0, 5)});
   table.add("step", "check", "error", "idea");
   bool passed = true;
-  for (const Step* step : whole_course()) {
-    if (step == nullptr) {
-      passed = check_quantize_for_ladder(device, shape, table) && passed;
-      continue;
-    }
-    const Outcome outcome = check_step(device, *step, workloads.at(step->recipe));
-    table.add(step->folder_name(), outcome.passed() ? "passed" : "FAILED",
-              outcome.check ? fixed(outcome.check->relative_error, 5) : "-", step->idea);
+  for (const Step* step : all_steps()) {
+    const Outcome outcome = check_step(device, *step, shape);
+    table.add(step->folder_name(), outcome.passed() ? "passed" : "FAILED", error_cell(outcome),
+              step->idea);
     table.print();
     fmt::print(stderr, "{}", outcome.failure());
     passed = passed && outcome.passed();
-    // After a fault, a GPU runs nothing more for this process.
-    if (!outcome.check && device.kind() == DeviceKind::kGpu) return false;
+    if (ends_the_run(device, outcome)) return false;
   }
   return passed;
 }
@@ -117,9 +102,10 @@ void print_times(const std::vector<Measurement>& rows) {
   fmt::print("\nThe ceiling, cuBLASLt per tensor with fast accumulation: {} TFLOPS\n", ceiling);
 }
 
-bool time_steps(const Device& gpu, const Shape& shape) {
+bool time_steps(Device& gpu, const Shape& shape) {
   std::vector<Trial> trials = ladder_trials(all_steps(), shape);
   apply_benchmark_flags({}, trials);
+  const std::vector<Trial> casts = take_casts(trials);
   std::vector<std::vector<Measurement>> all;
   // On all of the card's SMs, unlike the checks.
   measure(*open_gpu(), trials, 0,
@@ -151,7 +137,9 @@ bool time_steps(const Device& gpu, const Shape& shape) {
     }
     print_times(rows);
   }
-  return passed;
+  fmt::print("\nThe casts to FP8, beside two copies of the same traffic\n\n");
+  Json unwritten;
+  return bench_casts(gpu, casts, /*whole_lesson=*/false, 0, unwritten) && passed;
 }
 
 }  // namespace
@@ -169,8 +157,7 @@ bool ladder_command(CommandLine& line) {
   if (device->kind() == DeviceKind::kGpu) {
     const Shape timed_shape = shape.value_or(kTimedShape);
     require_capacity(*device, timed_shape);
-    return check_steps(*device, kSmallShape) && time_steps(*device, timed_shape) &&
-           time_quantize_for_ladder(*device, timed_shape);
+    return check_steps(*device, kSmallShape) && time_steps(*device, timed_shape);
   }
 
   const bool passed = check_steps(*device, shape.value_or(kSmallShape));

@@ -3,7 +3,6 @@
 #include "cli/commands.h"
 #include "cli/json_output.h"
 #include "common/table.h"
-#include "steps/20_quantize/launch.h"
 #include "steps/step.h"
 
 namespace stepgemm {
@@ -17,13 +16,7 @@ bool list_command(CommandLine& line) {
     return true;
   }
   Table table("<<");
-  for (const Step* step : whole_course()) {
-    if (step == nullptr) {
-      table.add(QuantizeStep::kFolder, QuantizeStep::kIdea);
-    } else {
-      table.add(step->folder_name(), step->idea);
-    }
-  }
+  for (const Step* step : all_steps()) table.add(step->folder_name(), step->idea);
   table.print();
   return true;
 }

@@ -28,7 +28,6 @@ cli_sources = files(
   'ladder.cpp',
   'list.cpp',
   'options.cpp',
-  'quantize.cpp',
   'reproduce.cpp',
   'run.cpp',
   'sass.cpp',

@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "bench/quantize/request.h"
+#include "bench/check/task.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "common/errors.h"
@@ -58,26 +58,17 @@ Subject read_cubin(const fs::path& file, const SassOptions& options) {
   }
 }
 
-Subject compile_quantizer(const KernelChoice& choice, const SassOptions& options) {
-  const CastRequest request = cast_requests(choice, options.shape).front();
-  PlanningDevice device(options.sms);
-  const Plan plan = plan_cast(device, request.cast, request.type, request.source);
-  return {fmt::format("{} {}", QuantizeStep::kFolder, request.label()), planned_cubin(plan).bytes,
-          request.source.file};
-}
-
 Subject compile_step(const std::string& step, const SassOptions& options) {
-  if (QuantizeStep::is_named(step)) {
-    return compile_quantizer({step, options.constants, options.kernel}, options);
-  }
   const Contender contender = choose_contender({step, options.constants, options.kernel})
                                   .for_shape(options.shape, options.sms);
   PlanningDevice device(options.sms);
-  const Plan plan = contender.plan(device, contender.arrange(options.shape));
+  const Task task = tasks_of(contender, {contender.arrange(options.shape)}).front();
+  const Plan plan = task.plan(device);
   const Cubin& cubin = planned_cubin(plan);
   if (!cubin.warnings.empty()) fmt::print(stderr, "{}\n", cubin.warnings);
-  std::string title =
-      fmt::format("{} for {} on {} SMs", contender.label(), to_string(options.shape), options.sms);
+  std::string title = task.name.empty() ? contender.label() + " for " + to_string(options.shape)
+                                        : contender.step->folder_name() + ' ' + task.name;
+  title += fmt::format(" on {} SMs", options.sms);
   for (const auto& [name, value] : cubin.exports) {
     if (name.starts_with('k')) title += fmt::format(", {}={}", name, value);
   }

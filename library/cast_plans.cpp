@@ -66,7 +66,7 @@ std::optional<Plan> read_quantization(const Call& call, Planner& device) {
   if (is_empty) return {};
 
   const Element type = input.type() == kBf16 ? Element::kBf16 : Element::kFp32;
-  KernelSource source = QuantizeStep::source(cast.scaling);
+  KernelSource source = cast_source(cast.scaling);
   source.constants["kHints"] = 0;  // the hints are step 20's subject, but plain loads are faster
   return plan_cast(device, cast, type, source, strides);
 }

@@ -19,6 +19,7 @@ step_folders = [
   '17_decode',
   '18_weight_gradient',
   '19_bf16',
+  '20_quantize',
 ]
 
 kernel_files = files('example_relu/kernel.cu', 'options/kernel.cu')
@@ -32,9 +33,7 @@ foreach folder : step_folders
   step_names += 'X(kStep@0@)'.format(folder.split('_')[0])
 endforeach
 
-# The last step is no GEMM, so it is no Step either.
-step_sources += files('20_quantize/launch.cpp')
-foreach kernel : ['kernel', 'per_block', 'per_channel', 'scales', 'streams']
+foreach kernel : ['per_block', 'per_channel', 'scales', 'streams']
   kernel_files += files('20_quantize' / kernel + '.cu')
 endforeach
 

@@ -8,7 +8,6 @@
 #include "common/errors.h"
 #include "common/numerics/layout_rules.h"
 #include "common/runtime/source.h"
-#include "steps/20_quantize/launch.h"
 #include "steps/step_list.h"
 
 namespace stepgemm {
@@ -20,7 +19,7 @@ Shape Step::arrange(Shape shape) const {
   if (shape.groups.empty()) return shape;
   if (layout == Layout::kDense) {
     throw InputError(
-        fmt::format("--groups needs a grouped step, 14 or 15, and {} multiplies one dense pair",
+        fmt::format("--groups needs a grouped step, 14 or 15, and {} takes a shape without groups",
                     folder_name()));
   }
   if (shape.layout == Layout::kDense) shape.layout = layout;
@@ -35,12 +34,17 @@ std::string Step::folder_name() const { return fmt::format("{:02}_{}", number, n
 
 const Step* Step::base() const {
   if (builds_on != 0) return &find_step(builds_on);
-  return this == all_steps().front() ? nullptr : &find_step(number - 1);
+  const Step* before = nullptr;
+  for (const Step* step : all_steps()) {
+    if (step->number < number && step->work == work) before = step;
+  }
+  return before;
 }
 
 KernelSource Step::source() const {
   if (!patch.empty()) return base()->source();
-  return {.file = source_root() / "steps" / folder_name() / "kernel.cu"};
+  return {.file = source_root() / "steps" / folder_name() / "kernel.cu",
+          .entry = work == Work::kCast ? "quantize" : "gemm"};
 }
 
 Plan plan_step(Planner& device, const Step& step, const Gemm& gemm, KernelSource source) {
@@ -56,9 +60,9 @@ std::span<const Step* const> all_steps() {
   return kSteps;
 }
 
-std::vector<const Step*> whole_course() {
+std::vector<const Step*> gemm_steps() {
   std::vector<const Step*> steps(all_steps().begin(), all_steps().end());
-  steps.insert(std::ranges::lower_bound(steps, QuantizeStep::kNumber, {}, &Step::number), nullptr);
+  std::erase_if(steps, [](const Step* step) { return step->work != Work::kGemm; });
   return steps;
 }
 
@@ -71,11 +75,6 @@ const Step& find_step(std::string_view name) {
     }
     known += "\n  " + step->folder_name();
   }
-  if (QuantizeStep::is_named(name)) {
-    throw InputError(fmt::format("{} is no GEMM: only run, bench, sass and diff take it",
-                                 QuantizeStep::kFolder));
-  }
-  known += fmt::format("\n  {}", QuantizeStep::kFolder);
   throw InputError(
       fmt::format("unknown step '{}'. Give the number or the name of:{}", name, known));
 }

@@ -12,11 +12,16 @@
 
 namespace stepgemm {
 
+// What a step's kernels do with A [M, K] and B [N, K]. bench/check/task.h runs and checks each
+// kind.
+enum class Work : uint8_t { kGemm, kCast };
+
 struct Step {
   int number = 0;
   std::string_view name;
   std::string_view idea;
-  // These two are what step 07 introduces, unless a step says otherwise.
+  Work work = Work::kGemm;
+  // The members from here to `selector` are a GEMM's. These two are what step 07 introduces.
   Recipe recipe = Recipe::kBlock;
   Accumulation accumulation = Accumulation::kPromoted;
   // How it wants groups laid out. A grouped step takes a shape without groups as one group.
@@ -27,7 +32,7 @@ struct Step {
   Plan (*plan)(Planner& device, const Gemm& gemm, KernelSource source) = nullptr;
   // Null if the step has one configuration for all shapes.
   Selector selector = nullptr;
-  // The number of the step that it starts from, if that is not the one before it.
+  // The number of the step that it starts from, if that is not the GEMM before it.
   int builds_on = 0;
   // For a step without a kernel.cu, which patches its base's machine code: the file that does so.
   std::string_view patch = {};
@@ -40,7 +45,7 @@ struct Step {
   [[nodiscard]] Shape arrange(Shape shape) const;
   // "07_promotion"
   [[nodiscard]] std::string folder_name() const;
-  // The step that it builds on. Null for the first.
+  // The step that it builds on. Null for the first of its kind of work.
   [[nodiscard]] const Step* base() const;
   // The step's kernel.cu, unchanged.
   [[nodiscard]] KernelSource source() const;
@@ -52,9 +57,7 @@ Plan plan_step(Planner& device, const Step& step, const Gemm& gemm, KernelSource
 
 // In the order of the course.
 std::span<const Step* const> all_steps();
-
-// The same with a null in the place of step 20, which is no GEMM and so no Step.
-std::vector<const Step*> whole_course();
+std::vector<const Step*> gemm_steps();
 
 // Accepts "7", "07", "promotion" and "07_promotion". Throws InputError that lists the steps.
 const Step& find_step(std::string_view name);

@@ -69,7 +69,11 @@ void require_emulator_limit(const Shape& shape) {
 
 }  // namespace
 
-void require_bytes(const Device& device, const Shape& shape, double bytes) {
+void require_capacity(const Device& device, const Shape& shape, const Step& step) {
+  if (step.work == Work::kGemm) return require_capacity(device, shape, step.recipe);
+  // At worst FP32 on the host and on the device, a slot to read and one to write, and the results.
+  constexpr double kBytesForEachValue = 20;
+  const double bytes = kBytesForEachValue * std::max(shape.m, shape.n) * shape.k;
   if (device.kind() == DeviceKind::kGpu) {
     require_memory(shape, "GPU", bytes, static_cast<double>(device.free_bytes()));
   }

@@ -3,6 +3,7 @@
 
 #include "common/numerics/problem.h"
 #include "common/runtime/device.h"
+#include "steps/step.h"
 
 namespace stepgemm {
 
@@ -10,7 +11,7 @@ namespace stepgemm {
 // or if the device is the emulator and the shape is above its limit.
 void require_capacity(const Device& device, const Shape& shape, Recipe recipe = Recipe::kBlock);
 
-// The same for work that needs `bytes` of each memory, and has no limit on the emulator.
-void require_bytes(const Device& device, const Shape& shape, double bytes);
+// The same for any step. Only a GEMM has a limit on the emulator.
+void require_capacity(const Device& device, const Shape& shape, const Step& step);
 
 }  // namespace stepgemm

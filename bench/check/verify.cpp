@@ -17,12 +17,15 @@ CheckResult check_output(Device& device, const Operands& operands, const DeviceG
 }
 
 CheckResult verify(Device& device, const Contender& contender, const Operands& operands,
-                   DeviceGemm& buffers) {
+                   DeviceGemm& buffers, int launches) {
   require_recipe(contender.step->folder_name(), contender.step->recipe, operands.recipe);
   buffers.reset_output();
-  device.launch(buffers.launch_of(contender.plan(device, operands.shape)));
-  device.synchronize();
-  return check_output(device, operands, buffers, contender.step->accumulation);
+  const Launch launch = buffers.launch_of(contender.plan(device, operands.shape));
+  for (int i = 0; i < launches; ++i) {
+    device.launch(launch);
+    device.synchronize();
+  }
+  return check_output(device, operands, buffers, contender.step->accumulation, launches);
 }
 
 CheckResult verify(Device& device, const Contender& contender, const Operands& operands) {

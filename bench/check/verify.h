@@ -14,10 +14,10 @@ namespace stepgemm {
 CheckResult check_output(Device& device, const Operands& operands, const DeviceGemm& buffers,
                          Accumulation accumulation, int launches = 1);
 
-// Resets the output, runs the contender once and checks it. `buffers` must hold `operands`, and
+// Resets the output, runs the contender and checks it. `buffers` must hold `operands`, and
 // keeps the result. Throws InputError if the kernel does not compile, and KernelFault.
 CheckResult verify(Device& device, const Contender& contender, const Operands& operands,
-                   DeviceGemm& buffers);
+                   DeviceGemm& buffers, int launches = 1);
 
 // The same with buffers of its own.
 CheckResult verify(Device& device, const Contender& contender, const Operands& operands);

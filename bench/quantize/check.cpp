@@ -60,19 +60,44 @@ class Output {
   Buffer buffer_;
 };
 
-}  // namespace
+// Under the names and in the layout of a checkpoint, so that --a and --b read them.
+void add_outputs(const CastRequest& request, const QuantizedMatrix& result,
+                 std::vector<OutputMatrix>& outputs) {
+  const ScaleLayout layout = request.cast.scale_layout();
+  const int64_t rows = request.cast.value_rows();
+  const int64_t columns = request.cast.value_stride();
+  std::vector<float> scales;
+  for (int64_t row = 0; row < rows; row += layout.block_rows()) {
+    for (int64_t column = 0; column < columns; column += layout.block_columns()) {
+      scales.push_back(result.scales[layout.index(row, column)]);
+    }
+  }
+  const std::string name = fmt::format("per_{}", request.scaling());
+  outputs.push_back({name + "_scale_inv", "F32", ceil_div(rows, layout.block_rows()),
+                     ceil_div(columns, layout.block_columns()), raw_bytes(scales)});
+  outputs.push_back({name, "F8_E4M3", rows, columns, raw_bytes(result.values)});
+}
 
-std::vector<float> cast_input(const Cast& cast, Element type, DataKind kind, uint64_t seed) {
-  const RealMatrix matrix =
-      test_matrix({.m = cast.rows, .n = cast.rows, .k = cast.columns}, Side::kA, kind, seed);
-  std::vector<float> input(cast.rows * cast.columns);
-  parallel_for(cast.rows, [&](int64_t row) {
-    const std::span<float> values(&input[row * cast.columns], cast.columns);
+CheckResult exact_check(const std::string& difference) {
+  return {.shape = {}, .relative_error = difference.empty() ? 0 : NAN, .difference = difference};
+}
+
+std::vector<float> rounded_values(const RealMatrix& matrix, Element type) {
+  std::vector<float> input(matrix.rows * matrix.columns);
+  parallel_for(matrix.rows, [&](int64_t row) {
+    const std::span<float> values(&input[row * matrix.columns], matrix.columns);
     matrix.read_row(row, values);
     if (type != Element::kBf16) return;
     for (float& value : values) value = bf16_to_float(float_to_bf16(value));
   });
   return input;
+}
+
+}  // namespace
+
+std::vector<float> cast_input(const Cast& cast, Element type, DataKind kind, uint64_t seed) {
+  const Shape shape = {.m = cast.rows, .n = cast.rows, .k = cast.columns};
+  return rounded_values(test_matrix(shape, Side::kA, kind, seed), type);
 }
 
 Buffer upload_input(Device& device, Element type, std::span<const float> input) {
@@ -90,18 +115,25 @@ Buffer upload_input(Device& device, Element type, std::span<const float> input) 
 }
 
 std::string check_cast(Device& device, const CastRequest& request, std::span<const float> input,
-                       const Buffer& uploaded) {
+                       const Buffer& uploaded, const Attempt& attempt) {
   const Cast& cast = request.cast;
   const Output values(device, cast.value_count());
   const Output scales(device, cast.scale_count() * sizeof(float));
-  const Binder binder(device, plan_cast(device, cast, request.type, request.source));
-  device.launch(binder.launch(cast_addresses(uploaded.get(), values.data(), scales.data())));
-  QuantizedMatrix wanted = cast_on_cpu(cast, input);
+  KernelSource source = request.source;
+  source.trace = attempt.trace;
+  const Launch launch = Binder(device, plan_cast(device, cast, request.type, source))
+                            .launch(cast_addresses(uploaded.get(), values.data(), scales.data()));
+  for (int i = 0; i < attempt.launches; ++i) device.launch(launch);
+  QuantizedMatrix wanted = quantize(cast, input);
   for (int64_t index = 0; index < std::ssize(wanted.scales); ++index) {
     const bool is_padding = index % cast.scale_stride() >= cast.rows;
     if (cast.scaling == Scaling::kToken && is_padding) wanted.scales[index] = kUnwrittenScale;
   }
-  return scales.compare("scale", wanted.scales) + values.compare("value", wanted.values);
+  std::string difference =
+      scales.compare("scale", wanted.scales) + values.compare("value", wanted.values);
+  if (difference.empty() && attempt.outputs != nullptr)
+    add_outputs(request, wanted, *attempt.outputs);
+  return difference;
 }
 
 std::string check_scale_layouts(Device& device, const PackedLayout& layout, uint64_t seed) {
@@ -134,6 +166,36 @@ std::string check_scale_layouts(Device& device, const PackedLayout& layout, uint
   return transposed.compare("transposed scale", m_major) +
          packed.compare("packed word", pack_on_cpu(layout, m_major)) +
          unpacked.compare("unpacked scale", restored);
+}
+
+std::vector<Task> cast_tasks(const Contender& contender, const Inputs& inputs) {
+  if (inputs.activation != Activation::kNone) {
+    throw InputError(contender.step->folder_name() + " has no product to apply --activation to");
+  }
+  const std::vector<CastRequest> requests = cast_requests(contender, inputs.shape);
+  std::vector<Task> tasks;
+  for (const CastRequest& request : requests) {
+    const auto plan = [=](Planner& device) {
+      return plan_cast(device, request.cast, request.type, request.source);
+    };
+    const auto run = [=](Device& device, const Attempt& attempt) {
+      const auto& file = request.cast.scaling == Scaling::kBlock ? inputs.b : inputs.a;
+      const std::vector<float> input =
+          file ? rounded_values(file->real_values(), request.type)
+               : cast_input(request.cast, request.type, inputs.data, inputs.seed);
+      const Buffer uploaded = upload_input(device, request.type, input);
+      return exact_check(check_cast(device, request, input, uploaded, attempt));
+    };
+    tasks.push_back({request.label() + ' ' + request.matrix(), plan, run});
+  }
+  const Cast& first = requests.front().cast;
+  const auto k_blocks = static_cast<int32_t>(ceil_div(first.columns, first.granularity));
+  tasks.push_back({fmt::format("scale layouts {}x{}", first.rows, k_blocks), nullptr,
+                   [=, seed = inputs.seed](Device& device, const Attempt& /*attempt*/) {
+                     return exact_check(
+                         check_scale_layouts(device, {first.rows, {k_blocks}}, seed));
+                   }});
+  return tasks;
 }
 
 HotTable::HotTable(Device& device, int64_t stream_bytes, uint64_t seed)

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "bench/check/task.h"
 #include "bench/quantize/request.h"
-#include "common/numerics/test_data.h"
 
 namespace stepgemm {
 
@@ -26,10 +26,13 @@ Buffer upload_all(Device& device, const std::vector<Value>& values) {
 
 // `uploaded` is upload_input of `input`.
 std::string check_cast(Device& device, const CastRequest& request, std::span<const float> input,
-                       const Buffer& uploaded);
+                       const Buffer& uploaded, const Attempt& attempt = {});
 
 // Takes powers of two from row-major to M-major, packs them, and unpacks them.
 std::string check_scale_layouts(Device& device, const PackedLayout& layout, uint64_t seed);
+
+// One for each of cast_requests, and then one for the layouts of scales.
+std::vector<Task> cast_tasks(const Contender& contender, const Inputs& inputs);
 
 // The microbenchmark's data, and its launches.
 class HotTable {

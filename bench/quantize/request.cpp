@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "common/files/mapped_file.h"
 #include "common/numerics/layout_rules.h"
 
 namespace stepgemm {
@@ -51,31 +50,24 @@ CastRequest cast_request(Scaling scaling, int64_t rows, int64_t columns, const C
       .power_of_two = choice_of(pinned, "kPowerOfTwo", 0, 1) == 1};
   require_cast(cast);
   const bool is_fp32 = choice_of(pinned, "kInputBytes", 2, 4) == 4;
-  KernelSource source = QuantizeStep::source(scaling);
+  KernelSource source = cast_source(scaling);
   source.constants = pinned;
   return {cast, is_fp32 ? Element::kFp32 : Element::kBf16, source, pinned};
 }
 
-std::vector<CastRequest> cast_requests(const KernelChoice& choice, const Shape& shape) {
-  if (!shape.groups.empty()) {
-    throw InputError(fmt::format("{} takes a shape without groups", QuantizeStep::kFolder));
-  }
-  Constants pinned;
-  if (const size_t colon = choice.step.find(':'); colon != std::string::npos) {
-    pin_constants(choice.step.substr(colon + 1), pinned);
-  }
-  for (const std::string& text : choice.constants) pin_constants(text, pinned);
+std::vector<CastRequest> cast_requests(const Contender& contender, const Shape& shape) {
+  const Constants& pinned = contender.source.constants;
   std::vector requests = {cast_request(Scaling::kToken, shape.m, shape.k, pinned),
                           cast_request(Scaling::kBlock, shape.n, shape.k, pinned),
                           cast_request(Scaling::kChannel, shape.m, shape.k, pinned)};
-  if (choice.file.empty()) return requests;
+  if (!contender.has_own_kernel) return requests;
 
-  require_readable(choice.file);
+  const std::filesystem::path& file = contender.source.file;
   CastRequest replaced = requests.front();
   for (const CastRequest& request : requests) {
-    if (request.source.file.filename() == choice.file.filename()) replaced = request;
+    if (request.source.file.filename() == file.filename()) replaced = request;
   }
-  replaced.source.file = std::filesystem::absolute(choice.file);
+  replaced.source.file = std::filesystem::absolute(file);
   return {replaced};
 }
 

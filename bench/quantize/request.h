@@ -33,6 +33,6 @@ CastRequest cast_request(Scaling scaling, int64_t rows, int64_t columns, const C
 
 // A [M, K] per token, B [N, K] per block, and A per channel. A kernel file replaces the step's file
 // of the same name, or else kernel.cu, and the other two are then left out.
-std::vector<CastRequest> cast_requests(const KernelChoice& choice, const Shape& shape);
+std::vector<CastRequest> cast_requests(const Contender& contender, const Shape& shape);
 
 }  // namespace stepgemm

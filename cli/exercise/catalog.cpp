@@ -9,7 +9,6 @@
 #include "common/files/shapes.h"
 #include "common/runtime/files.h"
 #include "common/runtime/source.h"
-#include "steps/20_quantize/launch.h"
 #include "steps/step.h"
 
 namespace stepgemm::exercise {
@@ -122,13 +121,7 @@ std::vector<std::string> Exercise::edited_files() const {
 
 std::vector<Exercise> read_catalog() {
   std::vector<Exercise> catalog;
-  for (const Step* step : whole_course()) {
-    if (step == nullptr) {
-      read_step(std::string(QuantizeStep::kFolder), "", catalog);
-    } else {
-      read_step(step->folder_name(), step->patch, catalog);
-    }
-  }
+  for (const Step* step : all_steps()) read_step(step->folder_name(), step->patch, catalog);
   if (catalog.empty()) {
     throw InputError(fmt::format("no step in {} has an exercises.json", source_root().string()));
   }

@@ -8,8 +8,7 @@
 #include <utility>
 
 #include "bench/bench.h"
-#include "bench/check/verify.h"
-#include "bench/quantize/check.h"
+#include "bench/check/task.h"
 #include "cli/counter_totals.h"
 #include "cli/exercise/check_hints.h"
 #include "common/errors.h"
@@ -53,25 +52,6 @@ std::vector<std::string> chosen_constants(const Exercise& exercise, const fs::pa
   return constants;
 }
 
-RunResult run_gemm(Device& device, const emulator::Counters& counters, const KernelChoice& choice,
-                   const Run& run) {
-  const Contender contender = choose_contender(choice);
-  const Shape shape = contender.arrange(run.shape);
-  const Operands operands = test_operands(shape, contender.step->recipe, run.data);
-  DeviceGemm buffers(device, operands);
-  const CheckResult check = verify(device, contender, operands, buffers);
-  if (!check.passed() || run.goals.empty()) return {describe_failure(check)};
-  const Plan plan = contender.plan(device, operands.shape);
-  const CounterTotals totals = total_counters(counters, *plan.kernel, shape, run.sms);
-  return {"", figures_of(counters, totals, run.sms)};
-}
-
-RunResult run_cast(Device& device, const KernelChoice& choice, const Run& run) {
-  const CastRequest request = cast_requests(choice, run.shape).front();
-  const std::vector<float> input = cast_input(request.cast, request.type, run.data, 0);
-  return {check_cast(device, request, input, upload_input(device, request.type, input))};
-}
-
 RunResult launch(KernelChoice choice, const Run& run) {
   if (!run.constants.empty()) choice.constants.push_back(run.constants);
   emulator::Counters counters;
@@ -79,8 +59,13 @@ RunResult launch(KernelChoice choice, const Run& run) {
   const auto device = open_emulator({.sm_count = run.sms,
                                      .schedule = run.schedule,
                                      .counters = run.goals.empty() ? nullptr : &counters});
-  return QuantizeStep::is_named(choice.step) ? run_cast(*device, choice, run)
-                                             : run_gemm(*device, counters, choice, run);
+  const Contender contender = choose_contender(choice);
+  const Shape shape = contender.arrange(run.shape);
+  const Task task = tasks_of(contender, {shape, run.data}).front();
+  const CheckResult check = task.run(*device, {});
+  if (!check.passed() || run.goals.empty()) return {describe_failure(check)};
+  const CounterTotals totals = total_counters(counters, *task.plan(*device).kernel, shape, run.sms);
+  return {"", figures_of(counters, totals, run.sms)};
 }
 
 // In the words of `stepgemm run`, so that a learner can repeat it.

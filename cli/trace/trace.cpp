@@ -5,45 +5,18 @@
 #include <memory>
 
 #include "bench/check/capacity.h"
-#include "bench/check/verify.h"
+#include "bench/check/task.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/trace/timeline_output.h"
 #include "common/errors.h"
 #include "common/files/output_file.h"
-#include "common/numerics/test_data.h"
 
 namespace stepgemm {
 namespace {
 
 // Each launch overwrites the marks of the one before, so the trace shows warm caches.
 constexpr int kGpuLaunches = 5;
-
-int launches_on(const Device& device) {
-  return device.kind() == DeviceKind::kGpu ? kGpuLaunches : 1;
-}
-
-std::vector<ptx::TraceEntry> record(Device& device, Contender contender, const DeviceGemm& buffers,
-                                    int block) {
-  size_t room = size_t{2} * ptx::kTraceBytes;
-  const Buffer memory = device.allocate(room);
-  void* buffer = memory.get();
-  std::align(ptx::kTraceBytes, ptx::kTraceBytes, buffer, room);
-  device.fill(buffer, 0, ptx::kTraceBytes);
-  contender.source.trace = {.buffer = buffer, .block = block};
-  const Launch launch = buffers.launch_of(contender.plan(device, buffers.gemm().shape));
-  if (block >= launch.blocks) {
-    throw InputError(
-        fmt::format("--block is {}, but the launch has blocks 0 to {}", block, launch.blocks - 1));
-  }
-  for (int i = 0; i < launches_on(device); ++i) {
-    device.launch(launch);
-    device.synchronize();
-  }
-  std::vector<ptx::TraceEntry> entries(size_t{ptx::kTraceRows} * ptx::kTraceWarps);
-  device.download(entries.data(), buffer, std::span(entries).size_bytes());
-  return entries;
-}
 
 bool report_failure(const CheckResult& check, std::string_view kernel) {
   if (!check.passed()) {
@@ -75,23 +48,29 @@ bool trace_command(CommandLine& line) {
   const std::unique_ptr<Device> device = open_device(choice);
   const Shape shape = chosen.arrange(groups.apply(
       given_shape.value_or(device->kind() == DeviceKind::kGpu ? kTimedShape : kSmallShape)));
-  require_capacity(*device, shape, chosen.step->recipe);
+  require_capacity(*device, shape, *chosen.step);
   const Contender contender = chosen.for_shape(shape, device->sm_count());
-  const Step& step = *contender.step;
+  const Task task = tasks_of(contender, {shape}).front();
 
   // The kernel runs without marks first, so that a fault is reported just as `run` reports it.
-  const Operands operands = test_operands(shape, step.recipe, DataKind::kScaled, 0);
-  DeviceGemm buffers(*device, operands);
-  if (report_failure(verify(*device, contender, operands, buffers), "The kernel")) return false;
-  buffers.reset_output();
-  const auto entries = record(*device, contender, buffers, block);
-  if (report_failure(
-          check_output(*device, operands, buffers, step.accumulation, launches_on(*device)),
-          "With its marks, the kernel")) {
-    return false;
+  if (report_failure(task.run(*device, {}), "The kernel")) return false;
+  if (const int64_t blocks = task.plan(*device).blocks; block >= blocks) {
+    throw InputError(
+        fmt::format("--block is {}, but the launch has blocks 0 to {}", block, blocks - 1));
   }
+  size_t room = size_t{2} * ptx::kTraceBytes;
+  const Buffer memory = device->allocate(room);
+  void* buffer = memory.get();
+  std::align(ptx::kTraceBytes, ptx::kTraceBytes, buffer, room);
+  device->fill(buffer, 0, ptx::kTraceBytes);
+  const Attempt traced = {.trace = {.buffer = buffer, .block = block},
+                          .launches = device->kind() == DeviceKind::kGpu ? kGpuLaunches : 1};
+  if (report_failure(task.run(*device, traced), "With its marks, the kernel")) return false;
+  std::vector<ptx::TraceEntry> entries(size_t{ptx::kTraceRows} * ptx::kTraceWarps);
+  device->download(entries.data(), buffer, std::span(entries).size_bytes());
 
-  const Timeline timeline = decode_timeline(entries, step.accumulation == Accumulation::kPromoted);
+  const Timeline timeline =
+      decode_timeline(entries, contender.step->accumulation == Accumulation::kPromoted);
   const TraceSubject subject = {.contender = contender.label(),
                                 .shape = shape,
                                 .block = block,

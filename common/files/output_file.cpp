@@ -23,7 +23,7 @@ std::error_code last_error() { return {errno, std::generic_category()}; }
 // Renaming onto a link would replace the link, and not the file that it names.
 fs::path link_target(const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); }
 
-std::error_code write_parts(const fs::path& path, std::initializer_list<std::string_view> parts) {
+std::error_code write_parts(const fs::path& path, const std::vector<std::string_view>& parts) {
   std::FILE* const file = std::fopen(path.c_str(), "wb");
   if (file == nullptr) return last_error();
   std::error_code error;
@@ -50,7 +50,7 @@ void require_writable(const fs::path& path, std::span<const fs::path> inputs) {
   if (access(folder.c_str(), W_OK | X_OK) != 0) fail(path, last_error().message());
 }
 
-void write_atomically(const fs::path& path, std::initializer_list<std::string_view> parts) {
+void write_atomically(const fs::path& path, const std::vector<std::string_view>& parts) {
   // A pipe or a device, such as /dev/null, must not be replaced.
   if (fs::is_other(path)) {
     if (const std::error_code error = write_parts(path, parts)) fail(path, error.message());

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <filesystem>
-#include <initializer_list>
 #include <span>
 #include <string_view>
+#include <vector>
 
 namespace stepgemm {
 
@@ -14,6 +14,6 @@ void require_writable(const std::filesystem::path& path,
 
 // Writes `parts` to a file beside `path`, and then renames it. Throws InputError.
 void write_atomically(const std::filesystem::path& path,
-                      std::initializer_list<std::string_view> parts);
+                      const std::vector<std::string_view>& parts);
 
 }  // namespace stepgemm

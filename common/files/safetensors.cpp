@@ -161,18 +161,22 @@ std::vector<StoredTensor> read_tensors(const std::filesystem::path& path) {
   }
 }
 
-void write_tensor(const std::filesystem::path& path, const std::string& name,
-                  const std::string& dtype, int64_t rows, int64_t columns,
-                  std::span<const uint16_t> values) {
-  const Json entry = {
-      {"dtype", dtype}, {"shape", {rows, columns}}, {"data_offsets", {0, values.size_bytes()}}};
-  std::string header = Json{{name, entry}}.dump();
+void write_tensors(const std::filesystem::path& path, std::span<const OutputMatrix> matrices) {
+  Json entries;
+  std::vector<std::string_view> parts;
+  size_t offset = 0;
+  for (const auto& [name, dtype, rows, columns, bytes] : matrices) {
+    entries[name] = {{"dtype", dtype},
+                     {"shape", {rows, columns}},
+                     {"data_offsets", {offset, offset + bytes.size()}}};
+    offset += parts.emplace_back(bytes).size();
+  }
+  std::string header = entries.dump();
   // Readers that map the file expect aligned data.
   header.resize(round_up(std::ssize(header), sizeof(HeaderLength)), ' ');
   const auto length = std::bit_cast<std::array<char, sizeof(HeaderLength)>>(header.size());
-  write_atomically(path, {{length.data(), length.size()},
-                          header,
-                          {reinterpret_cast<const char*>(values.data()), values.size_bytes()}});
+  parts.insert(parts.begin(), {{length.data(), length.size()}, header});
+  write_atomically(path, parts);
 }
 
 }  // namespace stepgemm

@@ -35,9 +35,21 @@ struct StoredTensor {
 // Reads the header alone. Throws InputError if the file is missing, truncated or of another kind.
 std::vector<StoredTensor> read_tensors(const std::filesystem::path& path);
 
-// Writes a file that holds one matrix, atomically. `values` are its 16-bit words.
-void write_tensor(const std::filesystem::path& path, const std::string& name,
-                  const std::string& dtype, int64_t rows, int64_t columns,
-                  std::span<const uint16_t> values);
+// A row-major matrix that is to be written.
+struct OutputMatrix {
+  std::string name;
+  std::string dtype;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  std::string bytes;
+};
+
+template <typename Value>
+std::string raw_bytes(const std::vector<Value>& values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Value)};
+}
+
+// Whole or not at all. Throws InputError.
+void write_tensors(const std::filesystem::path& path, std::span<const OutputMatrix> matrices);
 
 }  // namespace stepgemm

@@ -165,15 +165,18 @@ TensorInput::TensorInput(const std::string& argument) : checkpoint_(file_of(argu
   scales_ = read_scales(find_scales(checkpoint_, tensor), tensor, selection.expert, matrix_);
 }
 
-void TensorInput::read_real_row(int64_t row, std::span<float> values) const {
-  matrix_.tensor.read(matrix_.index(row, 0), matrix_.index(0, 1), values);
-  for (int64_t column = 0; column < matrix_.columns(); ++column) {
-    if (scales_) values[column] *= scales_->at(row, column);
-    if (std::isinf(values[column])) {
-      throw InputError(fmt::format("{} is infinite at [{}, {}], and operands must be finite",
-                                   matrix_.description(), row, column));
+RealMatrix TensorInput::real_values() const {
+  const auto read_row = [this](int64_t row, std::span<float> values) {
+    matrix_.tensor.read(matrix_.index(row, 0), matrix_.index(0, 1), values);
+    for (int64_t column = 0; column < matrix_.columns(); ++column) {
+      if (scales_) values[column] *= scales_->at(row, column);
+      if (std::isinf(values[column])) {
+        throw InputError(fmt::format("{} is infinite at [{}, {}], and operands must be finite",
+                                     matrix_.description(), row, column));
+      }
     }
-  }
+  };
+  return {matrix_.rows(), matrix_.columns(), read_row};
 }
 
 QuantizedMatrix TensorInput::load(Recipe recipe, Side side) const {
@@ -194,10 +197,7 @@ QuantizedMatrix TensorInput::load(Recipe recipe, Side side) const {
                matrix_.description(), scales_->grid.block_rows, scales_->grid.block_columns,
                layout.block_rows(), layout.block_columns());
   }
-  const auto read_row = [this](int64_t row, std::span<float> values) {
-    read_real_row(row, values);
-  };
-  return quantize({.rows = rows, .columns = columns, .read_row = read_row}, recipe, side);
+  return quantize(real_values(), recipe, side);
 }
 
 Shape product_shape(const StoredMatrix& a, const StoredMatrix& b) {

@@ -48,13 +48,14 @@ class TensorInput {
   [[nodiscard]] const std::set<std::filesystem::path>& files() const { return checkpoint_.files(); }
   [[nodiscard]] const StoredMatrix& matrix() const { return matrix_; }
 
+  // With their scales applied. This object must outlive the result.
+  [[nodiscard]] RealMatrix real_values() const;
+
   // FP8 values stay as they are if the recipe can hold their scales exactly. Otherwise they are
   // quantized again, with a note on stderr. Throws InputError if a value is infinite.
   [[nodiscard]] QuantizedMatrix load(Recipe recipe, Side side) const;
 
  private:
-  void read_real_row(int64_t row, std::span<float> values) const;
-
   Checkpoint checkpoint_;
   StoredMatrix matrix_;
   std::optional<StoredScales> scales_;

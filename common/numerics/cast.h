@@ -1,4 +1,4 @@
-// What step 20's kernels must write, bit for bit. It is the rule of quantize.h, for more recipes.
+// What step 20's kernels must write, bit for bit. The rule is that of quantize.h.
 #pragma once
 
 #include <cstdint>
@@ -27,15 +27,17 @@ struct Cast {
   int64_t granularity = kScaleBlock;
   bool power_of_two = false;
 
+  [[nodiscard]] int64_t value_rows() const { return scaling == Scaling::kChannel ? columns : rows; }
   // A row of the transpose is padded with zeros to a multiple of 16, as a GEMM's K must be.
   [[nodiscard]] int64_t value_stride() const;
-  [[nodiscard]] int64_t value_count() const;
+  [[nodiscard]] int64_t value_count() const { return value_rows() * value_stride(); }
+  [[nodiscard]] ScaleLayout scale_layout() const;
   [[nodiscard]] int64_t scale_stride() const;
-  [[nodiscard]] int64_t scale_count() const;
+  [[nodiscard]] int64_t scale_count() const { return scale_layout().size(); }
 };
 
 // `input` is row-major.
-QuantizedMatrix cast_on_cpu(const Cast& cast, std::span<const float> input);
+QuantizedMatrix quantize(const Cast& cast, std::span<const float> input);
 
 // UE8M0 scales, as [word][m_major_stride(rows)]. A word holds a row's codes for four K blocks, the
 // first in its lowest byte. Each group along K begins a new word, and unused bytes are 0.

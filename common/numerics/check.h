@@ -44,10 +44,13 @@ struct CheckResult {
   GuardDamage guards = {};
   // The first row of D that lies past a masked group's count, and was written all the same.
   std::optional<int64_t> stray_row = std::nullopt;
+  // Only of a result that must be right in every bit: whole lines that say where it is not.
+  std::optional<std::string> difference = std::nullopt;
 
   void mark_wrong_tile(int64_t row, int64_t column);
   [[nodiscard]] bool passed() const {
-    return wrong_elements == 0 && !guards.before && !guards.after && !stray_row;
+    return wrong_elements == 0 && !guards.before && !guards.after && !stray_row &&
+           difference.value_or("").empty();
   }
 };
 

@@ -33,7 +33,7 @@ std::string tile_map(const CheckResult& result) {
 }  // namespace
 
 std::string describe_failure(const CheckResult& result) {
-  std::string text;
+  std::string text = result.difference.value_or("");
   if (result.guards.before) text += "The kernel wrote before the start of D.\n";
   if (result.guards.after) text += "The kernel wrote past the end of D.\n";
   if (const auto row = result.stray_row) {

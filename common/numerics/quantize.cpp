@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <utility>
 
 #include "common/numerics/formats.h"
@@ -40,7 +41,8 @@ float amax(std::span<const float> values) {
   return std::bit_cast<float>(largest);
 }
 
-std::vector<float> choose_scales(const RealMatrix& matrix, const ScaleLayout& layout) {
+std::vector<float> choose_scales(const RealMatrix& matrix, const ScaleLayout& layout,
+                                 bool power_of_two) {
   const int64_t width = layout.block_columns();
   const int64_t segments = ceil_div(matrix.columns, width);
   std::vector<float> segment_amax(matrix.rows * segments);
@@ -55,7 +57,12 @@ std::vector<float> choose_scales(const RealMatrix& matrix, const ScaleLayout& la
       scale = std::max(scale, segment_amax[row * segments + segment]);
     }
   }
-  for (float& scale : scales) scale /= kE4m3Max;
+  for (float& scale : scales) {
+    scale /= kE4m3Max;
+    if (!power_of_two || std::isinf(scale)) continue;
+    const float below = std::ldexp(1.0F, std::ilogb(scale));
+    if (below != scale) scale = 2 * below;
+  }
   return scales;
 }
 
@@ -71,29 +78,24 @@ QuantizedMatrix round_to_bf16(const RealMatrix& matrix) {
 
 }  // namespace
 
-ScaleLayout::ScaleLayout(Recipe recipe, Side side, int64_t rows, int64_t columns)
+ScaleLayout::ScaleLayout(Scales scales, int64_t rows, int64_t columns, int64_t granularity)
     : block_rows_(rows), block_columns_(columns) {
-  if (recipe == Recipe::kPerTensor) return;
-  const Shape shape{.m = rows, .n = rows, .k = columns};
-  block_columns_ = kScaleBlock;
-  if (side == Side::kA || recipe == Recipe::kGradient) {
-    block_rows_ = 1;
-    row_stride_ = 1;
-    column_stride_ = a_scale_stride(shape);
-    size_ = k_blocks(shape) * column_stride_;
-  } else {
-    block_rows_ = kScaleBlock;
-    row_stride_ = k_blocks(shape);
+  if (scales == Scales::kToken) {
+    block_rows_ = row_stride_ = 1;
+    block_columns_ = granularity;
+    column_stride_ = a_scale_stride({.m = rows});
+    size_ = ceil_div(columns, granularity) * column_stride_;
+  } else if (scales == Scales::kBlock) {
+    block_rows_ = block_columns_ = granularity;
+    row_stride_ = ceil_div(columns, granularity);
     column_stride_ = 1;
-    size_ = ceil_div(rows, kScaleBlock) * row_stride_;
+    size_ = ceil_div(rows, granularity) * row_stride_;
   }
 }
 
-QuantizedMatrix quantize(const RealMatrix& matrix, Recipe recipe, Side side) {
-  if (recipe == Recipe::kBf16) return round_to_bf16(matrix);
-  const ScaleLayout layout(recipe, side, matrix.rows, matrix.columns);
+QuantizedMatrix quantize(const RealMatrix& matrix, const ScaleLayout& layout, bool power_of_two) {
   QuantizedMatrix result{.values = std::vector<uint8_t>(matrix.rows * matrix.columns),
-                         .scales = choose_scales(matrix, layout)};
+                         .scales = choose_scales(matrix, layout, power_of_two)};
   const auto encode = [&](int64_t row, int64_t column, std::span<const float> values) {
     const float scale = result.scales[layout.index(row, column)];
     std::transform(values.begin(), values.end(), &result.values[row * matrix.columns + column],
@@ -101,6 +103,11 @@ QuantizedMatrix quantize(const RealMatrix& matrix, Recipe recipe, Side side) {
   };
   for_each_segment(matrix, layout.block_columns(), encode);
   return result;
+}
+
+QuantizedMatrix quantize(const RealMatrix& matrix, Recipe recipe, Side side) {
+  if (!has_scales(recipe)) return round_to_bf16(matrix);
+  return quantize(matrix, ScaleLayout(recipe, side, matrix.rows, matrix.columns));
 }
 
 Operands make_operands(const Shape& shape, Recipe recipe, QuantizedMatrix a, QuantizedMatrix b) {

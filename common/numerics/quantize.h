@@ -27,7 +27,10 @@ struct RealMatrix {
 // Which elements of one operand share a scale, and where that scale is stored.
 class ScaleLayout {
  public:
-  ScaleLayout(Recipe recipe, Side side, int64_t rows, int64_t columns);
+  ScaleLayout(Scales scales, int64_t rows, int64_t columns, int64_t granularity = kScaleBlock);
+  ScaleLayout(Recipe recipe, Side side, int64_t rows, int64_t columns)
+      : ScaleLayout(side == Side::kA ? facts_of(recipe).a_scales : facts_of(recipe).b_scales, rows,
+                    columns) {}
 
   [[nodiscard]] int64_t block_rows() const { return block_rows_; }
   [[nodiscard]] int64_t block_columns() const { return block_columns_; }
@@ -61,8 +64,11 @@ inline void store_bf16(std::span<uint8_t> bytes, int64_t index, uint16_t bits) {
   std::memcpy(&bytes[index * sizeof(bits)], &bits, sizeof(bits));
 }
 
-// The recipe kBf16 only rounds. In the others:
-// Each scale is max(amax, 1e-4) / 448. A NaN stays a NaN, and does not count towards amax.
+// Each scale is max(amax, 1e-4) / 448, perhaps rounded up to a power of two. A NaN stays a NaN, and
+// does not count towards amax.
+QuantizedMatrix quantize(const RealMatrix& matrix, const ScaleLayout& layout,
+                         bool power_of_two = false);
+// The same for an operand. The recipe kBf16 only rounds.
 QuantizedMatrix quantize(const RealMatrix& matrix, Recipe recipe, Side side);
 
 Operands make_operands(const Shape& shape, Recipe recipe, QuantizedMatrix a, QuantizedMatrix b);

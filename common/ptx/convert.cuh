@@ -19,6 +19,7 @@ PTX_WRAPPER uint16_t cvt_bf16(float value) { return static_cast<uint16_t>(cvt_bf
 
 // Rounds two floats to E4M3, to nearest even. Anything above 448 gives 448, and a NaN gives 0x7F.
 PTX_WRAPPER uint16_t cvt_e4m3x2(float low, float high) {
+  TRACE(kStore);
   uint16_t pair = 0;
   ON_GPU(asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(high), "f"(low)));
   ON_EMULATOR(pair = emulator::cvt_e4m3x2(low, high));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/ptx/target.cuh"
+#include "common/ptx/trace.cuh"
 
 namespace ptx {
 
@@ -22,6 +23,7 @@ constexpr int kPrefetchL2 = 2;
 template <int kHints>
 PTX_WRAPPER uint4 ld_global(const void* address) {
   static_assert(kHints >= kNoHints && kHints <= kPrefetchL2, "kHints is 0, 1 or 2");
+  TRACE(kLoad);
   uint4 data;
   ON_GPU(if constexpr (kHints == kNoHints) LD_GLOBAL(""));
   ON_GPU(if constexpr (kHints == kBypassL1) LD_GLOBAL(".nc.L1::no_allocate"));

@@ -1,13 +1,21 @@
 #include "steps/20_quantize/launch.h"
 
 #include "common/numerics/layout_rules.h"
-#include "common/runtime/source.h"
+#include "steps/step.h"
 
 namespace stepgemm {
+
+extern const Step kStep20{
+    .number = 20,
+    .name = "quantize",
+    .idea = "casts to FP8 at the speed of memory, and cache hints",
+    .work = Work::kCast,
+    .written_anew = "cast.cuh kernel.cu per_block.cu per_channel.cu scales.cu streams.cu"};
+
 namespace {
 
 std::filesystem::path step_file(std::string_view name) {
-  return source_root() / "steps" / QuantizeStep::kFolder / name;
+  return kStep20.source().file.replace_filename(name);
 }
 
 Plan scales_plan(Planner& device, const std::string& entry) {
@@ -30,12 +38,7 @@ Plan thread_for_each_word(Planner& device, const std::string& entry, const Packe
 
 }  // namespace
 
-bool QuantizeStep::is_named(std::string_view text) {
-  const std::string_view name = text.substr(0, text.find(':'));
-  return name == kName || name == kFolder || name == std::to_string(kNumber);
-}
-
-KernelSource QuantizeStep::source(Scaling scaling) {
+KernelSource cast_source(Scaling scaling) {
   constexpr std::array kFiles = {"kernel.cu", "per_block.cu", "per_channel.cu"};
   return {.file = step_file(kFiles.at(static_cast<size_t>(scaling))), .entry = "quantize"};
 }

@@ -2,25 +2,14 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 
 #include "common/numerics/cast.h"
 #include "common/runtime/plan.h"
 
 namespace stepgemm {
 
-// This step multiplies nothing, so it is not among all_steps().
-struct QuantizeStep {
-  static constexpr int kNumber = 20;
-  static constexpr std::string_view kName = "quantize";
-  static constexpr std::string_view kFolder = "20_quantize";
-  static constexpr std::string_view kIdea = "casts to FP8 at the speed of memory, and cache hints";
-
-  // Whether `text` is one of its names, perhaps with ":NAME=VALUE" after it.
-  static bool is_named(std::string_view text);
-  // The kernel that finds such scales, unchanged.
-  static KernelSource source(Scaling scaling);
-};
+// The kernel that finds such scales, unchanged.
+KernelSource cast_source(Scaling scaling);
 
 // The elements from one row, or one K block of M-major scales, to the next.
 struct CastStrides {

@@ -67,10 +67,20 @@ def save(path, tensors):
     path.write_bytes(with_header(header, data))
 
 
-def load_d(path):
+def load(path):
     content = path.read_bytes()
     start = 8 + struct.unpack_from("<Q", content)[0]
-    entry = json.loads(content[8:start])["d"]
     assert start % 8 == 0
-    assert (entry["dtype"], entry["data_offsets"]) == ("BF16", [0, len(content) - start])
-    return Tensor("BF16", np.frombuffer(content[start:], "<u2").reshape(entry["shape"])).values()
+    tensors = {}
+    for name, entry in json.loads(content[8:start]).items():
+        data = content[start:][slice(*entry["data_offsets"])]
+        kind = {"BF16": "<u2", "F32": "<f4", "F8_E4M3": "u1"}[entry["dtype"]]
+        tensors[name] = Tensor(entry["dtype"], np.frombuffer(data, kind).reshape(entry["shape"]))
+    assert start + sum(tensor.data.nbytes for tensor in tensors.values()) == len(content)
+    return tensors
+
+
+def load_d(path):
+    d = load(path)["d"]
+    assert d.dtype == "BF16"
+    return d.values()

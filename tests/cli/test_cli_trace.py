@@ -48,11 +48,11 @@ def test_the_emulator_claims_no_time(stepgemm, tmp_path):
 
 
 def test_every_step_can_be_traced(stepgemm, tmp_path):
-    for step in stepgemm.gemm_steps():
+    for step in stepgemm.json("list"):
         stepgemm("trace", step["number"], "--shape", "8x16x256")
         slices = {name for track in read_tracks(tmp_path / "trace.json").values() for name in track}
         assert "store" in slices
-        assert ("wgmma" in slices) == (step["number"] >= 3)
+        assert ("wgmma" in slices) == (step["number"] >= 3 and step["recipe"] is not None)
         assert ("load" in slices) == (step["number"] >= 4)
         assert ("promote" in slices) == (step["recipe"] in {"block", "gradient"})
 

@@ -38,8 +38,7 @@ TEST_P(Schedules, RaiseNoAlarmAndChangeNoBit) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(EveryStep, Schedules,
-                         testing::ValuesIn(all_steps().begin(), all_steps().end()),
+INSTANTIATE_TEST_SUITE_P(EveryStep, Schedules, testing::ValuesIn(gemm_steps()),
                          [](const auto& step) { return step.param->folder_name(); });
 
 }  // namespace

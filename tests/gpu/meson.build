@@ -13,7 +13,7 @@ test(
   executable(
     'gpu_test',
     gpu_tests,
-    dependencies: [gtest_dep, cli_dep],
+    dependencies: [gtest_dep, cli_dep, cudart_dep],
   ),
   protocol: 'gtest',
   timeout: 600,

@@ -46,12 +46,23 @@ TEST_F(PlanFile, AddsEachRecipesBaselineAndTheCeiling) {
                   "bench/1x8x16/cublaslt_block", "bench/1x8x16/cublaslt_fast"));
 }
 
+TEST_F(PlanFile, TimesCastsApartAndWithoutCublaslt) {
+  EXPECT_THAT(names(from_options({"20"}, {})),
+              ElementsAre("bench/16384x16384x7168/20", "bench/4096x4096x7168/20"));
+  std::vector<Trial> trials =
+      from_group(R"("shapes": "1x8x16", "contenders": ["20:kHints=0", "5"])");
+  EXPECT_THAT(names(take_casts(trials)), ElementsAre("g/1x8x16/20:kHints=0"));
+  EXPECT_THAT(names(trials), ElementsAre("g/1x8x16/05", "g/1x8x16/cublaslt_tensor"));
+  trials = ladder_trials(all_steps(), {1, 8, 16});
+  EXPECT_THAT(names(take_casts(trials)), ElementsAre("ladder-casts/1x8x16/20"));
+}
+
 TEST_F(PlanFile, GivesGroupsToTheGroupedStepsAlone) {
   EXPECT_THAT(
       names(from_options({}, {{5, 8, 16, {3, 0}}})),
       ElementsAre("bench/5x8x16:3,0/14", "bench/5x8x16:3,0/15", "bench/5x8x16:3,0/cublaslt_block"));
   EXPECT_THAT(names(from_options({})), Not(Contains("bench/1x8x16/14")));
-  EXPECT_THAT(names(ladder_trials(all_steps(), {129, 8, 16})),
+  EXPECT_THAT(names(ladder_trials(gemm_steps(), {129, 8, 16})),
               Contains(testing::MatchesRegex("ladder-grouped/.*/15")));
   for (const auto& [contender, cause] :
        std::map<std::string, std::string>{{"13", "needs a grouped step"},
@@ -67,7 +78,7 @@ TEST_F(PlanFile, TimesBf16BesideItsOwnBaseline) {
   EXPECT_THAT(names(from_options({"19"}, {{5, 8, 16, {3, 0}}})),
               ElementsAre("bench/5x8x16:3,0/19", "bench/5x8x16:3,0/cublaslt_bf16"));
   EXPECT_THAT(
-      names(ladder_trials(all_steps(), {129, 8, 16})),
+      names(ladder_trials(gemm_steps(), {129, 8, 16})),
       testing::IsSupersetOf({"ladder-bf16/129x8x16/19", "ladder-bf16/129x8x16/cublaslt_bf16"}));
 }
 

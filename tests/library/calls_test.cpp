@@ -197,7 +197,7 @@ TEST_P(Calls, the_quantizers_are_exact_and_stay_inside_their_tensors) {
   };
   const auto expect_exact = [&](const Operand& got, Scaling scaling, bool power_of_two) {
     const QuantizedMatrix wanted =
-        cast_on_cpu({scaling, kRows, kColumns, kScaleBlock, power_of_two}, values);
+        quantize(Cast{scaling, kRows, kColumns, kScaleBlock, power_of_two}, values);
     EXPECT_EQ(fetch<uint8_t>(got.values), wanted.values);
     const std::vector<float> scales = fetch<float>(got.scales);
     EXPECT_EQ(scales.front(), wanted.scales.front());

@@ -31,7 +31,7 @@ TEST(Cast, IsTheQuantizerOfTheGemms) {
     for (int64_t row = 0; row < kRows; ++row) values[row] = input[row * kColumns + column];
   };
   const auto expect_same = [&](Scaling scaling, const RealMatrix& matrix, Side side) {
-    const QuantizedMatrix cast = cast_on_cpu({scaling, kRows, kColumns}, input);
+    const QuantizedMatrix cast = quantize(Cast{scaling, kRows, kColumns}, input);
     const QuantizedMatrix wanted = quantize(matrix, Recipe::kBlock, side);
     EXPECT_EQ(cast.values, wanted.values);
     EXPECT_EQ(cast.scales, wanted.scales);
@@ -44,7 +44,7 @@ TEST(Cast, IsTheQuantizerOfTheGemms) {
 TEST(Cast, ANanStaysAloneAndAnInfinityTakesItsBlock) {
   const std::vector<float> input = {kNan,       448, -1, 0, 0, 0, 0, 0,
                                     -kInfinity, 448, -1, 0, 0, 0, 0, 0};
-  const QuantizedMatrix result = cast_on_cpu({.rows = 2, .columns = 8}, input);
+  const QuantizedMatrix result = quantize(Cast{.rows = 2, .columns = 8}, input);
   EXPECT_THAT(result.values,
               ElementsAre(0x7F, 0x7E, 0xB8, 0, 0, 0, 0, 0, 0x7F, 0, 0x80, 0, 0, 0, 0, 0));
   EXPECT_THAT(result.scales, ElementsAre(1, kInfinity, 1e-4F / 448, 1e-4F / 448));
@@ -54,7 +54,7 @@ TEST(Cast, APowerOfTwoRoundsUp) {
   std::vector<float> input(96);
   input[0] = 448;
   input[32] = 449;
-  const std::vector<float> scales = cast_on_cpu({Scaling::kBlock, 1, 96, 32, true}, input).scales;
+  const std::vector<float> scales = quantize(Cast{Scaling::kBlock, 1, 96, 32, true}, input).scales;
   EXPECT_THAT(scales, ElementsAre(1, 2, 0x1p-22F));
 }
 

@@ -100,7 +100,7 @@ std::string step_name(const testing::TestParamInfo<const Step*>& info) {
   return info.param->folder_name();
 }
 
-auto each_step() { return testing::ValuesIn(all_steps().begin(), all_steps().end()); }
+auto each_step() { return testing::ValuesIn(gemm_steps()); }
 
 INSTANTIATE_TEST_SUITE_P(cpu, Emulator, each_step(), step_name);
 INSTANTIATE_TEST_SUITE_P(gpu, Small, each_step(), step_name);
@@ -111,8 +111,8 @@ TEST(Digests, record_on_gpu) {
   const char* const path = std::getenv("STEPGEMM_RECORD_DIGESTS");
   if (path == nullptr) GTEST_SKIP() << "STEPGEMM_RECORD_DIGESTS names no file";
   Json file = {{"format_version", kDigestsFormatVersion}, {"card", open_gpu()->name()}};
-  run_trials(kGpu, Size::kSmall, all_steps());
-  for (const Step* step : all_steps()) {
+  run_trials(kGpu, Size::kSmall, gemm_steps());
+  for (const Step* step : gemm_steps()) {
     SCOPED_TRACE(step->folder_name());
     expect_passed(outcomes(kGpu, Size::kSmall, *step));
     file["steps"][step->folder_name()] = digests_of(outcomes(kGpu, Size::kSmall, *step));

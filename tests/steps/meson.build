@@ -14,7 +14,7 @@ test(
     'trace_test.cpp',
     'trials.cpp',
     have_cuda ? ['graph_test.cpp', 'options_compile_test.cpp', 'trace_compile_test.cpp'] : [],
-    dependencies: [gtest_dep, cli_dep],
+    dependencies: [gtest_dep, cli_dep, cudart_dep],
   ),
   protocol: 'gtest',
   timeout: 1800,
