@@ -59,15 +59,21 @@ std::vector<AddressRange> inputs_of(const std::vector<GlobalBuffer>& buffers) {
 
 std::string describe_place(const std::vector<GlobalBuffer>& buffers, const void* address) {
   const auto at = reinterpret_cast<uintptr_t>(address);
-  const auto distance = [&](const AddressRange& buffer) {
-    return at < buffer.begin ? buffer.begin - at : at - std::min(at, buffer.begin + buffer.size);
+  // Views may lie in each other's gaps.
+  const auto distance = [&](const GlobalBuffer& buffer) {
+    return std::pair(
+        at < buffer.begin ? buffer.begin - at : at - std::min(at, buffer.begin + buffer.size),
+        !buffer.owns(address));
   };
   const auto nearest = std::ranges::min_element(buffers, {}, distance);
-  if (nearest != buffers.end() && distance(*nearest) <= Mapping::kGapBytes) {
-    return fmt::format("offset {} of a buffer of {} bytes",
-                       static_cast<int64_t>(at - nearest->begin), nearest->size);
+  if (nearest == buffers.end() || distance(*nearest).first > Mapping::kGapBytes) {
+    return address == nullptr ? "a null pointer" : "an address that is near no buffer";
   }
-  return address == nullptr ? "a null pointer" : "an address that is near no buffer";
+  const bool is_in_gap = nearest->holds(address) && !nearest->owns(address);
+  return fmt::format("offset {} of {}{}a buffer of {} bytes{}",
+                     static_cast<int64_t>(at - nearest->begin), nearest->name,
+                     nearest->name.empty() ? "" : ", ", nearest->size,
+                     is_in_gap ? ", in a gap that its strides leave" : "");
 }
 
 }  // namespace emulator

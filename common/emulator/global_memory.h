@@ -27,7 +27,25 @@ struct AddressRange {
 };
 
 struct GlobalBuffer : AddressRange {
+  // Of every so many bytes, a strided view has only the first.
+  struct Stride {
+    size_t bytes;
+    size_t used;
+  };
+
   bool is_writable = true;
+  std::string name = {};             // if the user knows it by one
+  std::vector<Stride> strides = {};  // each within the used part of the one before
+
+  [[nodiscard]] bool owns(const void* address, size_t bytes = 1) const {
+    if (!holds(address, bytes)) return false;
+    uintptr_t offset = reinterpret_cast<uintptr_t>(address) - begin;
+    for (const Stride& stride : strides) {
+      offset %= stride.bytes;
+      if (offset + bytes > stride.used) return false;
+    }
+    return true;
+  }
 };
 
 class GlobalMemory {

@@ -145,7 +145,7 @@ bool check_buffer(const Thread& thread, const void* address, size_t bytes, bool 
                   Strength strength) {
   Cluster& cluster = *thread.cluster;
   for (BufferUse& use : cluster.buffers) {
-    if (!use.buffer.holds(address, bytes)) continue;
+    if (!use.buffer.owns(address, bytes)) continue;
     if (writes && !use.buffer.is_writable) {
       fail_outside(thread, rules::kWrittenInput, address, bytes, writes);
     }

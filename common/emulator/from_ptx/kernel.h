@@ -23,6 +23,7 @@ class Kernel final : public Program {
 
   // Of a directive such as .reqntid, if the kernel has it.
   [[nodiscard]] std::optional<Extent> extent(std::string_view directive) const;
+  [[nodiscard]] const Function& function() const { return *routine_.function; }
   [[nodiscard]] uint64_t local_bytes() const { return local_bytes_; }
   [[nodiscard]] uint32_t shared_offset(const Variable& variable) const;
   [[nodiscard]] bool uses_tma() const { return uses_tma_; }
