@@ -42,11 +42,15 @@ def outcome_on_card(program: Path, expected: str) -> str:
 
 
 def tools_that_report(program: Path) -> list[str]:
-    found = re.compile(r"^========= (?!COMPUTE-SANITIZER|\w+ SUMMARY|Error: process|Target)\S", re.M)
+    found = re.compile(
+        r"^========= (?!COMPUTE-SANITIZER|\w+ SUMMARY|Error: process|Target)\S", re.M
+    )
     return [
         tool
         for tool in TOOLS
-        if found.search(run("compute-sanitizer", "--tool", tool, program, seconds=TOOL_SECONDS).stdout)
+        if found.search(
+            run("compute-sanitizer", "--tool", tool, program, seconds=TOOL_SECONDS).stdout
+        )
     ]
 
 
@@ -74,25 +78,40 @@ def main(stepgemm: str, commit: str) -> None:
             expected = expected if bug else run(program).stdout
             card = outcome_on_card(program, expected)
             rows.append(
-                {"program": source.name, "bug": bug, "mistake": mistake, "card": card, "emulator": fault}
+                {
+                    "program": source.name,
+                    "bug": bug,
+                    "mistake": mistake,
+                    "card": card,
+                    "emulator": fault,
+                }
             )
         # A kernel that hangs takes the card's time from the others, so those go last.
         for hangs in (False, True):
             chosen = [i for i, row in enumerate(rows) if (row["card"] == "a hang") == hangs]
-            for i, tools in zip(chosen, pool.map(lambda i: tools_that_report(built[i]), chosen), strict=True):
+            for i, tools in zip(
+                chosen, pool.map(lambda i: tools_that_report(built[i]), chosen), strict=True
+            ):
                 rows[i]["sanitizer"] = tools
 
     card, driver = (
-        run("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader").stdout.strip().split(", ")
+        run("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader")
+        .stdout.strip()
+        .split(", ")
     )
     environment = {
         "card": card,
         "driver": driver,
         "sanitizer": run("compute-sanitizer", "--version").stdout.splitlines()[-1],
         "commit": commit,
-        "date": datetime.datetime.now(datetime.timezone.utc).date().isoformat(),
+        "date": datetime.datetime.now(datetime.UTC).date().isoformat(),
     }
-    document = {"format": "stepgemm-scorecard", "version": 1, "environment": environment, "cases": rows}
+    document = {
+        "format": "stepgemm-scorecard",
+        "version": 1,
+        "environment": environment,
+        "cases": rows,
+    }
     print(json.dumps(document, indent=1))
 
 

@@ -4,6 +4,7 @@ if not (gtest_main_dep.found() and gmock_dep.found())
   subdir_done()
 endif
 gtest_dep = declare_dependency(dependencies: [gtest_main_dep, gmock_dep])
+sanitizers = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all']
 
 subdir('numerics')
 subdir('emulator')
@@ -15,6 +16,7 @@ subdir('gpu')
 subdir('sass')
 
 if have_cuda
+  subdir('emulate')
   check_kernel = find_program('../scripts/check_kernel.sh')
   foreach kernel : kernel_files
     test(

@@ -1,5 +1,4 @@
 # The library is compiled again, so that every test of it runs under the sanitizers.
-sanitizers = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all']
 test(
   'sass_tools',
   executable(

@@ -44,9 +44,9 @@ TEST(Binder, LaysOutStructsAsACompilerDoesAndServesAnyAddresses) {
     const Launch launch = binder.launch(addresses);
     ASSERT_EQ(launch.arguments.size(), 5);
     EXPECT_EQ(value_of<int32_t>(launch.arguments[0]), 5);
-    const auto spec =
-        emulator::decode_tensor_map(launch.arguments[1].data()).value_or(TensorMapSpec());
-    EXPECT_EQ(std::pair(spec.data, spec.row_stride), std::pair(addresses[kB], int64_t{32}));
+    const auto tensor =
+        emulator::decode_tensor_map(launch.arguments[1].data()).value_or(emulator::Tensor());
+    EXPECT_EQ(std::pair(tensor.data, tensor.strides[0]), std::pair(addresses[kB], uint64_t{32}));
     const auto [first, address, last] = value_of<Padded>(launch.arguments[2]);
     EXPECT_EQ(std::tuple(first, address, last), std::tuple(6, addresses[kD], 7));
     EXPECT_EQ(value_of<const void*>(launch.arguments[3]), nullptr);

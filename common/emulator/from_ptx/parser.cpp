@@ -254,9 +254,11 @@ class Parser {
     while (in_.is_at_dot()) statement.modifiers.push_back(in_.next().substr(1));
     if (statement.opcode == "call") {
       do {
-        statement.operands.push_back(
-            in_.take("(") ? Operand{.kind = Operand::Kind::kList, .parts = in_.operands(")")}
-                          : in_.operand());
+        if (in_.take("(")) {
+          statement.operands.push_back({.kind = Operand::Kind::kList, .parts = in_.operands(")")});
+        } else {
+          statement.operands.push_back(in_.operand());
+        }
       } while (in_.take(","));
       in_.expect(";");
     } else {

@@ -251,9 +251,11 @@ Operand Scanner::operand(int depth) {
   if (take("{")) return {.kind = Operand::Kind::kList, .parts = operands("}", depth + 1)};
   if (take("[")) return {.kind = Operand::Kind::kAddress, .parts = operands("]", depth + 1)};
   if (is_at_name() || token_ == "!") {
-    const Operand first = named_operand();
-    return take("|") ? Operand{.kind = Operand::Kind::kPair, .parts = {first, named_operand()}}
-                     : first;
+    // Read apart: GCC 12 destroys the wrong objects if an element of a braced list throws.
+    Operand first = named_operand();
+    if (!take("|")) return first;
+    const Operand second = named_operand();
+    return {.kind = Operand::Kind::kPair, .parts = {first, second}};
   }
   if (auto number = float_operand()) return *number;
   return {.bits = static_cast<uint64_t>(integer(depth))};
