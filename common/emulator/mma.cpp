@@ -49,6 +49,21 @@ void multiply_fp8(const Fragment& sums, const Arithmetic& arithmetic, std::span<
   }
 }
 
+// ptxas makes two instructions of a wmma in TF32, each with half of K.
+void multiply_in_halves(const Fragment& sums, const Arithmetic& arithmetic,
+                        std::span<const OperandRow> a, std::span<const OperandRow> b) {
+  for (const int first : {0, kChunkBytes}) {
+    const auto half_of = [&](std::span<const OperandRow> rows) {
+      std::vector<OperandRow> halves(rows.size());
+      for (size_t row = 0; row < rows.size(); ++row) {
+        std::copy_n(rows[row].begin() + first, kChunkBytes, halves[row].begin());
+      }
+      return halves;
+    };
+    multiply_into(sums, arithmetic, half_of(a), half_of(b), true);
+  }
+}
+
 }  // namespace
 
 bool is_modelled(const Mma& mma) {
@@ -77,6 +92,8 @@ void run_mma(Thread& thread, const Mma& mma, MmaRegisters& registers) {
     gather_operand(fragment_of(&MmaRegisters::b), mma.row_bytes(), b);
     if (is_fp8(mma.arithmetic.a)) {
       multiply_fp8(fragment_of(&MmaRegisters::sums), mma.arithmetic, a, b);
+    } else if (mma.is_wmma && mma.arithmetic.a == InputFormat::kTf32) {
+      multiply_in_halves(fragment_of(&MmaRegisters::sums), mma.arithmetic, a, b);
     } else {
       multiply_into(fragment_of(&MmaRegisters::sums), mma.arithmetic, a, b, true);
     }

@@ -16,6 +16,7 @@ struct MatrixShape {
 struct Mma {
   MatrixShape shape;
   Arithmetic arithmetic;
+  bool is_wmma = false;
 
   [[nodiscard]] int row_bytes() const { return shape.k * bytes_of(arithmetic.a); }
 };

@@ -1,8 +1,9 @@
 // The model is that of MMA-Sim (arXiv 2511.10909). For each element of D:
 //  1. The terms are the incoming accumulator and the exact products. A product's exponent is the
 //     sum of its inputs' exponents, and a subnormal input counts as the smallest normal one.
-//  2. With E the largest exponent of a nonzero term, each is truncated to a multiple of 2^(E - F).
-//  3. They are added exactly. The sum is truncated to FP32, or rounded to FP16.
+//  2. With E the largest exponent of a nonzero term, but at least -133, each is truncated to a
+//     multiple of 2^(E - F).
+//  3. They are added exactly. The sum is truncated to FP32, or rounded to FP16. A zero is +0.
 // An exponent is held here as the power of two that it stands for, and as 0 for a zero. The sum of
 // two exponents is then a product, and the loops over K are plain vector arithmetic.
 #include "common/emulator/tensor_core.h"
@@ -62,6 +63,7 @@ struct EightBitPath {
   static constexpr int kTerms = 32;
   static constexpr int kAlignedBits = 13;  // F
   static constexpr int kResultBits = 13;
+  static constexpr Real kLeastPower = kSmallestNormal;  // no product is that small
 
   static std::array<Input, kTerms> inputs(InputFormat format, const OperandRow& row) {
     static const std::array kTables = {table_of(kE4m3), table_of(kE5m2)};
@@ -78,6 +80,7 @@ struct WidePath {
   static constexpr int kTerms = 16;
   static constexpr int kAlignedBits = 25;
   static constexpr int kResultBits = 23;
+  static constexpr Real kLeastPower = 0x1p-133;
 
   static std::array<Input, kTerms> inputs(InputFormat format, const OperandRow& row) {
     std::array<Input, kTerms> inputs = {};
@@ -140,7 +143,8 @@ void multiply_floats(const Arithmetic& arithmetic, std::span<const OperandRow, k
     const Reals c = __builtin_convertvector(incoming, Reals);
 
     Reals power = __builtin_convertvector(incoming_power, Reals);
-    power = power > kSmallestNormal ? power : kSmallestNormal;
+    const Reals least_power = c == 0 ? Path::kLeastPower : Reals{} + kSmallestNormal;
+    power = power > least_power ? power : least_power;
     Reals ordinary_sum = c;  // only to find NaNs and infinities
 #pragma GCC unroll 32
     for (int k = 0; k < Path::kTerms; ++k) {
@@ -167,8 +171,9 @@ void multiply_floats(const Arithmetic& arithmetic, std::span<const OperandRow, k
       if (!std::isfinite(ordinary_sum[row])) {
         d[column][row] = bits_of(has_half_sums ? kFloat16 : kFloat32, ordinary_sum[row]);
       } else {
-        d[column][row] =
+        const uint32_t bits =
             has_half_sums ? bits_of(kFloat16, exact) : truncate(exact, Path::kResultBits);
+        d[column][row] = bits == (has_half_sums ? kFloat16 : kFloat32).sign() ? 0 : bits;
       }
     }
   }

@@ -135,9 +135,13 @@ Transfer box_transfer(const Thread& thread, const BoxOperands& operands, const v
     for (int column = 0; column < width; column += kChunkBytes) {
       const int64_t x = int64_t{operands.start[0]} * element + column;
       const bool is_inside = start != nullptr && x >= 0 && x < row_bytes;
-      transfer.chunks.push_back(
-          {is_inside ? start + x : nullptr, swizzled(first + row * pitch + column, tensor.swizzle),
-           is_inside ? static_cast<uint32_t>(std::min<int64_t>(kChunkBytes, row_bytes - x)) : 0});
+      // A load stops at the end of a row. A store goes on to the end of that chunk.
+      const int64_t bytes = direction == Direction::kStore
+                                ? kChunkBytes
+                                : std::min<int64_t>(kChunkBytes, row_bytes - x);
+      transfer.chunks.push_back({is_inside ? start + x : nullptr,
+                                 swizzled(first + row * pitch + column, tensor.swizzle),
+                                 is_inside ? static_cast<uint32_t>(bytes) : 0});
     }
   }
   return transfer;
@@ -182,16 +186,12 @@ void start_tma_load(Thread& thread, Transfer transfer, const void* barrier, unsi
   });
 }
 
-// L2's adder flushes subnormals, and has a single NaN.
+// L2's adder has a single NaN. Unlike atomicAdd, it keeps the subnormals of an FP32 tensor.
 void add_floats_in_l2(std::byte* global, const std::byte* shared, size_t bytes) {
-  const auto flushed = [](float x) {
-    return std::fpclassify(x) == FP_SUBNORMAL ? std::copysign(0.0F, x) : x;
-  };
   auto* sums = reinterpret_cast<float*>(global);
   std::transform(sums, sums + bytes / sizeof(float), reinterpret_cast<const float*>(shared), sums,
-                 [&](float a, float b) {
-                   const float sum = flushed(flushed(a) + flushed(b));
-                   return std::isnan(sum) ? std::bit_cast<float>(kFloat32.nan()) : sum;
+                 [](float a, float b) {
+                   return std::isnan(a + b) ? std::bit_cast<float>(kFloat32.nan()) : a + b;
                  });
 }
 

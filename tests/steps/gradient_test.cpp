@@ -86,19 +86,18 @@ TEST(Gradient, AnEmptyGroupKeepsItsBitsBesideANan) {
   EXPECT_TRUE(std::ranges::equal(std::span(before).last(half), std::span(after).last(half)));
 }
 
-// L2's adder would flush these to zero, even if it added only -0 to them.
-TEST(Gradient, AnEmptyGroupKeepsItsSubnormals) {
-  constexpr int kLowerHalf = 0x0101;
+// L2's adder would turn these into its own NaN, even if it added only -0 to them.
+TEST(Gradient, AnEmptyGroupKeepsItsBits) {
+  constexpr uint16_t kHalfOfANan = 0xFFC1;
   const auto device = open_emulator({.sm_count = 2});
   for (const char* shape : {"131x200x256:128,0", "3x200x256:128,0"}) {
     const DeviceGemm buffers(*device, operands_of(shape));
     const size_t halves = buffers.download_output().size() / 2;
-    std::vector<uint16_t> subnormals(halves);
-    for (size_t i = 0; i < halves; i += 2) subnormals[i] = kLowerHalf;
-    device->upload(buffers.gemm().d + halves, subnormals.data(), halves * sizeof(uint16_t));
+    const std::vector<uint16_t> nans(halves, kHalfOfANan);
+    device->upload(buffers.gemm().d + halves, nans.data(), halves * sizeof(uint16_t));
     launch(*device, buffers, kPaired, 1);
     const std::vector<uint16_t> after = buffers.download_output();
-    EXPECT_TRUE(std::ranges::equal(std::span(after).last(halves), subnormals)) << shape;
+    EXPECT_TRUE(std::ranges::equal(std::span(after).last(halves), nans)) << shape;
   }
 }
 

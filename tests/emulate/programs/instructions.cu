@@ -3,6 +3,11 @@
 
 #include "program.cuh"
 
+// The emulator does not promise the sign and payload of a NaN from FP64 or from a conversion.
+#define ANY_NAN_64 "; testp.notanumber.f64 p,D; selp.b64 D,-1,D,p"
+#define ANY_NAN_32 "; testp.notanumber.f32 p,d; selp.b32 d,-1,d,p"
+#define ANY_NAN_16 "; setp.nan.f16 p,w,w; selp.b16 w,-1,w,p"
+
 // The operands are a, b and c, or A, B and C in 64 bits, or x, y and z in 16. The result is d, D, w
 // or the predicate q. G and S point at a word of global and of shared memory.
 // clang-format off
@@ -14,8 +19,8 @@
     X("mul.wide.s32 D,a,b") X("mul.wide.u16 d,x,y") X("mad.wide.u32 D,a,b,C") \
     X("mad.lo.s64 D,A,B,C") X("mul24.lo.s32 d,a,b") X("mul24.hi.u32 d,a,b") \
     X("mad24.hi.s32 d,a,b,c") X("sad.s32 d,a,b,c") X("sad.u32 d,a,b,c") X("div.u32 d,a,b") \
-    X("rem.u32 d,a,b") X("div.s32 d,a,b") X("rem.s32 d,a,b") X("div.s64 D,A,B") \
-    X("rem.u64 D,A,B") X("abs.s32 d,a") X("neg.s64 D,A") X("min.s16 w,x,y") X("max.u64 D,A,B") \
+    X("rem.u32 d,a,b") X("div.s32 d,a,b") X("rem.s32 d,a,b") X("div.s64 D,A,B") X("rem.u64 D,A,B") \
+    X("abs.s32 d,a") X("neg.s64 D,A") X("min.s16 w,x,y") X("max.u64 D,A,B") \
     X("max.s32.relu d,a,b") X("min.s16x2 d,a,b") X("dp4a.s32.u32 d,a,b,c") \
     X("dp2a.hi.u32.s32 d,a,b,c") X("popc.b64 d,A") X("clz.b32 d,a") X("clz.b64 d,A") \
     X("bfind.s32 d,a") X("bfind.shiftamt.u64 d,A") \
@@ -24,32 +29,33 @@
     X("and.b32 e,b,127; and.b32 d,c,127; bfe.s64 D,A,e,d") X("bfi.b32 d,a,b,c,b") \
     X("szext.wrap.s32 d,a,b") X("szext.clamp.u32 d,a,b") X("bmsk.clamp.b32 d,a,b") \
     X("bmsk.wrap.b32 d,a,b") X("cnot.b32 d,a") X("lop3.b32 d,a,b,c,0x6A") \
-    X("shf.l.wrap.b32 d,a,b,c") X("shf.r.clamp.b32 d,a,b,c") X("shl.b32 d,a,b") \
-    X("shr.s32 d,a,b") X("shr.u64 D,A,b") X("shr.s16 w,x,b") X("prmt.b32 d,a,b,c") \
-    X("prmt.b32.f4e d,a,b,c") X("prmt.b32.b4e d,a,b,c") X("prmt.b32.rc8 d,a,b,c") \
-    X("prmt.b32.ecl d,a,b,c") X("prmt.b32.ecr d,a,b,c") X("prmt.b32.rc16 d,a,b,c") \
-    X("setp.lt.s32 q,a,b") X("setp.hs.u64 q,A,B") \
-    X("setp.ne.s32 p,c,0; setp.gt.xor.s32 p|q,a,b,!p") X("setp.geu.f32 q,a,b") \
-    X("setp.eq.ftz.f32 q,a,b") X("setp.nan.f64 q,A,B") X("setp.lt.f16x2 p|q,a,b") \
-    X("setp.le.bf16 q,x,y") X("set.lt.f32.s32 d,a,b") X("set.neu.u32.f32 d,a,b") \
-    X("set.gt.f16x2.f16x2 d,a,b") X("set.le.u32.bf16x2 d,a,b") X("slct.b32.f32 d,a,b,c") \
-    X("testp.normal.f32 q,a") X("testp.subnormal.f64 q,A") X("testp.finite.f32 q,a") \
-    X("add.rn.f32 d,a,b") X("mul.rn.f32 d,a,b") X("fma.rn.f32 d,a,b,c") X("div.rn.f32 d,a,b") \
-    X("sqrt.rn.f32 d,a") X("fma.rn.f64 D,A,B,C") X("cvt.rn.f32.f64 d,A") X("cvt.rn.f16.f32 w,a") \
-    X("cvt.rn.f32.s64 d,A") X("cvt.rni.s32.f32 d,a") X("add.rz.f32 d,a,b") X("mul.rz.f32 d,a,b") \
-    X("fma.rz.f32 d,a,b,c") X("div.rz.f32 d,a,b") X("sqrt.rz.f32 d,a") X("fma.rz.f64 D,A,B,C") \
-    X("cvt.rz.f32.f64 d,A") X("cvt.rz.f16.f32 w,a") X("cvt.rz.f32.s64 d,A") \
+    X("shf.l.wrap.b32 d,a,b,c") X("shf.r.clamp.b32 d,a,b,c") X("shl.b32 d,a,b") X("shr.s32 d,a,b") \
+    X("shr.u64 D,A,b") X("shr.s16 w,x,b") X("prmt.b32 d,a,b,c") X("prmt.b32.f4e d,a,b,c") \
+    X("prmt.b32.b4e d,a,b,c") X("prmt.b32.rc8 d,a,b,c") X("prmt.b32.ecl d,a,b,c") \
+    X("prmt.b32.ecr d,a,b,c") X("prmt.b32.rc16 d,a,b,c") X("setp.lt.s32 q,a,b") \
+    X("setp.hs.u64 q,A,B") X("setp.ne.s32 p,c,0; setp.gt.xor.s32 p|q,a,b,!p") \
+    X("setp.geu.f32 q,a,b") X("setp.eq.ftz.f32 q,a,b") X("setp.nan.f64 q,A,B") \
+    X("setp.lt.f16x2 p|q,a,b") X("setp.le.bf16 q,x,y") X("set.lt.f32.s32 d,a,b") \
+    X("set.neu.u32.f32 d,a,b") X("set.gt.f16x2.f16x2 d,a,b") X("set.le.u32.bf16x2 d,a,b") \
+    X("slct.b32.f32 d,a,b,c") X("testp.normal.f32 q,a") X("testp.subnormal.f64 q,A") \
+    X("testp.finite.f32 q,a") X("add.rn.f32 d,a,b") X("mul.rn.f32 d,a,b") X("fma.rn.f32 d,a,b,c") \
+    X("div.rn.f32 d,a,b") X("sqrt.rn.f32 d,a") X("fma.rn.f64 D,A,B,C" ANY_NAN_64) \
+    X("cvt.rn.f32.f64 d,A" ANY_NAN_32) X("cvt.rn.f16.f32 w,a") X("cvt.rn.f32.s64 d,A") \
+    X("cvt.rni.s32.f32 d,a") X("add.rz.f32 d,a,b") X("mul.rz.f32 d,a,b") X("fma.rz.f32 d,a,b,c") \
+    X("div.rz.f32 d,a,b") X("sqrt.rz.f32 d,a") X("fma.rz.f64 D,A,B,C" ANY_NAN_64) \
+    X("cvt.rz.f32.f64 d,A" ANY_NAN_32) X("cvt.rz.f16.f32 w,a") X("cvt.rz.f32.s64 d,A") \
     X("cvt.rzi.s32.f32 d,a") X("add.rm.f32 d,a,b") X("mul.rm.f32 d,a,b") X("fma.rm.f32 d,a,b,c") \
-    X("div.rm.f32 d,a,b") X("sqrt.rm.f32 d,a") X("fma.rm.f64 D,A,B,C") X("cvt.rm.f32.f64 d,A") \
-    X("cvt.rm.f16.f32 w,a") X("cvt.rm.f32.s64 d,A") X("cvt.rmi.s32.f32 d,a") \
-    X("add.rp.f32 d,a,b") X("mul.rp.f32 d,a,b") X("fma.rp.f32 d,a,b,c") X("div.rp.f32 d,a,b") \
-    X("sqrt.rp.f32 d,a") X("fma.rp.f64 D,A,B,C") X("cvt.rp.f32.f64 d,A") X("cvt.rp.f16.f32 w,a") \
-    X("cvt.rp.f32.s64 d,A") X("cvt.rpi.s32.f32 d,a") X("sub.rm.f64 D,A,B") X("mul.rp.f64 D,A,B") \
+    X("div.rm.f32 d,a,b") X("sqrt.rm.f32 d,a") X("fma.rm.f64 D,A,B,C" ANY_NAN_64) \
+    X("cvt.rm.f32.f64 d,A" ANY_NAN_32) X("cvt.rm.f16.f32 w,a") X("cvt.rm.f32.s64 d,A") \
+    X("cvt.rmi.s32.f32 d,a") X("add.rp.f32 d,a,b") X("mul.rp.f32 d,a,b") X("fma.rp.f32 d,a,b,c") \
+    X("div.rp.f32 d,a,b") X("sqrt.rp.f32 d,a") X("fma.rp.f64 D,A,B,C" ANY_NAN_64) \
+    X("cvt.rp.f32.f64 d,A" ANY_NAN_32) X("cvt.rp.f16.f32 w,a") X("cvt.rp.f32.s64 d,A") \
+    X("cvt.rpi.s32.f32 d,a") X("sub.rm.f64 D,A,B" ANY_NAN_64) X("mul.rp.f64 D,A,B") \
     X("div.rn.f64 D,A,B") X("sqrt.rn.f64 D,A") X("rcp.rn.f32 d,a") X("rcp.rz.f64 D,A") \
     X("add.rn.ftz.f32 d,a,b") X("mul.rn.ftz.f32 d,a,b") X("fma.rn.ftz.sat.f32 d,a,b,c") \
     X("div.rn.ftz.f32 d,a,b") X("mul.f32 e,a,c; sub.f32 d,b,e") \
     X("mul.f32 e,a,b; mul.f32 f,b,c; sub.f32 d,e,f") X("abs.f32 d,a") X("neg.f32 d,a") \
-    X("neg.f64 D,A") X("abs.f16x2 d,a") X("neg.bf16 w,x") X("copysign.f32 d,a,b") \
+    X("neg.f64 D,A" ANY_NAN_64) X("abs.f16x2 d,a") X("neg.bf16 w,x") X("copysign.f32 d,a,b") \
     X("min.f32 d,a,b") X("max.ftz.f32 d,a,b") X("max.NaN.f32 d,a,b") \
     X("min.xorsign.abs.f32 d,a,b") X("max.f64 D,A,B") X("min.f16x2 d,a,b") \
     X("max.NaN.bf16x2 d,a,b") X("add.rn.f16x2 d,a,b") X("mul.rn.ftz.f16 w,x,y") \
@@ -60,11 +66,13 @@
     X("cvt.rzi.s64.f32 D,a") X("cvt.rni.u64.f64 D,A") X("cvt.rzi.s32.f64 d,A") \
     X("cvt.rzi.s8.f32 d,a") X("cvt.rni.s16.f16 w,x") X("cvt.rzi.s32.bf16 d,x") \
     X("cvt.rn.f32.u32 d,a") X("cvt.rz.f64.u64 D,A") X("cvt.rn.f16.s32 w,a") \
-    X("cvt.rn.bf16.s32 w,a") X("cvt.rni.f32.f32 d,a") X("cvt.rmi.f64.f64 D,A") \
-    X("cvt.rzi.f16.f16 w,x") X("cvt.sat.f32.f32 d,a") X("cvt.ftz.f64.f32 D,a") \
-    X("cvt.f64.f32 D,a") X("cvt.f32.f16 d,x") X("cvt.f32.bf16 d,x") X("cvt.rn.f16.f64 w,A") \
-    X("cvt.rn.bf16.f32 w,a") X("cvt.rn.bf16.f16 w,x") X("cvt.rn.f16x2.f32 d,a,b") \
-    X("cvt.rz.relu.bf16x2.f32 d,a,b") X("cvt.rn.satfinite.f16.f32 w,a") X("cvt.rna.tf32.f32 d,a") \
+    X("cvt.rn.bf16.s32 w,a") X("cvt.rni.f32.f32 d,a") X("cvt.rmi.f64.f64 D,A" ANY_NAN_64) \
+    X("cvt.rzi.f16.f16 w,x") X("cvt.sat.f32.f32 d,a") X("cvt.ftz.f64.f32 D,a" ANY_NAN_64) \
+    X("cvt.f64.f32 D,a") X("cvt.f32.f16 d,x") X("cvt.f32.bf16 d,x" ANY_NAN_32) \
+    X("cvt.rn.f16.f64 w,A" ANY_NAN_16) X("cvt.rn.bf16.f32 w,a") X("cvt.rn.bf16.f16 w,x") \
+    X("cvt.rn.f16x2.f32 d,a,b") X("cvt.rz.relu.bf16x2.f32 d,a,b") \
+    X("cvt.rn.satfinite.f16.f32 w,a") \
+    X("cvt.rna.tf32.f32 d,a; testp.notanumber.f32 p,a; selp.b32 d,-1,d,p") \
     X("cvt.rn.tf32.f32 d,a") X("cvt.rn.satfinite.e4m3x2.f32 w,a,b") \
     X("cvt.rn.satfinite.relu.e5m2x2.f32 w,a,b") X("cvt.rn.satfinite.e4m3x2.f16x2 w,a") \
     X("cvt.rn.f16x2.e4m3x2 d,x") X("cvt.rn.f16x2.e5m2x2 d,x") \
@@ -81,7 +89,7 @@
     X("st.global.b32 [G],a; atom.global.add.noftz.bf16x2 e,[G],b; ld.global.b32 d,[G]") \
     X("st.global.b32 [G],a; atom.global.add.f32 e,[G],b; ld.global.b32 d,[G]") \
     X("st.shared.b32 [S],a; atom.shared.add.f32 e,[S],b; ld.shared.b32 d,[S]") \
-    X("st.global.b64 [G],A; red.global.add.f64 [G],B; ld.global.b64 D,[G]") \
+    X("st.global.b64 [G],A; red.global.add.f64 [G],B; ld.global.b64 D,[G]" ANY_NAN_64) \
     X("st.global.b32 [G],a; atom.global.cas.b32 e,[G],b,c; ld.global.s16 d,[G+2]")
 // clang-format on
 

@@ -58,7 +58,7 @@ __global__ void compute(const float* in, Result* out, float* approximate, int li
   const Square square;
   const half2 pair = __floats2half2_rn(x, neighbours[23 - thread]);
   out[i] = {
-      {sqrt(fabs(double{x})), 1 / double{x}, fmod(x, 0.7), remainderf(x, others[0])},
+      {sqrt(fabs(double{x})), 1 / double{x}, fmod(double{x}, 0.7), remainderf(x, others[0])},
       {x * weights[i % 4] - others[23 - thread], __high2float(pair * pair + pair),
        __bfloat162float(__float2bfloat16(x) * __float2bfloat16(1.7F)), float(__nv_fp8_e4m3(x))},
       {digits[i % 10], fibonacci(i % 8),

@@ -116,6 +116,8 @@ int main() {
   run<2>("flushed FP32", CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ, 4, {64, 64}, {64, 32}, {0, 0},
          {0, 32});
   run<2>("add FP32", kF32, 4, {64, 64}, {64, 32}, {0, 0}, {0, 32}, {.action = kAdd});
+  run<2>("add flushed FP32", CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ, 4, {64, 64}, {64, 32}, {0, 0},
+         {0, 32}, {.action = kAdd});
   run<2>("add FP16", kF16, 2, {64, 64}, {64, 32}, {0, 0}, {0, 32}, {.action = kAdd});
   run<2>("max BF16", CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, 2, {64, 64}, {64, 32}, {0, 0}, {0, 32},
          {.action = kMax});

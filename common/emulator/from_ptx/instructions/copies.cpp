@@ -108,7 +108,6 @@ Type type_of(TensorElement element) {
 }
 
 Reduction reduction(Update update) {
-  update.flushes = update.type == kF32;
   return [=, size = static_cast<size_t>(update.type.bytes())](
              std::byte* global, const std::byte* shared, size_t bytes) {
     for (size_t at = 0; at + size <= bytes; at += size) {
@@ -131,10 +130,11 @@ Action store_in_bulk(Decoder& in, bool is_tensor) {
   to.take_size(in);
   return [=](Context& context) {
     const Transfer transfer = to.transfer(context, context.locate(from), Direction::kStore);
-    start_tma_store(context.thread, transfer,
-                    operation
-                        ? reduction({*operation, is_tensor ? type_of(transfer.element) : type})
-                        : Reduction());
+    if (!operation) return start_tma_store(context.thread, transfer);
+    Update update = {*operation, is_tensor ? type_of(transfer.element) : type};
+    update.flushes = type == kF32 || transfer.element == TensorElement::kFlushedF32 ||
+                     transfer.element == TensorElement::kFlushedTf32;
+    start_tma_store(context.thread, transfer, reduction(update));
   };
 }
 

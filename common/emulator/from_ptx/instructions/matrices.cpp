@@ -81,7 +81,7 @@ Action multiply_in_warp(Decoder& in) {
   if (is_wmma) in.ignore({"row", "col"});
   if (in.take("sp") || in.take("sp::ordered_metadata")) throw NotModelled();
   const bool saturates = in.take("satfinite");
-  Mma mma = {take_shape(in), {}};
+  Mma mma = {take_shape(in), {}, is_wmma};
   mma.arithmetic.sum = take_sum_format(in, saturates);
   const bool names_inputs =
       !is_wmma || std::ranges::count_if(in.statement.modifiers, [](std::string_view word) {
