@@ -9,6 +9,7 @@ bool ladder_command(CommandLine& line);
 bool list_command(CommandLine& line);
 bool run_command(CommandLine& line);
 bool emulate_command(CommandLine& line);
+bool export_command(CommandLine& line);
 bool trace_command(CommandLine& line);
 bool bench_command(CommandLine& line);
 bool tune_command(CommandLine& line);

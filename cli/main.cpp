@@ -19,6 +19,8 @@ constexpr std::array kCommands = {
     Command{"run", "Run one step and check its result", run_command},
     Command{"emulate", "Run any CUDA program on the emulator, and explain its mistakes",
             emulate_command},
+    Command{"export", "Write a step as one CUDA file, with its launch, a check and a timer",
+            export_command},
     Command{"trace", "Write a timeline of one block, for Perfetto", trace_command},
     Command{"bench", "Time steps beside cuBLASLt, on a Hopper GPU", bench_command},
     Command{"tune", "Time every configuration beside the selector's pick, on a Hopper GPU",

@@ -154,7 +154,7 @@ const fs::path& source_root() {
   return root;
 }
 
-std::string translation_unit(const KernelSource& source) {
+std::string with_constants(const KernelSource& source) {
   auto text = try_read_source(source.file);
   if (!text) {
     std::error_code error;
@@ -165,15 +165,20 @@ std::string translation_unit(const KernelSource& source) {
   for (const auto& [name, value] : source.constants) {
     if (name != kPatternConstant) replace_constant(*text, name, value, source.file);
   }
+  return *text;
+}
+
+std::string translation_unit(const KernelSource& source) {
+  std::string text = with_constants(source);
   std::string values;
   for (const std::string& expression : source.exports) {
     values += fmt::format("static_cast<int>({}), ", expression);
   }
-  const std::string tracing = source.trace.buffer ? switch_on_tracing(*text, source) : "";
+  const std::string tracing = source.trace.buffer ? switch_on_tracing(text, source) : "";
   return fmt::format(
       "{}#line 1 {:?}\n{}\n#line 1 \"<constants that the launch reads from the kernel>\"\n"
       "extern \"C\" __device__ const int stepgemm_exports[] = {{{}0}};\n",
-      tracing, source.file.string(), *text, values);
+      tracing, source.file.string(), text, values);
 }
 
 int pattern_of(const KernelSource& source) {

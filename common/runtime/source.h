@@ -13,10 +13,12 @@ namespace stepgemm {
 // holds this code, else where it was built from.
 const std::filesystem::path& source_root();
 
-// The kernel's file with its constants replaced, behind a #line directive that keeps its name and
-// line numbers, and then the array `extern "C" __device__ const int stepgemm_exports[]`: the
-// values of its exports, and a closing 0.
+// The kernel's file with its constants replaced.
 // Throws InputError if the file cannot be read or lacks one of the constants.
+std::string with_constants(const KernelSource& source);
+
+// That text, behind a #line directive that keeps its name and line numbers, and then the array
+// `extern "C" __device__ const int stepgemm_exports[]`: the values of its exports, and a closing 0.
 std::string translation_unit(const KernelSource& source);
 
 // The value of kPatternConstant, or else that for no patch. Throws InputError if it is no pattern.

@@ -51,6 +51,7 @@ foreach folder : [
   'common',
   'sass_tools',
   'bench',
+  'cli/export/host',
   'cli/facts/probes',
 ]
   install_subdir(
