@@ -127,6 +127,7 @@ int main() {{
   CHECK(cudaDeviceSynchronize());
   if (!check(problem, host, tensors)) return EXIT_FAILURE;
   print_speed(launch, host, /*flops=*/{:.1f}, /*bytes=*/{}.0);
+  return EXIT_SUCCESS;
 }}
 )",
                      type, members, flops, bytes);

@@ -23,8 +23,8 @@ PTX_WRAPPER void cluster_sync() {
   TRACE(kOther);
 }
 
-// The same without that cost. It is "relaxed": it publishes no ordinary store, only what
-// fence_mbarrier_init has released.
+// Waits for every live thread of the cluster, without a memory barrier. It is "relaxed": it
+// publishes no ordinary store, only what fence_mbarrier_init has released.
 PTX_WRAPPER void cluster_sync_relaxed() {
   TRACE(kWaitBarrier);
   ON_GPU(asm volatile("barrier.cluster.arrive.relaxed;\n"

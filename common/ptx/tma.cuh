@@ -56,8 +56,8 @@ PTX_WRAPPER void tma_store(const TensorMap& map, int x, int y, const void* tile)
   ON_EMULATOR(emulator::tma_store(&map, x, y, tile));
 }
 
-// As tma_store, but adds the box to what the matrix holds. L2 does each addition, atomically and in
-// the map's type of element, so the old values never travel to the SM.
+// Starts a store that adds the box to the matrix. L2 does each addition, atomically and in the
+// map's type of element, so the old values never travel to the SM.
 PTX_WRAPPER void tma_reduce_add(const TensorMap& map, int x, int y, const void* tile) {
   TRACE(kStore);
   ON_GPU(asm volatile("cp.reduce.async.bulk.tensor.2d.global.shared::cta.add.bulk_group"

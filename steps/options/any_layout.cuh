@@ -11,7 +11,8 @@ struct Nth<0, First, Others...> {
   using Type = First;
 };
 
-// 0 is dense, 1 contiguous and 2 masked.
-template <int kLayout, Tiling kTiling, typename Shape>
+// 0 is dense, 1 contiguous and 2 masked. Given the tiling by value, nvcc 13.0 writes host code
+// that does not compile.
+template <int kLayout, const Tiling& kTiling, typename Shape>
 using AnyLayout = typename Nth<kLayout, Dense<kTiling, Shape>, Contiguous<kTiling, Shape>,
                                Masked<kTiling, Shape>>::Type;
