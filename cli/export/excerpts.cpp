@@ -151,8 +151,8 @@ void read_declarations(const std::string& title, const std::string& source,
       const std::string name(split(own[0], '"')[1]);
       const auto header = try_read_file(source_root() / name);
       if (!header) {
-        throw InputError(fmt::format("{} includes {}, which is not in {}", title, name,
-                                     source_root().string()));
+        throw InputError(
+            fmt::format("{} includes {}, which is not in {}", title, name, source_root().string()));
       }
       if (pasted.insert(name).second) read_declarations(name, *header, pasted, files);
     } else if (own[0] != "#pragma once") {
@@ -164,10 +164,12 @@ void read_declarations(const std::string& title, const std::string& source,
 }
 
 void add_words(std::string_view code, Words& words) {
+  Token before;
   for (const Token token : tokens_of(code)) {
     if (token.starts_with('#')) add_words(token.substr(1), words);
+    const bool is_member = is_one_of(std::exchange(before, token), {".", "->"});
     // The types whose names end so are those of <cstdint>.
-    if (is_name(token) && !token.ends_with("_t")) words.emplace(token);
+    if (is_name(token) && !is_member && !token.ends_with("_t")) words.emplace(token);
   }
 }
 

@@ -67,8 +67,8 @@ Exported plan_export(Planner& device, const Contender& contender, const Shape& s
             main_code(request, options.seed)};
   }
   if (options.scaling) {
-    throw InputError(fmt::format("--per chooses a cast of step 20, and {} multiplies",
-                                 step.folder_name()));
+    throw InputError(
+        fmt::format("--per chooses a cast of step 20, and {} multiplies", step.folder_name()));
   }
   return {fmt::format("D = A x B^T at {}, on {} SMs", brief(shape), device.sm_count()),
           contender.plan(device, shape), "gemm.cuh", main_code(step, shape, options.seed)};
@@ -78,7 +78,8 @@ Exported plan_export(Planner& device, const Contender& contender, const Shape& s
 void require_launchable(Planner& device, const Plan& plan) {
   const auto require = [](int64_t count, int64_t most, std::string_view what) {
     if (count <= most) return;
-    throw InputError(fmt::format("the launch needs {} {}, and Hopper allows {}", count, what, most));
+    throw InputError(
+        fmt::format("the launch needs {} {}, and Hopper allows {}", count, what, most));
   };
   require(plan.shared_bytes, emulator::kMaxSharedBytes, "bytes of shared memory");
   require(plan.threads, emulator::kMaxBlockThreads, "threads in a block");
@@ -98,7 +99,8 @@ void require_plain_name(const std::filesystem::path& file) {
   };
   if (file.extension() == ".cu" && name[0] != '-' && std::ranges::all_of(name, is_plain)) return;
   throw InputError(fmt::format(
-      "--out takes a name for nvcc, such as gemm.cu, of letters, digits and _.- but not '{}'", name));
+      "--out takes a name for nvcc, such as gemm.cu, of letters, digits and _.- but not '{}'",
+      name));
 }
 
 constexpr std::string_view kUnpatchedNote =

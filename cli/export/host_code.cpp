@@ -80,7 +80,8 @@ std::string attributes_code(const Plan& plan) {
   std::string entries;
   if (plan.cluster_blocks != 1) {
     entries += fmt::format(
-        "      {{.id = cudaLaunchAttributeClusterDimension, .val = {{.clusterDim = {{{}, 1, 1}}}}}},\n",
+        "      {{.id = cudaLaunchAttributeClusterDimension, .val = {{.clusterDim = {{{}, 1, "
+        "1}}}}}},\n",
         plan.cluster_blocks);
   }
   if (plan.dependent) {
@@ -99,9 +100,10 @@ std::string attributes_code(const Plan& plan) {
 }
 
 std::string grid_code(const ScaleLayout& layout, int64_t matrices = 1) {
-  return fmt::format("{{.count = {}, .rows = {}, .columns = {}, .row_step = {}, .column_step = {}}}",
-                     matrices * layout.size(), layout.block_rows(), layout.block_columns(),
-                     layout.index(layout.block_rows(), 0), layout.index(0, layout.block_columns()));
+  return fmt::format(
+      "{{.count = {}, .rows = {}, .columns = {}, .row_step = {}, .column_step = {}}}",
+      matrices * layout.size(), layout.block_rows(), layout.block_columns(),
+      layout.index(layout.block_rows(), 0), layout.index(0, layout.block_columns()));
 }
 
 std::string operand_code(const Shape& shape, Recipe recipe, Side side) {
@@ -112,7 +114,8 @@ std::string operand_code(const Shape& shape, Recipe recipe, Side side) {
   if (!has_scales(recipe)) return fmt::format("{{.rows = {}}}", rows);
   const ScaleLayout layout(recipe, side, is_a ? kernel_rows(shape) : shape.n, stored_k(shape));
   const int64_t matrices = is_a && shape.layout != Layout::kMasked ? 1 : b_matrices;
-  return fmt::format("{{.rows = {},\n            .scales = {}}}", rows, grid_code(layout, matrices));
+  return fmt::format("{{.rows = {},\n            .scales = {}}}", rows,
+                     grid_code(layout, matrices));
 }
 
 std::string main_around(std::string_view type, const std::string& members, double flops,
@@ -174,8 +177,8 @@ std::string main_code(const Step& step, const Shape& shape, uint64_t seed) {
   constexpr std::array kLayouts = {"kDense", "kContiguous", "kMasked", "kAlongK"};
   std::string groups;
   for (const Segment& group : segments(shape)) {
-    groups += fmt::format("          {{{}, {}, {}, {}, {}, {}, {}}},\n", group.first_row, group.rows,
-                          group.k, group.a, group.b, group.a_scales, group.b_scales);
+    groups += fmt::format("          {{{}, {}, {}, {}, {}, {}, {}}},\n", group.first_row,
+                          group.rows, group.k, group.a, group.b, group.a_scales, group.b_scales);
   }
   const std::string members = fmt::format(
       R"(      .d_rows = {}, .n = {}, .k = {},

@@ -1,4 +1,4 @@
-"""`stepgemm export`: its files build, run the real PTX under `emulate`, and give the card's bits."""
+"""`stepgemm export`: its files build, and their PTX gives the recorded bits under `emulate`."""
 
 import json
 import os
@@ -33,7 +33,10 @@ GEMMS = {
         "contiguous_padding_in_pairs",
         f"--shape 256x200x400 --groups 130,0,1,256 {PAIRS}",
     ),
-    "15_grouped_masked": ("masked_odd_capacity", f"--shape 131x200x400 --groups 131,129,67 {PAIRS}"),
+    "15_grouped_masked": (
+        "masked_odd_capacity",
+        f"--shape 131x200x400 --groups 131,129,67 {PAIRS}",
+    ),
     "16_ffma_interleave": LONG_K,
     "17_decode": ("few_rows_and_long_k", "--shape 5x136x2192 --sms 16"),
     "18_weight_gradient": (
@@ -86,6 +89,7 @@ def outputs(folder, sources):
     Most of nvcc's time goes to the standard headers, so one program holds all files, unchanged.
     """
     programs = sources | {
+        "timed": planted(sources["01_naive"], '"emulated"', '"no such card"'),
         "wrong_sum": planted(sources["01_naive"], "i < k; ++i", "i < k - 1; ++i"),
         "wrong_scale": planted(sources["token"], "own] = own_scale;", "own] = 2 * own_scale;"),
         "wrong_count": planted(
@@ -97,14 +101,13 @@ def outputs(folder, sources):
     lines = sorted(set(re.findall(r"^#include <.*", "".join(programs.values()), re.M)))
     calls = []
     for name, source in programs.items():
-        (folder / f"{name}.cu").write_text(source)
         lines += [f"#define {entry} {entry}_{name}" for entry in ("gemm", "quantize")]
-        lines += [f"namespace of_{name} {{", f'#include "{name}.cu"', "}"]
+        lines += [f"namespace of_{name} {{", f'#line 1 "{name}.cu"', source, "}"]
         lines += ["#undef gemm", "#undef quantize"]
         calls += [f'puts("== {name}");', f'printf("code: %d\\n", of_{name}::main());']
     (folder / "all.cu").write_text("\n".join([*lines, "int main() {", *calls, "}\n"]))
-    result = stepgemm(folder, "emulate all.cu --nvcc=-Xcompiler=-O0")
-    assert result.stderr == ""
+    result = stepgemm(folder, "emulate all.cu --nvcc=-Xcompiler=-O0 --nvcc=-Werror=all-warnings")
+    assert re.fullmatch("note: the emulator measures no time.*\n", result.stderr)
     return dict(part.split("\n", 1) for part in result.stdout.split("== ")[1:])
 
 
@@ -140,6 +143,11 @@ def test_a_cast_gives_the_bits_of_run(folder, outputs, per):
 )
 def test_a_wrong_result_fails_the_check(outputs, name, message):
     assert re.fullmatch(rf"digest: .*\nFAILED: {message}.*\ncode: 1\n", outputs[name])
+
+
+def test_the_timer_reports_the_time_between_its_events(outputs):
+    # The emulator's events are always 1,000 seconds apart, so a burst has one launch.
+    assert "\ntime: 1000000000.00 us, 0.0 TFLOPS, 0 GB/s, on NVIDIA H100" in outputs["timed"]
 
 
 def test_a_file_holds_only_what_it_uses(sources):

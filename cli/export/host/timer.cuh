@@ -42,7 +42,8 @@ inline double median_microseconds(LaunchFunction launch, const HostTensors& host
     CHECK(cudaEventElapsedTime(&milliseconds, start, stop));
     return 1e3 * milliseconds / launches;
   };
-  const int launches = std::clamp(static_cast<int>(kBurstMicroseconds / burst(1)), 1, kMostLaunches);
+  const int launches =
+      std::clamp(static_cast<int>(kBurstMicroseconds / burst(1)), 1, kMostLaunches);
   std::vector<double> times(kBursts);
   for (double& time : times) time = burst(launches);
   std::sort(times.begin(), times.end());
