@@ -169,7 +169,7 @@ std::string launch_code(const Plan& plan, std::string_view kernel) {
                         named_size(plan, "sizeof(SharedStorage)", plan.shared_bytes), entry);
   }
   return code + attributes_code(plan) +
-         fmt::format("  CHECK(cudaLaunchKernelEx(\n      &config, {}, {}));\n}}\n", entry,
+         fmt::format("  CHECK(cudaLaunchKernelEx(&config, {},\n      {}));\n}}\n", entry,
                      fmt::join(names, ", "));
 }
 

@@ -90,6 +90,7 @@ def outputs(folder, sources):
     """
     programs = sources | {
         "timed": planted(sources["01_naive"], '"emulated"', '"no such card"'),
+        "sampled": planted(sources["02_shared_tiles"], "int64_t{1} << 28", "int64_t{1} << 12"),
         "wrong_sum": planted(sources["01_naive"], "i < k; ++i", "i < k - 1; ++i"),
         "wrong_scale": planted(sources["token"], "own] = own_scale;", "own] = 2 * own_scale;"),
         "wrong_count": planted(
@@ -143,6 +144,11 @@ def test_a_cast_gives_the_bits_of_run(folder, outputs, per):
 )
 def test_a_wrong_result_fails_the_check(outputs, name, message):
     assert re.fullmatch(rf"digest: .*\nFAILED: {message}.*\ncode: 1\n", outputs[name])
+
+
+def test_the_check_samples_a_product_that_is_too_large(outputs):
+    [compared] = re.findall(r"passed: compared (\d+) of 128 elements", outputs["sampled"])
+    assert 16 <= int(compared) <= 48  # 2^12 products are 32 elements
 
 
 def test_the_timer_reports_the_time_between_its_events(outputs):
