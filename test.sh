@@ -9,6 +9,7 @@ cd "$root"
 
 install_set browser
 install_set cmake
+install_set cutlass
 install_set python
 configure_test_build
 find_nvdisasm

@@ -46,6 +46,14 @@ std::vector<std::string> CommandLine::parse_with_rest(const std::string& help) {
   return command_->remaining();
 }
 
+std::vector<std::string> CommandLine::parse_until_dashes() {
+  const auto dashes = std::ranges::find(words_, std::string_view("--"));
+  std::vector<std::string> rest(std::ranges::next(dashes, 1, words_.end()), words_.end());
+  words_ = {words_.begin(), dashes};
+  parse();
+  return rest;
+}
+
 void CommandLine::allow_only(std::string_view subject, const std::set<std::string>& names) const {
   for (const CLI::Option* option : command_->parse_order()) {
     if (!option->nonpositional() || names.contains(option->get_name())) continue;

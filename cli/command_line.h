@@ -80,6 +80,8 @@ class CommandLine {
   void parse();
   // Returns the words that no option took. `help` says what becomes of them.
   std::vector<std::string> parse_with_rest(const std::string& help);
+  // The same, and returns the words after `--`.
+  std::vector<std::string> parse_until_dashes();
 
   // Throws InputError if an option was given that `subject` has no use for.
   void allow_only(std::string_view subject, const std::set<std::string>& names) const;

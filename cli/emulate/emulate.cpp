@@ -52,12 +52,12 @@ bool run_apart(const CompiledProgram& program, const std::vector<std::string>& a
 
 bool emulate_command(CommandLine& line) {
   constexpr int kUsualPatience = 10;
-  std::vector<std::string> words;
+  std::string source;
   std::vector<std::string> definitions;
   std::vector<std::string> folders;
   std::vector<std::string> nvcc_options;
   emulator::Options options = {.patience_seconds = kUsualPatience};
-  line.texts("PROGRAM.cu", "", words,
+  line.text("PROGRAM.cu", "", source,
              "A CUDA program with its own main(). Its arguments follow, after --");
   line.require("PROGRAM.cu");
   line.texts("-D", "NAME=VALUE", definitions, "Define a macro");
@@ -70,12 +70,13 @@ bool emulate_command(CommandLine& line) {
   line.number(
       "--patience", options.patience_seconds, 1, INT32_MAX,
       "Call a loop endless after about so many seconds' work without progress (default: 10)");
-  line.parse();
+  std::vector<std::string> words = line.parse_until_dashes();
+  words.insert(words.begin(), source);
 
   for (const std::string& definition : definitions) nvcc_options.push_back("-D" + definition);
   for (const std::string& folder : folders)
     nvcc_options.push_back("-I" + std::filesystem::absolute(folder).string());
-  return run_apart(compile_program(words.front(), nvcc_options), words, options);
+  return run_apart(compile_program(source, nvcc_options), words, options);
 }
 
 }  // namespace stepgemm

@@ -47,7 +47,7 @@ class Nvcc {
     const ProcessResult result = run_process(options);
     if (result.succeeded()) return result.output;
     throw InputError(
-        fmt::format("{} does not compile:\n{}", source.string(), first_lines(result.output)));
+        fmt::format("{} does not compile:\n{}", source.string(), first_lines(without_statistics(result.output))));
   }
 
   std::string version;
@@ -135,6 +135,18 @@ void build(const Nvcc& nvcc, const fs::path& source, const std::vector<std::stri
 }
 
 }  // namespace
+
+std::string without_statistics(std::string_view log) {
+  std::string messages;
+  for (const std::string_view line : split(log, '\n')) {
+    // Of ptxas's information, the part that matters has a number, as in "(C7510)".
+    const bool is_statistic =
+        (line.starts_with("ptxas info") && line.find("(C") == std::string_view::npos) ||
+        line.find("bytes stack frame") != std::string_view::npos;
+    if (!line.empty() && !is_statistic) messages += fmt::format("{}\n", line);
+  }
+  return messages;
+}
 
 CompiledProgram compile_program(const fs::path& source, const std::vector<std::string>& options) {
   if (!try_read_file(source)) throw InputError(fmt::format("cannot read {}", source.string()));

@@ -17,4 +17,7 @@ struct CompiledProgram {
 CompiledProgram compile_program(const std::filesystem::path& source,
                                 const std::vector<std::string>& options);
 
+// The warnings and errors in what nvcc has printed.
+std::string without_statistics(std::string_view log);
+
 }  // namespace stepgemm

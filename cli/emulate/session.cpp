@@ -56,16 +56,6 @@ int registers_of(std::string_view kernel, std::string_view log) {
   return parse_number<int>(log.substr(0, log.find(' '))).value_or(0);
 }
 
-void show_warnings(std::string_view log) {
-  for (const std::string_view line : split(log, '\n')) {
-    // Of ptxas's information, the part that matters has a number, as in "(C7510)".
-    const bool is_statistic =
-        (line.starts_with("ptxas info") && line.find("(C") == std::string_view::npos) ||
-        line.find("bytes stack frame") != std::string_view::npos;
-    if (!line.empty() && !is_statistic) fmt::print(stderr, "{}\n", line);
-  }
-}
-
 class EmulatedCard final : public emulator::Card {
  public:
   EmulatedCard(const CompiledProgram& program, emulator::Options options,
@@ -74,7 +64,8 @@ class EmulatedCard final : public emulator::Card {
 
   void load(const char* ptx, const char* log) override {
     serve([&] {
-      show_warnings(log_ = log);
+      log_ = log;
+      fmt::print(stderr, "{}", without_statistics(log));
       module_.emplace(ptx, "the program's PTX", program_.header_folders);
       for (const emulator::AddressRange& range : module_->global_variables())
         memory_.add(range, Memory::kDevice);

@@ -28,7 +28,11 @@ ROW = (
     | {"passed": FLAG, "step": "a whole number or null", "constants": {}, "failures": {}}
     | {"configurations": ["a list"]}
 )
-RESULT_FILE = {"environment": fields(TEXT, "card driver cuda cublaslt commit date")} | {
+PLANTED_BUG = fields(TEXT, "program mistake card emulator") | {"bug": WHOLE, "sanitizer": [TEXT]}
+RESULT_FILE = {
+    "environment": fields(TEXT, "card driver cuda cublaslt commit date"),
+    "cases": [PLANTED_BUG],
+} | {
     name: [ROW]
     for name in ("measurements", "sweeps", "growth", "outliers", "calls", "casts", "hot_table")
 }

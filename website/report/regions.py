@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from report import grouped, host_cost, peers, profiles, quantize, speed, spread, timeline, tuning
+from report import grouped, host_cost, peers, profiles, quantize, scorecard, speed, spread, timeline, tuning
 from report.accuracy import accuracy
 from report.errors import ReportError
 from report.excerpt import excerpt
@@ -35,6 +35,8 @@ KINDS: dict[str, Callable[..., str]] = {
     "casts": quantize.casts,
     "hot-table": quantize.hot_table,
     "host-cost": host_cost.host_cost,
+    "scorecard": scorecard.scorecard,
+    "scorecard-totals": scorecard.totals,
     "profile": profiles.profile,
     "metric": profiles.metric,
     "spread": spread.spread,

@@ -78,6 +78,9 @@ void Kernel::place_shared_variables(const std::set<const Variable*>& used) {
   const bool has_buffer = shared_offsets_.size() < used.size();
   shared_layout_.bytes = static_cast<int>(has_buffer ? round_up(end, buffer_alignment) : end);
   shared_layout_.buffer_offset = static_cast<int>(shared_layout_.bytes + shift);
+  if (used.contains(&module.file().variables.front())) {
+    shared_layout_.bytes -= static_cast<int>(kReservedShared.bytes);  // no limit counts those
+  }
 }
 
 uint32_t Kernel::shared_offset(const Variable& variable) const {

@@ -39,6 +39,7 @@ class Parser {
 
   void parse_file() {
     Braces& scope = file_.scopes.emplace_back();
+    scope.variables[kReservedShared.name] = &file_.variables.emplace_back(kReservedShared);
     parse_header();
     while (!in_.peek().empty()) {
       if (is_one_of(in_.peek(), {".visible", ".extern", ".weak", ".common"})) in_.next();

@@ -51,6 +51,11 @@ struct Variable {
   int line = 0;
 };
 
+// What the card keeps for itself before a block's shared memory. Cooperative groups of more than a
+// warp work there. It is each file's first variable.
+inline const Variable kReservedShared = {
+    .space = Space::kShared, .name = "%reserved_smem_offset_1", .type = kU32, .bytes = 1024};
+
 // What is declared between two braces.
 struct Braces {
   struct Registers {

@@ -100,6 +100,15 @@ __global__ void consume(const unsigned* in, const unsigned* middle, unsigned* ou
   out[threadIdx.x] = early + middle[threadIdx.x];
 }
 
+// Groups that are wider than a warp, and narrower.
+__global__ void odd_groups(const unsigned* in, unsigned* out) {
+  const auto pair = cg::tiled_partition<64>(cg::this_thread_block());
+  unsigned sum = cg::reduce(pair, in[threadIdx.x], cg::plus<unsigned>());
+  sum += cg::inclusive_scan(pair, in[threadIdx.x]) + pair.shfl(sum + threadIdx.x, 40);
+  const auto third = cg::labeled_partition(cg::tiled_partition<32>(pair), threadIdx.x % 3);
+  out[threadIdx.x] = sum + cg::reduce(third, sum, cg::bit_xor<unsigned>());
+}
+
 int main() {
   auto* in = managed<unsigned>(kCount);
   for (int i = 0; i < kCount; ++i) in[i] = random_bits() >> 8;
@@ -126,4 +135,7 @@ int main() {
   produce<<<1, kThreads>>>(in, scratch);
   CHECK(cudaLaunchKernelEx(&config, consume, in, scratch, out));
   report("dependent", out, kCount);
+
+  odd_groups<<<1, 128>>>(in, out);
+  report("odd groups", out, kCount);
 }
