@@ -146,10 +146,11 @@ class Parser {
     } else if (in_.take(".reg")) {
       const Type type = parse_type();
       do {
-        Braces::Registers& registers = scope.registers[in_.name()] = {type, 0};
-        if (!in_.take("<")) continue;
-        registers.count = parse_count(INT32_MAX);
-        in_.expect(">");
+        const std::string_view name = in_.name();
+        const bool is_range = in_.take("<");
+        const uint64_t count = is_range ? parse_count(INT32_MAX) : 0;
+        (is_range ? scope.register_ranges : scope.registers)[name] = {type, count};
+        if (is_range) in_.expect(">");
       } while (in_.take(","));
     } else {
       return false;

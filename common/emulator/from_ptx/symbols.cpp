@@ -16,13 +16,13 @@ constexpr uint64_t kMostLocalBytes = 512 << 10;
 
 // %r<8> declares %r0 to %r7.
 const Braces::Registers* declaration_in(const Braces& scope, std::string_view name) {
-  const auto single = scope.registers.find(name);
-  if (single != scope.registers.end() && single->second.count == 0) return &single->second;
+  if (scope.registers.contains(name)) return &scope.registers.at(name);
+  const auto& ranges = scope.register_ranges;
   for (size_t digit = name.find_last_not_of("0123456789") + 1; digit < name.size(); ++digit) {
     uint64_t number = UINT64_MAX;
     std::from_chars(name.data() + digit, name.data() + name.size(), number);
-    const auto range = scope.registers.find(name.substr(0, digit));
-    if (range != scope.registers.end() && number < range->second.count) return &range->second;
+    const auto range = ranges.find(name.substr(0, digit));
+    if (range != ranges.end() && number < range->second.count) return &range->second;
   }
   return nullptr;
 }

@@ -65,6 +65,7 @@ struct Braces {
 
   const Braces* outer = nullptr;
   std::map<std::string_view, Registers> registers = {};
+  std::map<std::string_view, Registers> register_ranges = {};  // `a<2>` may stand beside `a`
   std::map<std::string_view, const Variable*> variables = {};
   std::map<std::string_view, size_t> labels = {};  // the statements that they stand before
   std::map<std::string_view, std::vector<Operand>> branch_targets = {};
