@@ -46,6 +46,25 @@ bool misses_fence(const Thread& thread, const Record& read, const Record& write)
                      write.access.time);
 }
 
+// Whether the load is a copy. That shows only in step, so the launch may start again in that way.
+bool excuse_copied_load(const Thread& thread, const Record& load, const Record& store) {
+  Grid& grid = thread.cluster->grid;
+  if (!grid.copies_loads || load.cluster != store.cluster || load.access.kind != Access::kLoad) {
+    return false;
+  }
+  require_order(grid);
+  if (!std::exchange(grid.keeps_step, true)) {
+    grid.is_stopped = true;
+    throw Stopped();
+  }
+  if (!load.is_copy) return false;
+  warn(thread, rules::kCopiedLoad, [&] {
+    const bool is_load = thread.site == load.access.site;
+    return "This races with " + quote(*thread.cluster, (is_load ? store : load).access);
+  });
+  return true;
+}
+
 // For two accesses of which one writes, and that nothing orders.
 void check_unordered(Thread& thread, uintptr_t chunk, const Record& now, const Record& earlier) {
   const Cluster& cluster = *thread.cluster;
@@ -59,6 +78,10 @@ void check_unordered(Thread& thread, uintptr_t chunk, const Record& now, const R
          fmt::format("{} after it has seen a flag, but no fence lies between that flag and {}",
                      describe(cluster.grid, chunk, now, earlier),
                      quote(cluster.grid, earlier.cluster, earlier.access)));
+  }
+  if (now.writes != earlier.writes &&
+      excuse_copied_load(thread, now.writes ? earlier : now, now.writes ? now : earlier)) {
+    return;
   }
   const bool both_store = now.writes && earlier.writes &&
                           now.access.strength != Strength::kAtomic &&
@@ -117,6 +140,9 @@ void add_record(Thread& thread, uintptr_t chunk, std::vector<Record>& records, c
 void GlobalHistory::record(Thread& thread, const void* address, size_t bytes, const Access& access,
                            bool writes, const std::byte* data) {
   Record now = {access, static_cast<int32_t>(thread.cluster->index), writes};
+  if (thread.cluster->grid.keeps_step && access.kind == Access::kLoad) {
+    now.is_copy = !thread.cluster->loaded_in_step.insert(address).second;
+  }
   const auto begin = reinterpret_cast<uintptr_t>(address);
   for_each_chunk(begin, bytes, [&](uintptr_t first, uint16_t mask) {
     Page& page = page_of(first, thread.cluster->recent_pages);

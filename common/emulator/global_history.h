@@ -33,6 +33,7 @@ class GlobalHistory {
     Access access;
     int32_t cluster;
     bool writes;
+    bool is_copy = false;  // of another thread's load
   };
   struct Chunk {
     // Of the accesses to a byte that are not ordered among themselves, only the first and the

@@ -12,6 +12,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -66,6 +67,7 @@ struct Grid {
   int64_t resident_clusters = 0;
   const void* workspace = nullptr;  // where cooperative groups count the blocks that have arrived
   bool dependent = false;
+  bool copies_loads = false;
   std::vector<const void*> constant_inputs;
   const GlobalHistory* earlier = nullptr;
   uint64_t schedule = 0;
@@ -80,6 +82,8 @@ struct Grid {
   std::atomic<bool> is_endless = false;
   // Only while one thread of the host runs all clusters may they use what follows this.
   bool is_in_order = false;
+  // The threads of a cluster come to each global access together, and take it from the first on.
+  bool keeps_step = false;
   std::map<const void*, Flag> flags;
   std::string printed;
 
@@ -219,6 +223,7 @@ enum class State : uint8_t {
   kAtUnwritten,  // has read what nobody wrote, and waits to see whether somebody was about to
   kAtRace,       // has raced, and waits to see whether a wrong arrival count is the cause
   kInStep,       // waits for the other lanes to get as far as they can
+  kAtGlobal,     // waits for the other threads, if its grid keeps step
   kPolling,      // has found nothing new in a flag
   kExited,
 };
@@ -450,6 +455,7 @@ struct Cluster {
   uint32_t shared_bytes = 0;  // up to the end of the last of those
 
   GlobalHistory::RecentPages recent_pages = {};
+  std::set<const void*> loaded_in_step;  // by the access that its threads are taking together
   // What the fences of its threads have pushed out.
   Clock fenced_for_gpu;
   Clock fenced_for_cluster;
@@ -469,7 +475,7 @@ struct Cluster {
   [[nodiscard]] int64_t block_index(const Block& block) const {
     return index * grid.cluster_blocks + block.rank;
   }
-  [[nodiscard]] bool is_seeded() const { return grid.schedule != 0; }
+  [[nodiscard]] bool is_seeded() const { return grid.schedule != 0 && !grid.keeps_step; }
 };
 
 inline void Thread::spend(int64_t nanoseconds) const {

@@ -172,6 +172,12 @@ constexpr Rule kGlobalRace{
     "Check the index, and the guards of ragged tiles. To add to one place from many threads, use "
     "atomicAdd. To hand data to another block, call __threadfence() between the data and the "
     "flag."};
+constexpr Rule kCopiedLoad{
+    "threads assumed to run in step",
+    "Triton loads a scalar or a small tensor in several threads, and stores it from one. The other "
+    "threads get the right value as long as the warps run in step, as they do here. That matters "
+    "only if they use it for more than this store.",
+    "Put a tl.debug_barrier() between the load and the store."};
 constexpr Rule kThreadFence{
     "missing __threadfence",
     "Another block can see a flag before the data that was stored ahead of it, volatile or not.",

@@ -49,10 +49,10 @@ size_t most_urgent_copy(const Cluster& cluster) {
   return awaited == cluster.copies.end() ? 0 : awaited - cluster.copies.begin();
 }
 
-bool wake_pollers(Cluster& cluster) {
+bool wake_all(Cluster& cluster, State state) {
   bool has_any = false;
   for (Thread& thread : cluster.threads) {
-    if (thread.state != State::kPolling) continue;
+    if (thread.state != state) continue;
     thread.wake();
     has_any = true;
   }
@@ -112,7 +112,10 @@ bool Scheduler::run(Cluster& cluster) {
       std::rethrow_exception(cluster.race);
     } else if (!grid_.is_strict && release_unwritten_readers(cluster)) {
       continue;
-    } else if (!wake_pollers(cluster)) {
+    } else if (wake_all(cluster, State::kAtGlobal)) {
+      turn = 0;
+      cluster.loaded_in_step.clear();
+    } else if (!wake_all(cluster, State::kPolling)) {
       break;
     } else if (!std::exchange(cluster.has_progressed, false)) {
       return false;

@@ -43,6 +43,7 @@ void Context::call(const Routine& callee, const FrameUse& before, const FrameUse
   end_ = first_ + callee.code.size();
   while (next_ != end_) {
     const Instruction& instruction = *next_++;
+    if (instruction.is_global && thread.cluster->grid.keeps_step) thread.sleep(State::kAtGlobal);
     if (((registers_[instruction.guard].bits & 1) != 0) == instruction.skipped_if) continue;
     thread.site = &instruction;
     thread.instruction = instruction.name.c_str();

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/emulator/from_ptx/module.h"
+#include "common/tokens.h"
 
 namespace emulator::from_ptx {
 namespace {
@@ -171,6 +172,9 @@ Routine decode(const Module& module, const Function& function) {
                                &statement, &function};
     for (const std::string_view modifier : statement.modifiers)
       instruction.name += fmt::format(".{}", modifier);
+    instruction.is_global = instruction.name.find(".global") != std::string::npos &&
+                            stepgemm::is_one_of(statement.opcode, {"ld", "st", "atom", "red"}) &&
+                            std::ranges::count(statement.modifiers, "nc") == 0;
     Decoder decoder(symbols, statement);
     try {
       if (statement.guard) {

@@ -41,6 +41,7 @@ struct Instruction {
   std::string name;  // with its modifiers
   const Statement* statement;
   const Function* function;
+  bool is_global = false;  // an access to global memory that may be written
 };
 
 struct Routine {
