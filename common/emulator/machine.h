@@ -115,6 +115,7 @@ struct Mbarrier {
   Block* block = nullptr;
   uint32_t offset = 0;
   Access init;
+  std::optional<Access> overwrite;  // that has taken its place for data
   Agent agent = 0;  // its time is the number of complete phases
   Time phase = 0;
   int arrivals = 0;

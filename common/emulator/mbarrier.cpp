@@ -152,6 +152,7 @@ Mbarrier& find_mbarrier(const Thread& thread, const void* pointer, bool for_tma)
   }
   Mbarrier& barrier = *found->second;
   const Access& init = barrier.init;
+  if (barrier.overwrite) fail_used_as_data(cluster, offset, *barrier.overwrite, init);
   const Thread& author = cluster.threads[init.thread];
   if (thread.knows_fence(author, author.init_fences, init.time)) return barrier;
   // Triton, and NVIDIA's own samples, put no fence between the init and TMA.
@@ -197,6 +198,23 @@ void invalidate_mbarrier(Thread& thread, const void* pointer) {
   std::erase_if(
       barrier.block->history[barrier.offset / kChunkBytes].writes,
       [&](const Access& write) { return (write.bytes >> barrier.offset % kChunkBytes & 1) != 0; });
+}
+
+// The manual asks for an mbarrier.inval first. Triton leaves it out, and the card does not mind.
+void overwrite_mbarrier(const Thread& thread, Block& block, uint32_t offset, const Access& write) {
+  Mbarrier& barrier = *block.mbarriers.at(offset / kMbarrierBytes * kMbarrierBytes);
+  const bool is_in_use = !barrier.waiters.empty() || barrier.landed_bytes < barrier.issued_bytes;
+  if (is_in_use || thread.cluster->grid.is_strict) {
+    fail_used_as_data(*thread.cluster, offset, write, barrier.init);
+  }
+  barrier.overwrite = write;
+}
+
+void fail_used_as_data(const Cluster& cluster, uint32_t offset, const Access& access,
+                       const Access& init) {
+  fail(cluster, access, rules::kSharedBounds,
+       fmt::format("This uses {} as data, but it is an mbarrier since {}", name_at(cluster, offset),
+                   quote(cluster, init)));
 }
 
 Time arrive_on_mbarrier(Thread& thread, const void* pointer, const Arrival& arrival) {

@@ -13,6 +13,10 @@ Mbarrier& find_mbarrier(const Thread& thread, const void* pointer, bool for_tma 
 
 void init_mbarrier(Thread& thread, const void* pointer, int arrivals);
 void invalidate_mbarrier(Thread& thread, const void* pointer);
+// Data is written to this byte of an mbarrier. That is a fault if the barrier is used again.
+void overwrite_mbarrier(const Thread& thread, Block& block, uint32_t offset, const Access& write);
+[[noreturn]] void fail_used_as_data(const Cluster& cluster, uint32_t offset, const Access& access,
+                                    const Access& init);
 
 struct Arrival {
   int expected_bytes = 0;

@@ -121,9 +121,7 @@ void report_early_read(Cluster& cluster, uint32_t offset, const Access& read, co
     fail(thread, rules::kBarrierOutside,
          fmt::format("This copies {} out of shared memory.", name_at(*thread.cluster, offset)));
   }
-  fail(thread, rules::kSharedBounds,
-       fmt::format("This uses {} as data, but it is an mbarrier since {}",
-                   name_at(*thread.cluster, offset), quote(*thread.cluster, init)));
+  fail_used_as_data(*thread.cluster, offset, access, init);
 }
 
 // The first byte that two accesses to a chunk have in common.
@@ -262,7 +260,7 @@ void write_chunk(Thread& thread, Block& block, uint32_t chunk, Access write) {
     if ((earlier.bytes & write.bytes) == 0) continue;
     const uint32_t offset = overlap(chunk, earlier, write);
     if (earlier.kind == Access::kBarrierInit && write.kind != Access::kBarrierInit) {
-      fail_barrier_as_data(thread, offset, write, earlier);
+      overwrite_mbarrier(thread, block, offset, write);
     }
     write.ends_a_round = write.kind == Access::kStore && thread.has_loaded;
     if (!may_race(earlier)) continue;
