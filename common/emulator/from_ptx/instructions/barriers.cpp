@@ -83,15 +83,15 @@ bool test_or_wait(Context& context, const void* barrier, int parity) {
 }
 
 Action test(Decoder& in, Space space) {
-  in.ignore({"relaxed"});
-  const uint64_t mask = in.take("parity") ? UINT32_MAX : 1;
+  // The card takes only the lowest bit of a parity, and Triton gives -1 for 1.
+  in.ignore({"relaxed", "parity"});
   const Slot d = in.destination();
   const Address address = in.address(space);
   const Slot phase = in.source(kU64);
   if (in.operands_left() > 0) in.source(kU32);  // how long to try
   return [=](Context& context) {
     context.set(d, uint64_t{test_or_wait(context, context.locate(address),
-                                         static_cast<int>(context.get(phase) & mask))});
+                                         static_cast<int>(context.get(phase) & 1))});
   };
 }
 
