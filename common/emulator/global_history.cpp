@@ -49,7 +49,7 @@ bool misses_fence(const Thread& thread, const Record& read, const Record& write)
 // Whether the load is a copy. That shows only in step, so the launch may start again in that way.
 bool excuse_copied_load(const Thread& thread, const Record& load, const Record& store) {
   Grid& grid = thread.cluster->grid;
-  if (!grid.copies_loads || load.cluster != store.cluster || load.access.kind != Access::kLoad) {
+  if (!grid.has_copies || load.cluster != store.cluster || load.access.kind != Access::kLoad) {
     return false;
   }
   require_order(grid);
@@ -57,12 +57,12 @@ bool excuse_copied_load(const Thread& thread, const Record& load, const Record& 
     grid.is_stopped = true;
     throw Stopped();
   }
-  if (!load.is_copy) return false;
-  warn(thread, rules::kCopiedLoad, [&] {
-    const bool is_load = thread.site == load.access.site;
-    return "This races with " + quote(*thread.cluster, (is_load ? store : load).access);
-  });
-  return true;
+  // A store that comes later is how any x += 1 looks, and a warp seldom lags by a whole load.
+  if (load.is_copy && thread.site == load.access.site) {
+    warn(thread, rules::kCopiedLoad,
+         [&] { return "Nothing makes this wait for " + quote(*thread.cluster, store.access); });
+  }
+  return load.is_copy;
 }
 
 // For two accesses of which one writes, and that nothing orders.

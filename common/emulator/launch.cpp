@@ -227,7 +227,7 @@ Footprint run_launch(const Program& program, const Launch& launch,
   grid.sm_count = options.sm_count;
   grid.earlier = launch.earlier.get();
   grid.dependent = launch.dependent;
-  grid.copies_loads = launch.copies_loads;
+  grid.has_copies = launch.has_copies;
   grid.constant_inputs = launch.constant_inputs;
   grid.schedule = options.schedule;
   grid.is_debugged = stepgemm::is_debugged();

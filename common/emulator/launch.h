@@ -44,9 +44,9 @@ struct Launch {
   std::vector<const void*> constant_inputs = {};
   Footprint earlier = {};
   bool is_cooperative = false;
-  // Triton gives a tensor that is smaller than the block to several threads. Each loads its own
-  // copy, and only the first stores it. A race with such a copy gets a warning.
-  bool copies_loads = false;
+  // Triton gives each of several threads a copy of a small tensor. All of them load it, and only the
+  // first stores it to global memory. A race with such a copy is no fault.
+  bool has_copies = false;
 };
 
 // How many blocks an SM holds at once. `registers` is 0 if they are not known.

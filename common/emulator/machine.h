@@ -67,7 +67,7 @@ struct Grid {
   int64_t resident_clusters = 0;
   const void* workspace = nullptr;  // where cooperative groups count the blocks that have arrived
   bool dependent = false;
-  bool copies_loads = false;
+  bool has_copies = false;
   std::vector<const void*> constant_inputs;
   const GlobalHistory* earlier = nullptr;
   uint64_t schedule = 0;

@@ -176,8 +176,8 @@ constexpr Rule kCopiedLoad{
     "threads assumed to run in step",
     "Triton loads a scalar or a small tensor in several threads, and stores it from one. The other "
     "threads get the right value as long as the warps run in step, as they do here. That matters "
-    "only if they use it for more than this store.",
-    "Put a tl.debug_barrier() between the load and the store."};
+    "only if they use the value.",
+    "Put a tl.debug_barrier() between the store and the load."};
 constexpr Rule kThreadFence{
     "missing __threadfence",
     "Another block can see a flag before the data that was stored ahead of it, volatile or not.",

@@ -264,6 +264,10 @@ void write_chunk(Thread& thread, Block& block, uint32_t chunk, Access write) {
     }
     write.ends_a_round = write.kind == Access::kStore && thread.has_loaded;
     if (!may_race(earlier)) continue;
+    // Copies of a sum may differ in their last bit, and any of them will do.
+    if (cluster.grid.has_copies && write.kind == Access::kStore && write.site == earlier.site) {
+      continue;
+    }
     const bool is_immediate = write.kind == Access::kStore || write.kind == Access::kCpAsync;
     if (!is_immediate || earlier.kind != write.kind) {
       fail_early_write(thread, offset, write, earlier);
