@@ -20,6 +20,7 @@ nanobind_root = run_command(
 native_module = python.extension_module(
   '_native',
   'arguments.cpp',
+  'emulator.cpp',
   'layouts.cpp',
   'module.cpp',
   '../overlap.cpp',
@@ -60,6 +61,11 @@ package_files = files(
   'stepgemm/deep_gemm/utils/__init__.py',
   'stepgemm/deep_gemm/utils/layout.py',
   'stepgemm/deep_gemm/utils/math.py',
+  'stepgemm/emulator/__init__.py',
+  'stepgemm/emulator/_arguments.py',
+  'stepgemm/emulator/_launch.py',
+  'stepgemm/emulator/_tensors.py',
+  'stepgemm/emulator/_triton.py',
   'stepgemm/py.typed',
 )
 python.install_sources(package_files, preserve_path: true)

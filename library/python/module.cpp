@@ -15,6 +15,7 @@
 
 #include "library/overlap.h"
 #include "library/python/arguments.h"
+#include "library/python/emulator.h"
 #include "stepgemm.h"
 
 namespace nb = nanobind;
@@ -185,6 +186,7 @@ void while_emulating(double seconds) {
 
 void define_module(nb::module_& module) {
   set_emulator_hook(while_emulating);
+  define_emulator(module);
   define_gemms(module);
   define_quantizer(module, "quantize_tokens", quantize_tokens);
   define_quantizer(module, "quantize_blocks", quantize_blocks);

@@ -1,7 +1,8 @@
 """FP8 and BF16 matrix multiplication for NVIDIA Hopper, on PyTorch's tensors.
 
 A call on CUDA tensors adds a kernel to the current stream. On CPU tensors, the emulator runs the
-same kernel. `stepgemm.deep_gemm` offers these calls under DeepGEMM's names.
+same kernel. `stepgemm.deep_gemm` offers these calls under DeepGEMM's names, and
+`stepgemm.emulator` runs kernels of your own, from PTX or Triton.
 """
 
 from importlib.util import find_spec
@@ -13,6 +14,7 @@ __all__ = [
     "batched_gemm",
     "contiguous_gemm",
     "deep_gemm",
+    "emulator",
     "gemm",
     "grouped_weight_gradient",
     "masked_gemm",
@@ -40,12 +42,12 @@ if TYPE_CHECKING or find_spec("torch") is not None:
 else:
 
     def __getattr__(name: str) -> object:
-        if name in __all__:
+        if name in __all__ and name != "emulator":  # which the import below first looks for
             raise ImportError(f"stepgemm.{name} needs PyTorch, which is not installed")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
-from . import _native
+from . import _native, emulator
 from ._warm_up import Problem, warm_up
 
 __version__ = _native.version()

@@ -62,3 +62,39 @@ def warm_up(
     batch_invariant: bool,
 ) -> int: ...
 def version() -> str: ...
+
+_Extent: TypeAlias = Sequence[int]
+# Its address, its size, whether it is writable, its name, and each stride with its used part.
+_Buffer: TypeAlias = tuple[int, int, bool, str, Sequence[tuple[int, int]]]
+
+class PtxKernel:
+    def __init__(
+        self, ptx: bytes, file_name: str, name: str, library_folders: Sequence[str], /
+    ) -> None: ...
+    def parameters(self) -> list[tuple[str, int]]: ...
+    def launch(
+        self,
+        grid: _Extent,
+        cluster: _Extent,
+        block: _Extent,
+        shared_bytes: int,
+        cooperative: bool,
+        has_copies: bool,
+        arguments: Sequence[bytes],
+        buffers: Sequence[_Buffer],
+        schedule: int,
+        sm_count: int,
+        patience: float,
+        /,
+    ) -> None: ...
+
+def tensor_map(
+    address: int,
+    element: int,
+    sizes: Sequence[int],
+    strides: Sequence[int],
+    box: Sequence[int],
+    swizzle: int,
+    fills_nan: bool,
+    /,
+) -> bytes: ...
