@@ -12,6 +12,7 @@ install_set cmake
 install_set cutlass
 install_set python
 configure_test_build
+install_set triton from_pypi
 find_nvdisasm
 emulator_build=$root/build-test/emulator
 toolkit='' configure "$emulator_build" -Dwerror=true

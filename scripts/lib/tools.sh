@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs the package sets of scripts/packages/ from conda-forge, without root.
+# Installs the package sets of scripts/packages/ from conda-forge or PyPI, without root.
 
 readonly MICROMAMBA_URL=https://github.com/mamba-org/micromamba-releases/releases/download/2.3.3-0/micromamba-linux-64
 readonly MICROMAMBA_SHA256=9496f94a8b78c536573c93d946ec9bba74bd9ff79ee55aaa4b546e30db8f511b
@@ -65,26 +65,37 @@ is_installed() {
   [[ -f $stamp && $(<"$stamp") == "$(<"$root/scripts/packages/$1.txt")" ]]
 }
 
-# Makes sure that the package set NAME is in $tools/NAME.
+# from_conda FOLDER PACKAGE...
+from_conda() {
+  find_installer
+  say "installing ${*:2} from conda-forge into $1"
+  CONDA_PKGS_DIRS=$tools/downloads MAMBA_ROOT_PREFIX=$tools/mamba \
+    "$installer" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}"
+}
+
+# from_pypi FOLDER WHEEL...: the Python of the torch set finds them with FOLDER on PYTHONPATH.
+from_pypi() {
+  say "installing ${*:2} from PyPI into $1"
+  "$tools/torch/bin/python" -m pip install --quiet --root-user-action=ignore --no-deps --no-compile \
+    --only-binary=:all: --target "$1" "${@:2}"
+}
+
+# install_set NAME [from_pypi]: makes sure that the package set NAME is in $tools/NAME.
 install_set() (
-  local name=$1 list=$root/scripts/packages/$1.txt packages
+  local name=$1 fetch=${2:-from_conda} list=$root/scripts/packages/$1.txt packages
   if is_installed "$name"; then return; fi
   is_plain_path "$tools" || die "set STEPGEMM_TOOLS to a folder without spaces or quotes, not $tools"
   lock "$tools"
   if is_installed "$name"; then return; fi
 
-  find_installer
   mapfile -t packages <"$list"
-  say "installing ${packages[*]} from conda-forge into $tools/$name"
   # The marker tells our own unfinished folder from one that merely has the same name.
   if [[ -e $tools/$name && ! -e $tools/.$name.ours ]]; then
     die "$tools/$name is in the way: move it, or set STEPGEMM_TOOLS to another folder"
   fi
   touch "$tools/.$name.ours"
   rm -rf "${tools:?}/$name"
-  CONDA_PKGS_DIRS=$tools/downloads MAMBA_ROOT_PREFIX=$tools/mamba \
-    "$installer" create --yes --quiet --prefix "$tools/$name" \
-    --override-channels --channel conda-forge "${packages[@]}" </dev/null >&2 ||
+  "$fetch" "$tools/$name" "${packages[@]}" </dev/null >&2 ||
     die "installing the $name packages failed: check the network and free space, then run again"
   cp "$list" "$tools/$name/packages.txt"
 )
