@@ -24,5 +24,6 @@ fi
 
 export STEPGEMM=$test_build/stepgemm STEPGEMM_WITHOUT_CUDA=$emulator_build/stepgemm
 export STEPGEMM_CACHE=$root/build-test/cache STEPGEMM_TOOLS=$tools
+export TRITON_CACHE_DIR=$root/build-test/triton-cache
 export STEPGEMM_NVCC=$toolkit/bin/nvcc NVCC_CCBIN=$cxx CXX=$cxx
 with_build_tools "$tools/python/bin/python" scripts/run_tests.py "$@"

@@ -9,7 +9,7 @@ import triton
 import triton.language as tl
 import triton_kernels
 from stepgemm.emulator import use_for_triton
-from triton_kernels import CASES, digest
+from triton_kernels import CASES, digest, multiply_tile
 
 RECORDING = Path(__file__).with_name("triton_digests.json")
 SCHEDULES = 0, 1, 2
@@ -21,30 +21,45 @@ def emulated():
         yield
 
 
-@pytest.fixture(scope="module", params=CASES)
-def runs(request):
-    """A case's name, and its result and reference under each schedule."""
-    results = []
+@pytest.mark.parametrize("name", CASES)
+def test_each_schedule_gives_the_same_right_result_and_no_alarm(name, capfd):
+    digests = set()
     for schedule in SCHEDULES:
         with use_for_triton(schedule=schedule):
-            results.append(CASES[request.param]("cpu"))
-    return request.param, results
-
-
-def test_each_schedule_gives_the_same_right_result(runs):
-    name, results = runs
-    assert len({digest(result) for result, _ in results}) == 1
-    result, expected = results[0]
+            result, expected = CASES[name]("cpu")
+        digests.add(digest(result))
+    assert len(digests) == 1 and capfd.readouterr().err == ""
     # TF32 keeps 10 bits of its inputs, and FP8's tensor core 13 of its sums.
     precision = 2**-9 if name.endswith(("tf32", "fp8")) else 2**-18
     assert (result - expected).abs().max() <= precision * expected.abs().max()
 
 
-def test_the_bits_are_the_card_s(runs):
-    name, results = runs
+@pytest.mark.parametrize("name", CASES)
+def test_the_bits_are_the_card_s(name):
     recording = json.loads(RECORDING.read_text())
     assert recording["device"].startswith("NVIDIA H")
-    assert digest(results[0][0]) == recording["digests"][name]
+    assert digest(CASES[name]("cpu")[0]) == recording["digests"][name]
+
+
+@triton.jit
+def specialized_kernel(a, b, d, m, n, k):
+    a_map = tl.make_tensor_descriptor(a, [m, k], [k, 1], [128, 64])
+    b_map = tl.make_tensor_descriptor(b, [n, k], [k, 1], [128, 64])
+    d_map = tl.make_tensor_descriptor(d, [m, n], [n, 1], [128, 128])
+    across = tl.cdiv(n, 128)
+    for tile in tl.range(tl.program_id(0), tl.cdiv(m, 128) * across, 2, warp_specialize=True):
+        row, column = tile // across * 128, tile % across * 128
+        multiply_tile(a_map, b_map, d_map, row, column, k, 128, 128, 64)
+
+
+@pytest.mark.parametrize("schedule", SCHEDULES)
+def test_warp_specialization_changes_no_bit(schedule, capfd):
+    triton.set_allocator(lambda size, *_: torch.empty(size, dtype=torch.int8))
+    a, b, d, _ = triton_kernels.operands(torch.float16, "cpu")
+    with use_for_triton(schedule=schedule):
+        compiled = specialized_kernel[(2,)](a, b, d, *d.shape, a.shape[1])
+    assert "setmaxnreg" in compiled.asm["ptx"] and capfd.readouterr().err == ""
+    assert torch.equal(d, CASES["tma_fp16"]("cpu")[0])
 
 
 def test_attention():
