@@ -24,7 +24,8 @@ class PtxKernel {
                                            const std::string& name,
                                            std::vector<std::string> library_folders);
 
-  // The kind of each, "integer", "float" or "bytes", and its size. Untyped bits count as an integer.
+  // The kind of each, "integer", "float" or "bytes", and its size. Untyped bits count as an
+  // integer.
   [[nodiscard, gnu::visibility("default")]] std::vector<std::pair<std::string, int>> parameters()
       const;
 

@@ -44,8 +44,8 @@ struct Launch {
   std::vector<const void*> constant_inputs = {};
   Footprint earlier = {};
   bool is_cooperative = false;
-  // Triton gives each of several threads a copy of a small tensor. All of them load it, and only the
-  // first stores it to global memory. A race with such a copy is no fault.
+  // Triton gives each of several threads a copy of a small tensor. All of them load it, and only
+  // the first stores it to global memory. A race with such a copy is no fault.
   bool has_copies = false;
 };
 

@@ -116,7 +116,7 @@ struct Mbarrier {
   uint32_t offset = 0;
   Access init;
   std::optional<Access> overwrite;  // that has taken its place for data
-  Agent agent = 0;  // its time is the number of complete phases
+  Agent agent = 0;                  // its time is the number of complete phases
   Time phase = 0;
   int arrivals = 0;
   int pending = 0;

@@ -37,7 +37,7 @@ void launch(const PtxKernel& kernel, Place grid, Place cluster, Place block, int
                              .arguments = {},
                              .most_cluster_blocks = emulator::kMaxOptInClusterBlocks,
                              .is_cooperative = is_cooperative,
-.has_copies = has_copies};
+                             .has_copies = has_copies};
   for (const nb::bytes& argument : arguments) {
     const auto* first = static_cast<const std::byte*>(argument.data());
     launch.arguments.emplace_back(first, first + argument.size());

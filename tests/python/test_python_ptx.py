@@ -106,7 +106,9 @@ def test_an_mbarrier_s_place_is_free_only_after_its_last_use():
     store_after("bra WAIT;")
     assert out.eq(1).all()
     for text in "[tile+128], 1;", "}], [tile+128];":
-        with pytest.raises(RuntimeError, match=r"st.shared.u32 .*\n  This uses byte 128 .* as data"):
+        with pytest.raises(
+            RuntimeError, match=r"st.shared.u32 .*\n  This uses byte 128 .* as data"
+        ):
             store_after(text)
 
 

@@ -75,7 +75,9 @@ def view_of(tensor: Any, name: str) -> View:
     if is_instance(tensor, "numpy", "ndarray"):
         if tensor.dtype.hasobject or not tensor.dtype.isnative:
             raise TypeError(f"{name} has the dtype {tensor.dtype}, which no kernel can read")
-        return View(tensor, tensor.ctypes.data, tensor.shape, tensor.strides, tensor.flags.writeable)
+        return View(
+            tensor, tensor.ctypes.data, tensor.shape, tensor.strides, tensor.flags.writeable
+        )
     if not is_instance(tensor, "torch", "Tensor"):
         raise TypeError(f"{name} must be a tensor of PyTorch or NumPy, not {type(tensor).__name__}")
     if tensor.device.type != "cpu":
@@ -100,7 +102,7 @@ def integer(value: object, name: str, least: int, most: int) -> int:
 
 @dataclass(frozen=True)
 class TensorMap:
-    """The argument for a CUtensorMap. `bytes()` gives its 128 bytes, which only the emulator reads."""
+    """The argument for a CUtensorMap. Only the emulator can read its `bytes()`."""
 
     _view: View
     _encoding: bytes = field(repr=False)
@@ -109,9 +111,7 @@ class TensorMap:
         return self._encoding
 
 
-def encode(
-    view: View, element: int, box: Sequence[int], swizzle: int, fill_nan: bool
-) -> TensorMap:
+def encode(view: View, element: int, box: Sequence[int], swizzle: int, fill_nan: bool) -> TensorMap:
     """The view and the box name the outermost dimension first, and the map names it last."""
     rank = len(view.shape)
     if not 1 <= rank <= MOST_DIMENSIONS:

@@ -130,7 +130,9 @@ def _with_true_lines(ptx: str) -> str:
     def name_callers(loc: re.Match[str]) -> str:
         callers = reversed(re.findall(r"@\[ (.+?):(\d+):(\d+) ", loc[2]))
         places = [f"{numbers[file]} {y} {x}" for file, y, x in callers if file in numbers]
-        inlined = (f" .loc {inner}, inlined_at {outer}" for outer, inner in pairwise([*places, loc[1]]))
+        inlined = (
+            f" .loc {inner}, inlined_at {outer}" for outer, inner in pairwise([*places, loc[1]])
+        )
         return f".loc {places[0]}{''.join(inlined)}" if places else loc[0]
 
     return re.sub(r"\.loc\s+(\d+ \d+ \d+) +//(.*@\[.*)", name_callers, ptx)
@@ -138,7 +140,7 @@ def _with_true_lines(ptx: str) -> str:
 
 @cache
 def _load(key: str) -> tuple[_native.PtxKernel, bool]:
-    """The kernel that Triton has cached under this key, and whether it makes pointers of integers."""
+    """The kernel in Triton's cache, and whether it makes pointers of integers."""
     folder = Path(get_cache_manager(key).cache_dir)
     path = next(folder.glob("*.ptx"), None)
     if path is None:
