@@ -27,6 +27,10 @@ nav:
       - results.md
       - reproduce.md
       - timing.md
+  - Your own kernels:
+      - emulate.md
+      - emulate-python.md
+      - export.md
   - Library:
       - install.md
       - python.md

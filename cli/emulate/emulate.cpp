@@ -58,7 +58,7 @@ bool emulate_command(CommandLine& line) {
   std::vector<std::string> nvcc_options;
   emulator::Options options = {.patience_seconds = kUsualPatience};
   line.text("PROGRAM.cu", "", source,
-             "A CUDA program with its own main(). Its arguments follow, after --");
+            "A CUDA program with its own main(). Its arguments follow, after --");
   line.require("PROGRAM.cu");
   line.texts("-D", "NAME=VALUE", definitions, "Define a macro");
   line.texts("-I", "FOLDER", folders, "Look for headers there too");

@@ -46,8 +46,8 @@ class Nvcc {
     options.insert(options.end(), more.begin(), more.end());
     const ProcessResult result = run_process(options);
     if (result.succeeded()) return result.output;
-    throw InputError(
-        fmt::format("{} does not compile:\n{}", source.string(), first_lines(without_statistics(result.output))));
+    throw InputError(fmt::format("{} does not compile:\n{}", source.string(),
+                                 first_lines(without_statistics(result.output))));
   }
 
   std::string version;

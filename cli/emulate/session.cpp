@@ -177,14 +177,14 @@ class EmulatedCard final : public emulator::Card {
 
   emulator::KernelFacts facts_of(const char* name) {
     const emulator::from_ptx::Kernel& kernel = module_->kernel(name);
+    const int static_bytes = kernel.shared_layout().bytes;
     emulator::KernelFacts facts = {
-        .static_shared_bytes = kernel.shared_layout().bytes,
+        .static_shared_bytes = static_bytes,
         .local_bytes = static_cast<int>(kernel.local_bytes()),
         .registers = registers_of(name, log_),
         .most_threads = kernel.launch_bounds().threads,
         .cluster = kernel.extent("reqnctapercluster").value_or(emulator::Extent()),
-        .most_dynamic_bytes =
-            std::max(emulator::kMaxStaticSharedBytes - facts.static_shared_bytes, 0)};
+        .most_dynamic_bytes = std::max(emulator::kMaxStaticSharedBytes - static_bytes, 0)};
     if (facts.most_threads == 0) facts.most_threads = emulator::kMaxBlockThreads;
     while (emulator::resident_blocks(facts.most_threads, 0, facts.registers) == 0)
       facts.most_threads -= emulator::kWarpLanes;

@@ -480,7 +480,8 @@ struct Cluster {
 };
 
 inline void Thread::spend(int64_t nanoseconds) const {
-  if ((*fuel -= nanoseconds) < 0) cluster->patience.refuel(*this);
+  *fuel -= nanoseconds;
+  if (*fuel < 0) cluster->patience.refuel(*this);
 }
 
 // Those of the thread's block, or null unless they were asked for.

@@ -76,7 +76,9 @@ int print(Thread& thread, const char* format, const Arguments& next) {
   };
   const std::string pattern = read_string(thread, format);
   for (size_t at = 0; at < pattern.size(); ++at) {
-    if (pattern[at] != '%' || pattern[++at] == '%') {
+    const bool is_conversion = pattern[at] == '%';
+    if (is_conversion) ++at;
+    if (!is_conversion || pattern[at] == '%') {
       grid.printed += pattern[at];
       continue;
     }

@@ -24,10 +24,11 @@ struct SharedLayout {
   // Nothing lies between two of them but this many bytes, so that a stray store is noticed.
   static constexpr uint32_t kGapBytes = 1024;
 
-  int bytes = 0;               // that they take on a card
-  std::vector<uint32_t> gaps;  // their offsets
-  int buffer_offset = 0;       // of the shared memory that the launch asks for
-  int late_bytes = 0;          // room after that, for variables that are placed at their first use
+  int bytes = 0;                // that they take on a card
+  std::vector<uint32_t> gaps;   // their offsets
+  int buffer_offset = 0;        // of the shared memory that the launch asks for
+  uint32_t reserved_bytes = 0;  // at the start, which are the card's own and count as written
+  int late_bytes = 0;           // room after that, for variables that are placed at their first use
 };
 
 class Program {

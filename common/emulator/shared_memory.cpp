@@ -197,7 +197,9 @@ void read_chunk(Thread& thread, ChunkHistory& history, uint32_t chunk, const Acc
   }
 
   // Either a barrier is missing or the write is. Only running the other threads can tell.
-  if (unwritten != 0 && !thread.cluster->grid.program->warned_sites.contains(read.site)) {
+  const Grid& grid = thread.cluster->grid;
+  if (unwritten != 0 && chunk >= grid.shared_layout.reserved_bytes &&
+      !grid.program->warned_sites.contains(read.site)) {
     Thread& sleeper = current_thread();  // in an ldmatrix, it acts for the reader
     sleeper.unwritten_offset = chunk + std::countr_zero(unwritten);
     sleeper.settle_stores();

@@ -198,11 +198,10 @@ void multiply_integers(const Arithmetic& arithmetic, std::span<const OperandRow,
   }
 }
 
-}  // namespace
-
-FOR_EACH_VECTOR_UNIT void multiply_slab(const Arithmetic& arithmetic,
-                                        std::span<const OperandRow, kSlabRows> a,
-                                        std::span<const OperandRow> b, std::span<SlabColumn> d) {
+FOR_EACH_VECTOR_UNIT void multiply_in_vectors(const Arithmetic& arithmetic,
+                                              std::span<const OperandRow, kSlabRows> a,
+                                              std::span<const OperandRow> b,
+                                              std::span<SlabColumn> d) {
   if (arithmetic.sum >= SumFormat::kS32) {
     multiply_integers(arithmetic, a, b, d);
   } else if (bytes_of(arithmetic.a) == 1) {
@@ -210,6 +209,13 @@ FOR_EACH_VECTOR_UNIT void multiply_slab(const Arithmetic& arithmetic,
   } else {
     multiply_floats<WidePath>(arithmetic, a, b, d);
   }
+}
+
+}  // namespace
+
+void multiply_slab(const Arithmetic& arithmetic, std::span<const OperandRow, kSlabRows> a,
+                   std::span<const OperandRow> b, std::span<SlabColumn> d) {
+  multiply_in_vectors(arithmetic, a, b, d);
 }
 
 }  // namespace emulator

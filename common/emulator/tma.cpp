@@ -188,8 +188,8 @@ void start_tma_load(Thread& thread, Transfer transfer, const void* barrier, unsi
 
 // L2's adder has a single NaN. Unlike atomicAdd, it keeps the subnormals of an FP32 tensor.
 void add_floats_in_l2(std::byte* global, const std::byte* shared, size_t bytes) {
-  auto* sums = reinterpret_cast<float*>(global);
-  std::transform(sums, sums + bytes / sizeof(float), reinterpret_cast<const float*>(shared), sums,
+  const std::span sums(reinterpret_cast<float*>(global), bytes / sizeof(float));
+  std::transform(sums.begin(), sums.end(), reinterpret_cast<const float*>(shared), sums.begin(),
                  [](float a, float b) {
                    return std::isnan(a + b) ? std::bit_cast<float>(kFloat32.nan()) : a + b;
                  });

@@ -30,3 +30,15 @@ test(
   protocol: 'gtest',
   timeout: 300,
 )
+
+# `emulate` compiles these with the user's program. Here they meet the warnings and the linter.
+folder = meson.project_source_root() / 'common/emulator/stand_in'
+static_library(
+  'stand_in',
+  [folder / 'device.cpp', folder / 'driver.cpp', folder / 'kernels.cpp', folder / 'memory.cpp'],
+  include_directories: root_include,
+  # GCC does not believe that a virtual function never returns.
+  cpp_args: '-Wno-return-type',
+  dependencies: cudart_dep,
+  override_options: ['unity=off'],
+)

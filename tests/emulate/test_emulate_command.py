@@ -12,7 +12,8 @@ __global__ void greet() { printf("%s from %d\n", GREETING, NUMBER); }
 __global__ void spin(volatile int* flag) { while (*flag == 0) {} }
 __global__ void sparse(float* d) {
   asm volatile("mma.sp.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%4},"
-               "{%4,%4}, {%0,%1,%2,%3}, %4, 0;" : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "r"(0));
+               "{%4,%4}, {%0,%1,%2,%3}, %4, 0;"
+               : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "r"(0));
 }
 
 int main(int count, char** words) {
@@ -59,7 +60,7 @@ def test_options_and_arguments_reach_the_program(emulate, moods):
         ("abort", 1, "ended by a signal"),
         ("spin", 1, "moods.cu:7: __global__ void spin"),
         ("sparse", 2, "mma.sp"),
-        ("sparse", 2, "moods.cu:10: "),
+        ("sparse", 2, "moods.cu:11: "),
     ],
 )
 def test_the_exit_code_says_how_it_ended(emulate, moods, mood, code, message):
@@ -86,7 +87,7 @@ def test_an_edited_header_is_compiled_again(emulate, tmp_path):
         ),
         (
             "".join(f"__global__ void k{i}() {{}}\n" for i in range(30))
-            + "#ifndef __CUDA_ARCH__\nasm(\".error \\\"from the host\\\"\");\n#endif\nint main() {}\n",
+            + '#ifndef __CUDA_ARCH__\nasm(".error \\"from the host\\"");\n#endif\nint main() {}\n',
             ["does not compile", "from the host"],
         ),
     ],

@@ -7,7 +7,18 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from report import grouped, host_cost, peers, profiles, quantize, scorecard, speed, spread, timeline, tuning
+from report import (
+    grouped,
+    host_cost,
+    peers,
+    profiles,
+    quantize,
+    scorecard,
+    speed,
+    spread,
+    timeline,
+    tuning,
+)
 from report.accuracy import accuracy
 from report.errors import ReportError
 from report.excerpt import excerpt

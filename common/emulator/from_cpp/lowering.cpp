@@ -74,7 +74,7 @@ class Lowering {
   void refuse(Token token, std::string_view why) const {
     const auto& [start, origin] = *origin_of(token);
     if (!origin.is_own) return;
-    const auto line = origin.line + static_cast<int>(std::count(start, token.data(), '\n'));
+    const auto line = origin.line + static_cast<int>(std::count(start, &token.front(), '\n'));
     throw stepgemm::InputError(fmt::format("{}\n  {}", why, source_line(origin.file, line)));
   }
 
@@ -104,10 +104,10 @@ class Lowering {
         require_device_code(head, function);
         at = closing(at);
         head.clear();
-      } else if (opens_scope(head)) {
-        head.clear();
-      } else {
+      } else if (!opens_scope(head)) {
         at = closing(at);
+      } else {
+        head = {};
       }
     }
   }
@@ -164,7 +164,7 @@ class Lowering {
     size_t name = end + 1;
     while (name < tokens_.size() && !is_one_of(token(name), {entry_, "{", ";"})) ++name;
     if (token(name) == entry_) {
-      result_.launch_bounds = std::string(token(at + 1).data() + 1, token(end).data());
+      result_.launch_bounds = std::string(token(at + 1).end(), token(end).begin());
     }
     for (size_t i = at; i <= end && i < tokens_.size(); ++i) blank_out(tokens_[i]);
   }

@@ -79,6 +79,7 @@ void Kernel::place_shared_variables(const std::set<const Variable*>& used) {
   shared_layout_.bytes = static_cast<int>(has_buffer ? round_up(end, buffer_alignment) : end);
   shared_layout_.buffer_offset = static_cast<int>(shared_layout_.bytes + shift);
   if (used.contains(&module.file().variables.front())) {
+    shared_layout_.reserved_bytes = kReservedShared.bytes;
     shared_layout_.bytes -= static_cast<int>(kReservedShared.bytes);  // no limit counts those
   }
 }

@@ -44,8 +44,8 @@ size_t length_of_token(std::string_view text) {
 template <typename Number, typename... Base>
 std::optional<Number> whole_number(std::string_view digits, Base... base) {
   Number value = 0;
-  const char* const end = digits.data() + digits.size();
-  const auto result = std::from_chars(digits.data(), end, value, base...);
+  const char* const end = std::to_address(digits.end());
+  const auto result = std::from_chars(std::to_address(digits.begin()), end, value, base...);
   return result.ec == std::errc() && result.ptr == end ? std::optional(value) : std::nullopt;
 }
 

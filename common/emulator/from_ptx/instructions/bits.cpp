@@ -113,7 +113,8 @@ Action find_nth_bit(Decoder& in) {
         if (offset == 0) return place < kU32.bits && (mask >> place & 1) != 0 ? place : kNotFound;
         const int step = offset > 0 ? 1 : -1;
         for (; place < kU32.bits; place += step) {
-          if ((mask >> place & 1) != 0 && (offset -= step) == 0) return place;
+          if ((mask >> place & 1) != 0) offset -= step;
+          if (offset == 0) return place;
         }
         return kNotFound;
       },

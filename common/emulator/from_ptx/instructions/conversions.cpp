@@ -130,11 +130,9 @@ Action convert(Decoder& in) {
   const Type to = in.take_type();
   const Type from = in.take_type();
   if (in.take("pack")) return pack_integers(in, to, from);
-  if (from.kind != Type::kFloat) {
-    return to.kind == Type::kFloat ? integer_to_float(in, to, from)
-                                   : between_integers(in, to, from);
-  }
-  return to.kind == Type::kFloat ? between_floats(in, to, from) : float_to_integer(in, to, from);
+  const auto of_float = to.kind == Type::kFloat ? between_floats : float_to_integer;
+  const auto of_integer = to.kind == Type::kFloat ? integer_to_float : between_integers;
+  return from.kind == Type::kFloat ? of_float(in, to, from) : of_integer(in, to, from);
 }
 
 }  // namespace

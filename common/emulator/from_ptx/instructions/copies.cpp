@@ -196,8 +196,8 @@ FieldSetter take_field(Decoder& in) {
   static constexpr std::array<uint8_t, 4> kSwizzles = {0, 32, 64, 128};
 #define SETS(statement, is_modelled)                                               \
   []([[maybe_unused]] Tensor& tensor, [[maybe_unused]] size_t i, uint64_t value) { \
-    if (is_modelled) statement;                                                    \
-    return is_modelled;                                                            \
+    if (is_modelled) (statement);                                                  \
+    return (is_modelled);                                                          \
   }
   return in.require<FieldSetter>({
       {"global_address", SETS(tensor.data = reinterpret_cast<const void*>(value), true)},
