@@ -82,8 +82,10 @@ void access_own_cluster(Thread& thread, Block& block, const void* address, size_
                      name_at(*thread.cluster, offset), name_of(*thread.cluster, block)));
   }
   if (strength != Strength::kWeak) {
-    // Old code relies on the lanes of a warp taking each volatile access together.
-    synchronize(thread, block.flags[offset], address, bytes, use, strength == Strength::kVolatile);
+    // Old code relies on the lanes of a warp taking each volatile access together. Cooperative
+    // groups rely on it too: no lane reads their flags before its warp's leader has reset them.
+    const bool keeps_step = strength == Strength::kVolatile || use == Use::kLoad;
+    synchronize(thread, block.flags[offset], address, bytes, use, keeps_step);
   }
   if (use != Use::kStore) {
     access_shared(thread, block, offset, bytes, own_access(thread, Access::kLoad, strength));

@@ -17,7 +17,8 @@
 #include "common/emulator/float_formats.h"
 #include "common/numerics/formats.h"
 
-#ifdef __x86_64__
+// Clang does not take the two attributes together.
+#if defined(__x86_64__) && !defined(__clang__)
 #define FOR_EACH_VECTOR_UNIT [[gnu::target_clones("avx2", "default"), gnu::flatten]]
 #else
 #define FOR_EACH_VECTOR_UNIT

@@ -7,10 +7,12 @@
 
 #ifndef TRACE_BUFFER
 #define TRACE(...)
+constexpr bool kIsTraced = false;
 #else
 #include "common/ptx/trace_format.h"
 
 #define TRACE(...) ptx::trace::mark<ptx::Mark::__VA_ARGS__>()
+constexpr bool kIsTraced = true;
 
 namespace ptx::trace {
 

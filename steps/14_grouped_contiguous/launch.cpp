@@ -68,7 +68,8 @@ std::vector<Estimate> estimate_grouped(const Gemm& gemm, const Config& pinned) {
       throw InputError(fmt::format("kBlockM is {}, but must divide the groups' alignment of {}",
                                    tiling.block_m, shape.alignment));
     }
-    if (pinned.block_n == 0 && spills_with_groups(gemm, tiling)) continue;
+    const bool has_whole_boxes = pinned.staging_columns % tiling.box_columns() == 0;
+    if (pinned.block_n == 0 && (spills_with_groups(gemm, tiling) || !has_whole_boxes)) continue;
     for (Estimate estimate : estimate_tiling(gemm, one_group, tiling, pinned)) {
       // The model does not know bands, so the first one wins.
       for (const int band : bands(shape.layout, one_group, tiling.block_m)) {

@@ -81,7 +81,7 @@ class MainLoop {
   static constexpr int kStages = kTiling.stages;
   static constexpr int kClusterBlocks = kTiling.cluster_blocks;
   static constexpr int kConsumerWarps = kTiling.consumer_warps;
-  static constexpr int kUnroll = kTiling.unroll;
+  static constexpr int kUnroll = kIsTraced ? 1 : kTiling.unroll;  // marks take registers too
   // The blocks of a cluster mostly need the same tile of B. Each loads a slice for all of them.
   static constexpr int kSliceRows = kTiling.block_n / kClusterBlocks;
   static constexpr uint16_t kAllRanks = (1 << kClusterBlocks) - 1;

@@ -133,7 +133,7 @@ Action convert(Decoder& in) {
   const auto of_float = to.kind == Type::kFloat ? between_floats : float_to_integer;
   const auto of_integer = to.kind == Type::kFloat ? integer_to_float : between_integers;
   return from.kind == Type::kFloat ? of_float(in, to, from) : of_integer(in, to, from);
-}
+}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): the returned std::function owns its closure
 
 }  // namespace
 
