@@ -5,7 +5,6 @@ Run it on a Hopper card: python3 scripts/scorecard.py STEPGEMM COMMIT > results/
 
 import datetime
 import json
-import os
 import re
 import subprocess
 import sys
@@ -18,6 +17,7 @@ TOOLS = ("memcheck", "racecheck", "synccheck", "initcheck")
 NVCC = ("nvcc", "-std=c++20", "-gencode=arch=compute_90a,code=sm_90a", "-lineinfo", "-lcuda")
 CARD_SECONDS = 5
 TOOL_SECONDS = 20
+WORKERS = 16
 
 
 def run(*command: str | Path, seconds: int | None = None) -> subprocess.CompletedProcess[str]:
@@ -32,8 +32,7 @@ def build(source: Path, bug: int, folder: Path) -> Path:
     return program
 
 
-def outcome_on_card(program: Path, expected: str) -> str:
-    result = run(program, seconds=CARD_SECONDS)
+def outcome(result: subprocess.CompletedProcess[str], expected: str) -> str:
     if result.returncode == -9:
         return "a hang"
     if result.returncode < 0 or "error" in result.stderr:
@@ -41,17 +40,12 @@ def outcome_on_card(program: Path, expected: str) -> str:
     return "the right result" if result.stdout == expected else "a wrong result"
 
 
-def tools_that_report(program: Path) -> list[str]:
+def reports(tool: str, program: Path) -> bool:
     found = re.compile(
         r"^========= (?!COMPUTE-SANITIZER|\w+ SUMMARY|Error: process|Target)\S", re.M
     )
-    return [
-        tool
-        for tool in TOOLS
-        if found.search(
-            run("compute-sanitizer", "--tool", tool, program, seconds=TOOL_SECONDS).stdout
-        )
-    ]
+    output = run("compute-sanitizer", "--tool", tool, program, seconds=TOOL_SECONDS).stdout
+    return bool(found.search(output))
 
 
 def fault_of_emulator(stepgemm: str, source: Path, bug: int) -> str:
@@ -68,31 +62,34 @@ def main(stepgemm: str, commit: str) -> None:
     )
     # The correct programs go through the same, to show any false alarm.
     cases = sorted(bugs + [(source, 0, "") for source in {source for source, _, _ in bugs}])
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(WORKERS) as pool:
         built = list(pool.map(lambda case: build(case[0], case[1], Path(folder)), cases))
-        faults = list(pool.map(lambda case: fault_of_emulator(stepgemm, *case[:2]), cases))
-        rows = []
-        expected = ""
+        faults = pool.map(lambda case: fault_of_emulator(stepgemm, *case[:2]), cases)
         # One at a time, so that the card's timing is that of an ordinary run.
-        for (source, bug, mistake), program, fault in zip(cases, built, faults, strict=True):
-            expected = expected if bug else run(program).stdout
-            card = outcome_on_card(program, expected)
-            rows.append(
-                {
-                    "program": source.name,
-                    "bug": bug,
-                    "mistake": mistake,
-                    "card": card,
-                    "emulator": fault,
-                }
-            )
+        on_card = {}
+        expected = ""
+        for (_, bug, _), program in zip(cases, built, strict=True):
+            result = run(program, seconds=CARD_SECONDS)
+            expected = expected if bug else result.stdout
+            on_card[program] = outcome(result, expected)
+            print(f"{program.name}: {on_card[program]}", file=sys.stderr)
         # A kernel that hangs takes the card's time from the others, so those go last.
+        reported: dict[tuple[str, Path], bool] = {}
         for hangs in (False, True):
-            chosen = [i for i, row in enumerate(rows) if (row["card"] == "a hang") == hangs]
-            for i, tools in zip(
-                chosen, pool.map(lambda i: tools_that_report(built[i]), chosen), strict=True
-            ):
-                rows[i]["sanitizer"] = tools
+            runs = [(t, p) for p in built for t in TOOLS if (on_card[p] == "a hang") == hangs]
+            reported |= dict(zip(runs, pool.map(lambda each: reports(*each), runs), strict=True))
+            print(f"{len(reported)} runs of compute-sanitizer", file=sys.stderr)
+    rows = [
+        {
+            "program": source.name,
+            "bug": bug,
+            "mistake": mistake,
+            "card": on_card[program],
+            "emulator": fault,
+            "sanitizer": [tool for tool in TOOLS if reported[tool, program]],
+        }
+        for (source, bug, mistake), program, fault in zip(cases, built, faults, strict=True)
+    ]
 
     card, driver = (
         run("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader")
