@@ -208,6 +208,10 @@ Footprint run_launch(const Program& program, const Launch& launch,
   grid.parameters = parameters.range();
   grid.is_strict = program.is_strict();
   grid.buffers = buffers;
+  grid.variables = program.variables();
+  if (grid.variables.size != 0) {
+    grid.buffers.push_back({grid.variables, true, "the __device__ variables"});
+  }
   std::array<uint32_t, 2> workspace = {};
   if (launch.is_cooperative) {
     grid.workspace = &workspace;

@@ -51,6 +51,7 @@ struct Grid {
   const Program* program = nullptr;
   bool is_strict = false;  // as its program
   AddressRange image;
+  AddressRange variables;  // within the image
   std::vector<const void*> arguments;
   AddressRange parameters;  // that holds the arguments
   std::vector<GlobalBuffer> buffers;
@@ -89,7 +90,8 @@ struct Grid {
 
   [[nodiscard]] int64_t clusters() const { return blocks / cluster_blocks; }
   [[nodiscard]] bool is_constant(const void* address, size_t bytes) const {
-    return image.holds(address, bytes) || parameters.holds(address, bytes);
+    return (image.holds(address, bytes) && !variables.holds(address)) ||
+           parameters.holds(address, bytes);
   }
 };
 

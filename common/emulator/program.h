@@ -46,6 +46,8 @@ class Program {
   [[nodiscard]] virtual bool is_strict() const = 0;
   // Its code and constants.
   [[nodiscard]] virtual AddressRange image() const = 0;
+  // Its __device__ variables, if they lie in that image and are not among a launch's buffers.
+  [[nodiscard]] virtual AddressRange variables() const { return {}; }
 
   // FILE:LINE of the kernel's function.
   [[nodiscard]] virtual std::string location() const = 0;

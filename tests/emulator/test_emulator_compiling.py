@@ -145,3 +145,15 @@ def test_a_flood_of_errors_is_cut_short(workbench):
     result, _ = run_with(workbench, "", "@ ` \\ x\n" * 5000)
     assert result.returncode == 2
     assert len(result.stderr.splitlines()) < 70
+
+
+def test_a_device_variable_is_global_memory(workbench):
+    above = "__device__ int tickets = 5, last[2]; __device__ const int kTable[2] = {0, 1};"
+    result, _ = run_with(workbench, "assert(atomicAdd(&tickets, kTable[1]) >= 5);", above)
+    assert result.returncode == 0, result.stderr
+
+
+def test_a_device_variable_can_be_raced_for(workbench):
+    result, _ = run_with(workbench, "last[1] = threadIdx.x;", "__device__ int last[2];")
+    assert result.returncode == 1
+    assert "race in global memory" in result.stderr and "__device__ variables" in result.stderr

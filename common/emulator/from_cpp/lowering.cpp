@@ -94,6 +94,7 @@ class Lowering {
       if (word == "template" && token(at + 1) == "<") {
         at = closing(at + 1);
       } else if (is_one_of(word, {";", "}", "public", "protected", "private"})) {
+        if (word == ";") lower_variable(head);
         head.clear();
       } else if (word == "__shared__") {
         refuse(word, "declare a __shared__ variable inside a function, or use `stepgemm emulate`");
@@ -144,10 +145,23 @@ class Lowering {
                                  function == entry_ ? "__global__" : "__device__"));
   }
 
+  // The writable __device__ variables share a section, which is one more buffer to a launch.
+  void lower_variable(Tokens head) {
+    const auto qualifier = std::ranges::find(head, "__device__");
+    if (qualifier == head.end() || !function_of(head).empty()) return;
+    const auto is_other = [](Token word) {
+      return is_one_of(word, {"const", "constexpr", "extern", "operator", "friend"});
+    };
+    const auto initializer = std::ranges::find(head, "=");
+    if (std::any_of(head.begin(), initializer, is_other)) return;
+    if (initializer != head.end() && is_one_of(head.back(), {"default", "delete"})) return;
+    replace(*qualifier, R"(__attribute__((section("stepgemm_variables"))))");
+  }
+
   void lower_word(size_t at) {
     const Token word = tokens_[at];
     if (!word.starts_with("__") && word != "asm") return;
-    if (word == "__device__") blank_out(word);
+    if (word == "__device__" && !edits_.contains(word.data())) blank_out(word);
     // One flat function, as on the GPU. A fault can then name each call that led to its line.
     if (word == "__global__") replace(word, "__attribute__((flatten, noinline))");
     if (word == "__launch_bounds__") lower_launch_bounds(at);

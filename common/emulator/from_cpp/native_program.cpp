@@ -44,6 +44,10 @@ std::string NativeProgram::trailer(const Lowered& kernel, const std::string& ent
       "extern \"C\" auto* const stepgemm_kernel = {0};\n"
       "extern \"C\" const int* const stepgemm_parameters = stepgemm_entry::kParameterBytes;\n"
       "extern \"C\" const long stepgemm_bounds[3] = {{{1}}};\n"
+      "extern \"C\" [[gnu::weak, gnu::visibility(\"hidden\")]] char __start_stepgemm_variables[], "
+      "__stop_stepgemm_variables[];\n"
+      "extern \"C\" char* const stepgemm_variable_range[2] = {{__start_stepgemm_variables, "
+      "__stop_stepgemm_variables}};\n"
       "extern \"C\" const int stepgemm_static_shared = {2};\n{3}",
       entry, kernel.launch_bounds, kernel.has_shared_variables ? kMaxStaticSharedBytes : 0,
       hook_definitions());
@@ -60,6 +64,8 @@ NativeProgram::NativeProgram(const std::filesystem::path& file) : file_(file) {
   void* call = dlsym(library, "stepgemm_call");
   call_ = reinterpret_cast<decltype(call_)>(call);
   image_ = image_around(call);
+  const auto* range = static_cast<const uintptr_t*>(symbol("stepgemm_variable_range"));
+  variables_ = {range[0], range[1] - range[0]};
   const auto* bounds = static_cast<const long*>(symbol("stepgemm_bounds"));
   bounds_ = {static_cast<int>(bounds[0]), static_cast<int>(bounds[1])};
   shared_layout_.late_bytes = *static_cast<const int*>(symbol("stepgemm_static_shared"));

@@ -26,6 +26,7 @@ class NativeProgram final : public Program {
   [[nodiscard]] SharedLayout shared_layout() const override { return shared_layout_; }
   [[nodiscard]] bool is_strict() const override { return true; }
   [[nodiscard]] AddressRange image() const override { return image_; }
+  [[nodiscard]] AddressRange variables() const override { return variables_; }
   [[nodiscard]] std::string location() const override;
   [[nodiscard]] std::vector<std::string> source_lines(Site site) const override;
   [[nodiscard]] std::optional<std::string> shared_name(uint32_t offset) const override;
@@ -36,6 +37,7 @@ class NativeProgram final : public Program {
   std::shared_ptr<void> library_;
   void (*call_)(const void* const*) = nullptr;
   AddressRange image_;
+  AddressRange variables_;
   LaunchBounds bounds_;
   SharedLayout shared_layout_;
 };
