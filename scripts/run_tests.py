@@ -18,6 +18,8 @@ from xml.etree import ElementTree
 SLOW = """
     tests/emulate tests/install tests/site tests/scripts nvcc lint
     Schedules AnySchedule AnyOrderOfWarps KernelsThatFit WithOptions WithOutput Registers Traced
+    01_naive 02_shared_tiles test_standard_output test_no_kernel_kills
+    WithRelu DeviceCheck BothChecks EveryRecipeIsExact test_cli_example test_an_alternative_applies
     test_emulator_mutations test_emulator_sweep test_cli_exercise_catalog test_cli_course
     test_cli_sass test_cli_trace test_cli_counters test_cli_bf16 test_cli_released
     test_ladder_checks test_python_compile test_python_programs test_python_values

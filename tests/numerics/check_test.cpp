@@ -24,12 +24,16 @@ constexpr uint16_t kUnwritten = 0xFFFF;
 template <typename Sum = double>
 std::vector<uint16_t> multiply(const Operands& operands) {
   const auto [m, n, k] = std::array{operands.shape.m, operands.shape.n, operands.shape.k};
+  std::vector<double> a(m * k);
+  std::vector<double> b(n * k);
+  for (int64_t i = 0; i < m * k; ++i) a[i] = a_value(operands, i / k, i % k);
+  for (int64_t i = 0; i < n * k; ++i) b[i] = b_value(operands, i / k, i % k);
   std::vector<uint16_t> d(m * n);
   for (int64_t index = 0; index < m * n; ++index) {
+    const double* row = &a[index / n * k];
+    const double* column = &b[index % n * k];
     Sum sum = 0;
-    for (int64_t i = 0; i < k; ++i) {
-      sum += static_cast<Sum>(a_value(operands, index / n, i) * b_value(operands, index % n, i));
-    }
+    for (int64_t i = 0; i < k; ++i) sum += static_cast<Sum>(row[i] * column[i]);
     d[index] = float_to_bf16(static_cast<float>(sum));
   }
   return d;
