@@ -44,7 +44,13 @@ size_t token_length(std::string_view text) {
     return run_length(text, [](char c) { return is_in_word(c) || c == '.' || c == '\''; });
   }
   if (is_in_word(first)) return run_length(text, is_in_word);
-  return text.starts_with("::") || text.starts_with("->") ? 2 : 1;
+  return is_one_of(text.substr(0, 2), {"::", "->", "<=", "<<"}) ? 2 : 1;
+}
+
+// Among a template's parameters, a `<` between blanks compares, and any other opens a list.
+bool opens_list(std::span<const Token> tokens, size_t at) {
+  if (tokens[at] != "<" || at + 1 == tokens.size()) return false;
+  return tokens[at - 1].end() == tokens[at].begin() || tokens[at].end() == tokens[at + 1].begin();
 }
 
 size_t directive_length(std::string_view text) {
@@ -76,7 +82,7 @@ size_t closing_of(std::span<const Token> tokens, size_t open) {
   for (size_t at = open + 1; at < tokens.size(); ++at) {
     const Token token = tokens[at];
     if (is_one_of(token, {")", "]", "}"}) || (is_template && token == ">")) return at;
-    if (is_one_of(token, {"(", "[", "{"}) || (is_template && token == "<")) {
+    if (is_one_of(token, {"(", "[", "{"}) || (is_template && opens_list(tokens, at))) {
       at = closing_of(tokens, at);
     }
   }

@@ -157,3 +157,13 @@ def test_a_device_variable_can_be_raced_for(workbench):
     result, _ = run_with(workbench, "last[1] = threadIdx.x;", "__device__ int last[2];")
     assert result.returncode == 1
     assert "race in global memory" in result.stderr and "__device__ variables" in result.stderr
+
+
+@pytest.mark.parametrize("default", ["1 <= 2", "1 < 2", "1<<2", "kSame<kSame<1>>"])
+def test_a_template_hides_nothing_that_follows_it(workbench, default):
+    above = (
+        "template <int k> constexpr int kSame = k; "
+        f"template <int k = {default}> struct Box {{}}; __device__ int tickets;"
+    )
+    result, _ = run_with(workbench, "atomicAdd(&tickets, 1);", above)
+    assert result.returncode == 0, result.stderr
