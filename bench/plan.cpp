@@ -55,13 +55,17 @@ Entry parse_entry(const std::string& text, const fs::path& kernel) {
 
 Entry plain_entry(const Step& step) { return step_entry({.step = &step, .source = step.source()}); }
 
-// The decode step is correct on any shape, but its time on a tall one says nothing about it.
-// Nor does a grouped step's time on a single group. BF16, the weight gradient and the casts are
+// The steps that split K are correct on any shape, but their time on a large one says nothing about
+// them. Nor does a grouped step's time on a single group. BF16, the weight gradient and the casts are
 // timed apart.
 bool suits(const Step& step, const Shape& shape) {
   if (step.work != Work::kGemm || !has_scales(step.recipe) || adds_to_d(step.recipe)) return false;
   if (shape.layout != Layout::kDense && shape.layout != step.layout) return false;
   if (shape.groups.empty() != (step.layout == Layout::kDense)) return false;
+  constexpr int64_t kMostSplitOutputs = 1 << 20;
+  if (step.name == "stream_k") {
+    return shape.m > kMostDecodeRows && shape.m * shape.n <= kMostSplitOutputs;
+  }
   return step.name != "decode" || shape.m <= kMostDecodeRows;
 }
 

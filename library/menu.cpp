@@ -22,8 +22,11 @@ std::vector<const Step*> steps_for(const Gemm& gemm) {
   if (adds_to_d(gemm.recipe)) return {&find_step("weight_gradient")};
   if (gemm.shape.layout == Layout::kContiguous) return {&find_step("grouped_contiguous")};
   if (gemm.shape.layout == Layout::kMasked) return {&find_step("grouped_masked")};
-  // Step 17's blocks are not persistent, so they would spread over all SMs.
-  return gemm.options.leaves_sms_free ? std::vector{&find_step("overlap")} : top_steps();
+  // The blocks of steps 17 and 21 are not persistent, so they would spread over all SMs.
+  if (gemm.options.leaves_sms_free) return {&find_step("overlap")};
+  // Step 17 can do without splitting K, which is all that step 21 is for.
+  if (gemm.options.batch_invariant) return {&find_step("overlap"), &find_step("decode")};
+  return top_steps();
 }
 
 // With exactly three K blocks, ptxas unrolls the loop of the largest tile, and then spills.

@@ -9,7 +9,7 @@
 namespace stepgemm::library {
 
 // The most kernels that calls which differ only in their rows can need.
-constexpr int kMostKernels = 16;
+constexpr int kMostKernels = 24;
 
 struct Choice {
   const Step* step = nullptr;

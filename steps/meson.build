@@ -20,10 +20,11 @@ step_folders = [
   '18_weight_gradient',
   '19_bf16',
   '20_quantize',
+  '21_stream_k',
 ]
 
 kernel_files = files('example_relu/kernel.cu', 'options/kernel.cu')
-step_sources = files('09_jit/selector.cpp', '17_decode/selector.cpp', 'options/launch.cpp', 'config.cpp', 'step.cpp')
+step_sources = files('09_jit/selector.cpp', '17_decode/selector.cpp', '21_stream_k/selector.cpp', 'options/launch.cpp', 'config.cpp', 'step.cpp')
 step_names = []
 foreach folder : step_folders
   if fs.exists(folder / 'kernel.cu')

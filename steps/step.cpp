@@ -81,7 +81,9 @@ const Step& find_step(std::string_view name) {
 
 const Step& find_step(int number) { return find_step(std::to_string(number)); }
 
-std::vector<const Step*> top_steps() { return {&find_step("overlap"), &find_step("decode")}; }
+std::vector<const Step*> top_steps() {
+  return {&find_step("overlap"), &find_step("decode"), &find_step("stream_k")};
+}
 
 const Step& select_step(const Shape& shape, int sm_count) {
   return *std::ranges::min(top_steps(), {}, [&](const Step* step) {

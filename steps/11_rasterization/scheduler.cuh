@@ -26,9 +26,10 @@ class TileScheduler {
   static_assert(kBandTiles > 0 && kBandTiles % kStack == 0, "a band holds whole stacks of tiles");
 
  public:
-  __device__ TileScheduler(int m, int n)
+  __device__ TileScheduler(int m, int n, uint32_t first = blockIdx.x)
       : tiles_down_(ceil_div(m, kStack * kBlockM) * kStack),
         tiles_across_(ceil_div(n, kBlockN)),
+        number_(first),
         last_{last_start(m, kBlockM, kRowAlignment),
               last_start(n, kBlockN, ColumnScales<kBlockN>::kRun)} {}
 
@@ -54,6 +55,6 @@ class TileScheduler {
   // Unsigned, because that makes a division cheaper.
   uint32_t tiles_down_;
   uint32_t tiles_across_;
-  uint32_t number_ = blockIdx.x;
+  uint32_t number_;
   Tile last_;
 };

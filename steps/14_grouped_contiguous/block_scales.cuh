@@ -42,12 +42,12 @@ struct BlockScales {
     for (Job job; layout.next(shared.queue, job);) {
       const int column = job.column + lane * BScales::kRun;
       // The groups' B lie one below the other, and so do their scales.
-      const float* scales =
-          b_scales + job.group * (int64_t{ceil_div(n, kScaleBlock)} * job.k_blocks);
+      const int row_length = layout.shape.k_blocks();
+      const float* scales = b_scales + job.group * (int64_t{ceil_div(n, kScaleBlock)} * row_length);
       ptx::griddepcontrol_wait();
 #pragma unroll kUnroll
       for (int k_block = 0; k_block < job.k_blocks; ++k_block) {
-        const float scale = load_b_scale(scales, n, job.k_blocks, column, k_block);
+        const float scale = load_b_scale(scales, n, row_length, column, job.first_k_block + k_block);
         ptx::mbarrier_wait(shared.empty[write.stage], write.parity ^ 1);
         shared.b_scales[write.stage].of_run[lane] = scale;
         ptx::mbarrier_arrive(shared.full[write.stage]);

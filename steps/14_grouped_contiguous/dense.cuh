@@ -11,9 +11,11 @@ class Dense {
   static constexpr bool kHasPadding = false;
   using Queue = Nothing;
 
+  Shape shape;
+
   // It takes what the layouts with groups take, and needs only the shape.
   __device__ Dense(Shape shape, const int* /*group_table*/, int /*groups*/)
-      : shape_(shape), scheduler_(shape.m, shape.n) {}
+      : shape(shape), scheduler_(shape.m, shape.n) {}
 
   __device__ void init(Queue& /*queue*/, int /*reading_threads*/) const {}
   __device__ void look_ahead(Queue& /*queue*/) const {}
@@ -24,7 +26,7 @@ class Dense {
     job.group = job.first_k_block = 0;
     job.rows = kTiling.block_m;
     job.b_row = job.peer_b_row = job.column;
-    job.k_blocks = shape_.k_blocks();
+    job.k_blocks = shape.k_blocks();
     job.a_scales = {0, job.row};
     return true;
   }
@@ -39,7 +41,6 @@ class Dense {
   }
 
  private:
-  Shape shape_;
   TileScheduler<kTiling.block_m, kTiling.block_n, kTiling.band_tiles, kTiling.cluster_blocks>
       scheduler_;
 };

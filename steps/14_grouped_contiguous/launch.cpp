@@ -49,6 +49,28 @@ std::vector<Estimate> estimate_tiling(Gemm gemm, const Shape& one_group, const T
   return estimate_overlap(gemm, pinned);
 }
 
+// The rows that a group may turn out to have. A masked group's count is only a guess, and a tile
+// that just fills a wave at the guess would need a second wave for one row more.
+std::vector<int64_t> likely_rows(const Shape& shape) {
+  const int64_t mean = std::max<int64_t>(valid_rows(shape) / group_count(shape), 1);
+  if (shape.layout != Layout::kMasked || mean >= shape.m) return {round_up(mean, kWarpgroupRows)};
+  std::vector<int64_t> rows;
+  for (const int percent : {76, 88, 100, 112, 124}) {
+    const int64_t count = std::min(ceil_div(mean * percent, 100), shape.m);
+    rows.push_back(round_up(count, kWarpgroupRows));
+  }
+  return rows;
+}
+
+double mean_microseconds(const Gemm& gemm, const std::vector<int64_t>& rows, const Config& config) {
+  double total = 0;
+  for (const int64_t m : rows) {
+    const Shape one_group = {m, gemm.shape.n, gemm.shape.k};
+    total += fastest(estimate_tiling(gemm, one_group, tiling_of(config), config)).microseconds;
+  }
+  return total / static_cast<double>(rows.size());
+}
+
 Plan plan_contiguous(Planner& device, const Gemm& gemm, KernelSource source) {
   return plan_main_loop(device, gemm, std::move(source), Layout::kContiguous);
 }
@@ -58,8 +80,8 @@ Plan plan_contiguous(Planner& device, const Gemm& gemm, KernelSource source) {
 std::vector<Estimate> estimate_grouped(const Gemm& gemm, const Config& pinned) {
   constexpr double kHopeless = 1.15;  // times the fastest estimate
   const Shape& shape = gemm.shape;
-  const int64_t mean_rows = std::max<int64_t>(valid_rows(shape) / group_count(shape), 1);
-  const Shape one_group = {round_up(mean_rows, kWarpgroupRows), shape.n, shape.k};
+  const std::vector<int64_t> rows = likely_rows(shape);
+  const Shape one_group = {rows.back(), shape.n, shape.k};
 
   std::vector<Estimate> estimates;
   for (const Tiling& tiling : tilings(one_group, pinned, all_widths())) {
@@ -71,6 +93,7 @@ std::vector<Estimate> estimate_grouped(const Gemm& gemm, const Config& pinned) {
     const bool has_whole_boxes = pinned.staging_columns % tiling.box_columns() == 0;
     if (pinned.block_n == 0 && (spills_with_groups(gemm, tiling) || !has_whole_boxes)) continue;
     for (Estimate estimate : estimate_tiling(gemm, one_group, tiling, pinned)) {
+      estimate.microseconds = mean_microseconds(gemm, rows, estimate.config);
       // The model does not know bands, so the first one wins.
       for (const int band : bands(shape.layout, one_group, tiling.block_m)) {
         estimate.config.band_tiles = band;

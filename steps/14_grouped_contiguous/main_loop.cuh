@@ -56,7 +56,10 @@ struct Consumer {
 
   // Every producer of the cluster writes into a stage, so each is told.
   __device__ void release(int stage) const {
-    if (ptx::elect_one()) {
+    if (!ptx::elect_one()) return;
+    if constexpr (kTiling.cluster_blocks == 1) {
+      ptx::mbarrier_arrive(shared.empty[stage]);
+    } else {
       for (int rank = 0; rank < kTiling.cluster_blocks; ++rank) {
         ptx::mbarrier_arrive_cluster(shared.empty[stage], rank);
       }

@@ -1,6 +1,7 @@
-// The library's kernel: the main loop of steps 14, 15 and 19, with every choice as a constant.
+// The library's kernel: the main loop of steps 14, 15, 19 and 21, with every choice as a constant.
 #include "steps/14_grouped_contiguous/block_scales.cuh"
 #include "steps/19_bf16/bf16.cuh"
+#include "steps/21_stream_k/split_tile.cuh"
 #include "steps/options/any_layout.cuh"
 #include "steps/options/epilogues.cuh"
 
@@ -12,8 +13,9 @@ constexpr int kBlockM = 128;
 constexpr int kBlockN = 256;
 constexpr int kStages = 4;
 constexpr int kBandTiles = 16;
-constexpr int kClusterBlocks = 2;
+constexpr int kClusterBlocks = 1;
 constexpr int kStagingColumns = 128;
+constexpr int kSplit = 0;         // 0 for whole tiles, as in all steps but 21
 constexpr int kLayout = 0;        // 0 dense, 1 contiguous, 2 masked
 constexpr int kInputBytes = 1;    // 1 for E4M3 with block scales, 2 for BF16
 constexpr int kOutputBytes = 2;   // 2 for BF16, 4 for FP32
@@ -28,10 +30,12 @@ constexpr int kUnroll = 4;
 constexpr int kConsumerUnroll = kBlockM <= 2 * kWgmmaM ? kUnroll : 1;  // 3 consumers would spill
 constexpr Tiling kTiling = {kBlockM, kBlockN, kStages, kBandTiles, kClusterBlocks, kUnroll, kTrade};
 
-using Recipe = Nth<kInputBytes - 1, BlockScales<kTiling, kN, kConsumerUnroll>,
-                   Bf16<kTiling, kLoadedRows, kStagingColumns, true>>::Type;
+using Arithmetic = Nth<kInputBytes - 1, BlockScales<kTiling, kN, kConsumerUnroll>,
+                       Bf16<kTiling, kLoadedRows, kStagingColumns, true>>::Type;
+using Recipe = Nth<kSplit != 0, Arithmetic, SumOverCluster<kTiling, Arithmetic, kSplit>>::Type;
 using Shape = Extents<kM, kN, kK, Recipe::kBlockK>;
-using Layout = AnyLayout<kLayout, kTiling, Shape>;
+using WholeTiles = AnyLayout<kLayout, kTiling, Shape>;
+using Layout = Nth<kSplit != 0, WholeTiles, SplitTile<kTiling, Shape, kSplit>>::Type;
 using StoreBf16 = Store<Layout, kN, kStagingColumns>;
 using Output = Nth<kOutputBytes == sizeof(float), StoreBf16, StoreFp32<StoreBf16, kN>>::Type;
 using Loop = MainLoop<kTiling, Layout, Recipe, WithBias<Output, kN, kBiasBytes>>;
@@ -58,5 +62,5 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
          const __grid_constant__ ptx::TensorMap d_map, Shape shape, Destination destination,
          const int* group_table, int groups) {
   Loop::run(a_map, b_map, {shape, group_table, groups},
-            make_recipe<Recipe>(a_scales_map, b_scales, shape), {d_map, destination, shape.n});
+            {make_recipe<Arithmetic>(a_scales_map, b_scales, shape)}, {d_map, destination, shape.n});
 }

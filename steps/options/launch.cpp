@@ -9,6 +9,9 @@
 namespace stepgemm {
 namespace {
 
+// A block that splits K stores only a slice of its tile, in boxes that suit the slice.
+constexpr const char* kSliceBoxColumns = "StagingTile<kStagingColumns>::kBoxColumns";
+
 // To TMA, groups of rows are one tall A, B and D, and groups along K are one long A and B.
 std::vector<Parameter> operand_maps(const Gemm& gemm, const Kernel& kernel) {
   const Shape& shape = gemm.shape;
@@ -53,10 +56,14 @@ MapOf sums_map(const Gemm& gemm, const Kernel& kernel) {
            .swizzle_bytes = box_columns * element_bytes(Element::kFp32)}};
 }
 
-std::vector<Parameter> output_parameters(const Gemm& gemm, const Kernel& kernel) {
+std::vector<Parameter> output_parameters(const Gemm& gemm, const Kernel& kernel, bool splits_k) {
   if (adds_to_d(gemm.recipe)) return parameters(sums_map(gemm, kernel), extents(gemm.shape));
   MapOf d = d_map(gemm, kernel);
   d.spec.rows = stored_rows(gemm.shape);
+  if (splits_k) {
+    d.spec.box_columns = kernel.exported(kSliceBoxColumns);
+    d.spec.swizzle_bytes = d.spec.box_columns * element_bytes(Element::kBf16);
+  }
   // A kernel stores FP32 without its map of D, but the map must still be valid.
   if (gemm.options.fp32_output) d.spec.row_stride *= sizeof(float) / sizeof(uint16_t);
   return parameters(d, extents(gemm.shape), destination(gemm));
@@ -120,11 +127,14 @@ Plan plan_main_loop(Planner& device, const Gemm& gemm, KernelSource source, Layo
   } else {
     export_store_box(source);
   }
+  const bool splits_k = source.constants.contains("kSplit");
+  if (splits_k) source.exports.insert(source.exports.end(), {"kSplit", kSliceBoxColumns});
   Plan plan = block_for_each_tile(device, gemm.shape, std::move(source));
   const Kernel& kernel = *plan.kernel;
-  plan.cluster_blocks = kernel.exported("kClusterBlocks");
-  plan.blocks = persistent_blocks(gemm.sm_count, plan.cluster_blocks,
-                                  most_stacks(gemm.shape, kernel, layout));
+  plan.cluster_blocks = kernel.exported(splits_k ? "kSplit" : "kClusterBlocks");
+  const int64_t stacks = most_stacks(gemm.shape, kernel, layout);
+  plan.blocks = splits_k ? stacks * plan.cluster_blocks
+                         : persistent_blocks(gemm.sm_count, plan.cluster_blocks, stacks);
   plan.dependent = true;
 
   const auto add = [&](const std::vector<Parameter>& more) {
@@ -138,7 +148,7 @@ Plan plan_main_loop(Planner& device, const Gemm& gemm, KernelSource source, Layo
   } else if (kernel.parameter_count() == kAllParameters) {
     add(parameters(Zeros{sizeof(TensorMap)}, Zeros{}));
   }
-  add(output_parameters(gemm, kernel));
+  add(output_parameters(gemm, kernel, splits_k));
   const Field table = layout == Layout::kContiguous ? kRowGroups : kCounts;
   add(parameters(layout == Layout::kDense ? Zeros{} : table,
                  static_cast<int>(group_count(gemm.shape))));

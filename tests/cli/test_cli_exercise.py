@@ -218,7 +218,7 @@ def test_a_file_that_does_not_compile_is_bad_input(stepgemm, kernel):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["start", "21"], "unknown exercise '21'"),
+        (["start", "99"], "unknown exercise '99'"),
         (["start", "../05-ring"], "unknown exercise"),
         (["begin", "05"], "check|hint|list|solution|start"),
         (["check", "05"], "exercise start 05-ring"),

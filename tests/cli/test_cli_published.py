@@ -19,24 +19,26 @@ def apply(patch, folder):
     return kernel
 
 
-def planned_step(patch):
-    """The step and the constants with which a plan times this alternative."""
-    (step,) = {
+def planned_steps(patch):
+    """The steps and the constants with which the plans time this alternative."""
+    steps = {
         contender["step"]
         for plan in PLANS
         for group in json.loads(plan.read_text())["groups"]
         for contender in group.get("contenders", [])
         if isinstance(contender, dict) and contender.get("kernel", "").endswith(f"/{patch.stem}.cu")
     }
-    return step.split(":")
+    assert steps
+    return [step.split(":") for step in steps]
 
 
 @pytest.mark.parametrize("patch", PATCHES, ids=lambda patch: patch.stem)
 def test_an_alternative_applies_and_is_correct(stepgemm, tmp_path, patch):
-    step, constants = planned_step(patch)
     # Two and a half waves, so that the last is short.
-    options = ["--shape", "250x1280x384", "--sms", 4, "--set", constants, "--device", "emulator"]
-    assert stepgemm.json("run", step, "--kernel", apply(patch, tmp_path), *options)["passed"]
+    options = ["--shape", "250x1280x384", "--sms", 4, "--device", "emulator"]
+    options += ["--kernel", apply(patch, tmp_path)]
+    for step, constants in planned_steps(patch):
+        assert stepgemm.json("run", step, "--set", constants, *options)["passed"]
 
 
 @pytest.mark.parametrize(

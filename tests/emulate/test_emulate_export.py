@@ -44,6 +44,7 @@ GEMMS = {
         f"--shape 131x200x256 --groups 256,0,130,1 {PAIRS}",
     ),
     "19_bf16": ("masked_capacity_8", "--shape 8x200x400 --groups 8,3,0,8 --sms 4"),
+    "21_stream_k": ("ragged_rows_and_long_k", LONG_K[1] + " --set kSplit=3"),
 }
 # The casts have no recording, so `stepgemm run` gives their bits.
 CAST = "20 --shape 70x136x144 --seed 7"

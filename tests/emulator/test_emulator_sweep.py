@@ -39,6 +39,7 @@ RUNS = {
     # A group ends within a warp's rows.
     "15": Run(15, "200x648x400:200,0,17,130"),
     "18": Run(18, "250x392x400:400,0,130"),
+    "21": Run(21, "130x136x912", {"kBlockM": 128, "kBlockN": 128, "kSplit": 3}),
     "20": Run(20, "130x136x272"),
 }
 

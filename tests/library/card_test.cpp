@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "common/runtime/cuda_calls.h"
+#include "library/menu.h"
 #include "tests/library/tensors.h"
 
 namespace stepgemm {
@@ -13,13 +14,13 @@ class Card : public OnDevice {
   cudaStream_t use_own_stream() {
     cudaStream_t stream = nullptr;
     check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
-    stream_.reset(stream);
+    streams_.emplace_back(stream);
     options_.stream = stream;
     return stream;
   }
 
  private:
-  Owned<cudaStream_t, cudaStreamDestroy> stream_;
+  std::vector<Owned<cudaStream_t, cudaStreamDestroy>> streams_;
 };
 
 TEST_P(Card, a_call_does_not_wait_for_its_stream) {
@@ -85,6 +86,24 @@ TEST_P(Card, every_kernel_of_a_menu_is_right_wherever_it_serves) {
       expect_right(t);
     }
   }
+}
+
+TEST_P(Card, calls_that_split_k_give_the_same_bits_on_several_streams_at_once) {
+  constexpr int kStreams = 4;
+  constexpr int kRounds = 50;
+  const Shape shape = {640, 512, 7168};
+  ASSERT_EQ(library::choose_kernel({shape, Recipe::kBlock, 132}).step->number, 21);
+  const Tensors t = tensors_for(shape);
+  gemm(t.a, t.b, t.d);
+  expect_right(t);
+
+  std::vector<std::pair<cudaStream_t, Tensor>> calls;
+  for (int i = 0; i < kStreams; ++i) calls.emplace_back(use_own_stream(), blank(t.d));
+  for (int round = 0; round < kRounds; ++round) {
+    for (const auto& [stream, d] : calls) gemm(t.a, t.b, d, {.stream = stream});
+  }
+  ASSERT_EQ(cudaDeviceSynchronize(), cudaSuccess);
+  for (const auto& [stream, d] : calls) EXPECT_EQ(fetch<uint16_t>(d), fetch<uint16_t>(t.d));
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Card, testing::Values(DeviceKind::kGpu), device_name);

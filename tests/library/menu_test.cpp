@@ -22,10 +22,10 @@ size_t count_kernels(Recipe recipe, const ShapeOf& shape_of, int64_t step = 1) {
   return seen.size();
 }
 
-TEST(Menu, m_from_1_to_4096_needs_at_most_16_kernels) {
+TEST(Menu, m_from_1_to_4096_needs_at_most_24_kernels) {
   for (const auto& [n, k] : kWeights) {
     for (const Recipe recipe : {Recipe::kBlock, Recipe::kBf16, Recipe::kGradient}) {
-      EXPECT_LE(count_kernels(recipe, [&](int64_t m) { return Shape{m, n, k}; }), 16)
+      EXPECT_LE(count_kernels(recipe, [&](int64_t m) { return Shape{m, n, k}; }), 24)
           << n << 'x' << k << ' ' << recipe_name(recipe);
     }
   }
@@ -37,7 +37,7 @@ TEST(Menu, so_do_groups) {
       return Shape{m, 4096, 7168, std::vector(8, static_cast<int32_t>(m)), 128, layout};
     };
     for (const Recipe recipe : {Recipe::kBlock, Recipe::kBf16}) {
-      EXPECT_LE(count_kernels(recipe, shape_of, 7), 16) << layout_name(layout);
+      EXPECT_LE(count_kernels(recipe, shape_of, 7), 24) << layout_name(layout);
     }
   }
 }
@@ -74,6 +74,15 @@ TEST(Menu, a_caller_who_keeps_sms_free_gets_a_persistent_kernel) {
   EXPECT_EQ(choose_kernel(gemm).step->name, "decode");
   gemm.options.leaves_sms_free = true;
   EXPECT_EQ(choose_kernel(gemm).step->name, "overlap");
+}
+
+TEST(Menu, step_21_serves_neither_such_a_caller_nor_a_batch_invariant_one) {
+  const auto step = [](const GemmOptions& options) {
+    return choose_kernel({{1024, 512, 7168}, Recipe::kBlock, kWholeCard, {}, options}).step->name;
+  };
+  EXPECT_EQ(step({}), "stream_k");
+  EXPECT_EQ(step({.leaves_sms_free = true}), "overlap");
+  EXPECT_NE(step({.batch_invariant = true}), "stream_k");
 }
 
 }  // namespace

@@ -155,6 +155,8 @@ Operands scaled_data(const Shape& shape, Recipe recipe) {
 Contender HardCase::contender(const Step& step) const {
   Contender contender{.step = &step, .source = step.source()};
   contender.source.constants = constants;
+  // The bits depend on the split, and should not change whenever the selector does.
+  if (step.name == "stream_k") contender.source.constants["kSplit"] = 3;
   if (!pin) return contender;
   const std::string text = try_read_file(contender.source.file).value();
   if (text.find(pin->feature) != std::string::npos &&

@@ -41,6 +41,12 @@ const TightCase kTightCases[] = {
     {"weight_gradient", kNoExtents},
     {"weight_gradient", {.compile_k = false}},
     {"bf16", kFp32WithBias},
+    {"stream_k", {}},
+    {"stream_k", kNoExtents},
+    {"stream_k", kNoExtents, 7168, {.block_m = 192}},
+    {"stream_k", kFp32WithBias},
+    {"stream_k", {.fp32_output = true, .bias_bytes = 4}},
+    {"stream_k", {.bias_bytes = 2}},
 };
 
 TEST(Options, LeaveTheLargestTilesTheirRegisters) {

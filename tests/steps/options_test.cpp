@@ -45,6 +45,7 @@ const Subject kSubjects[] = {
     {"masked", "15:kBlockM=128,kBlockN=160,kClusterBlocks=2", "133x200x272:133,0,19",
      "70x24x48:70,1"},
     {"decode", "17:kBlockM=16,kSplit=2,kStages=3", "19x136x400", "3x24x48"},
+    {"split", "21:kBlockM=64,kBlockN=160,kSplit=3", "133x328x400", "70x24x48"},
     {"gradient", "18:kBlockM=64,kBlockN=64,kClusterBlocks=2,kSendInterval=1", "70x136x272:272,0,16",
      "70x24x48"},
     {"bf16_dense", "19:kBlockM=64,kBlockN=128,kStagingColumns=64,kClusterBlocks=2", "133x200x144",
@@ -331,8 +332,8 @@ std::string name_of(const testing::TestParamInfo<WithOptions::ParamType>& info) 
   INSTANTIATE_TEST_SUITE_P(gpu, suite, subjects(DeviceKind::kGpu, {__VA_ARGS__}), name_of)
 
 ON_BOTH_DEVICES(WithOptions, "");
-ON_BOTH_DEVICES(WithOutput, "overlap", "contiguous", "masked", "decode", "bf16");
-ON_BOTH_DEVICES(WithRelu, "overlap", "contiguous", "masked", "bf16_dense");
+ON_BOTH_DEVICES(WithOutput, "overlap", "contiguous", "masked", "decode", "split", "bf16");
+ON_BOTH_DEVICES(WithRelu, "overlap", "contiguous", "masked", "split", "bf16_dense");
 ON_BOTH_DEVICES(WithCounts, "masked", "bf16_masked");
 ON_BOTH_DEVICES(WithLoadedRows, "bf16_dense", "bf16_masked");
 ON_BOTH_DEVICES(WithOneRange, "overlap");
