@@ -25,21 +25,24 @@ CASES = [
     case(0, "the right result", ["initcheck"], ""),
     case(1, "the right result", [], "missing barrier"),
     case(2, "a hang", [], "deadlock"),
-    case(3, "a wrong result", ["memcheck", "racecheck"], ""),
+    case(3, "a wrong result", ["memcheck", "racecheck", "initcheck"], ""),
+    case(4, "a hang", ["initcheck"], "deadlock"),
 ]
 
 
 def test_the_table_has_a_row_for_each_bug_and_shows_misses(tmp_path):
     rows = region(tmp_path, CASES, "scorecard").splitlines()[2:]
-    assert len(rows) == 3
+    assert len(rows) == 4
     assert rows[0].endswith("no \\_\\_syncthreads | the right result | missed | missing barrier |")
     assert rows[2].endswith("| memcheck, racecheck | **missed** |")
+    assert rows[3].endswith("| unclear | deadlock |")
 
 
 def test_the_totals_keep_false_alarms_apart(tmp_path):
     assert region(tmp_path, CASES, "scorecard-totals") == (
-        "Of 3 planted bugs, `emulate` named 2 and compute-sanitizer 1. The card gave the right "
-        "result for 1. Of the 1 correct programs, `emulate` blamed 0 and compute-sanitizer 1."
+        "Of 4 planted bugs, `emulate` named 3 and compute-sanitizer 1, with 1 more unclear. "
+        "The card gave the right result for 1. "
+        "Of the 1 correct programs, `emulate` blamed 0 and compute-sanitizer 1."
     )
 
 
