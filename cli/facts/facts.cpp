@@ -85,7 +85,7 @@ bool facts_command(CommandLine& line) {
                {"chunks", Access::kChunks},
                {"accumulator", Access::kAccumulator}},
               "What a warp touches (default: chunks)");
-  line.text("--step", "STEP", options.step, "Whose selector to ask (default: 09)");
+  line.text("--step", "STEP", options.step, "Whose selector to ask, or auto (default: 09)");
   add_groups(line, options.groups);
   line.parse();
 

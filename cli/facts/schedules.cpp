@@ -86,7 +86,8 @@ Json k_groups(const FactsOptions& options) {
 }
 
 Json selector(const FactsOptions& options) {
-  const Step& step = find_step(options.step);
+  const Step& step =
+      options.step == "auto" ? select_step(options.shape, options.sms) : find_step(options.step);
   if (step.selector == nullptr) {
     throw InputError(step.folder_name() + " has one configuration, and so no selector");
   }
@@ -98,7 +99,7 @@ Json selector(const FactsOptions& options) {
   };
   Json candidates = Json::array();
   for (const Estimate& estimate : estimates) candidates.push_back(fields(estimate));
-  return {{"pick", fields(fastest(estimates))}, {"candidates", candidates}};
+  return {{"step", step.number}, {"pick", fields(fastest(estimates))}, {"candidates", candidates}};
 }
 
 }  // namespace stepgemm::facts

@@ -20,34 +20,28 @@ bool fits_registers(const Tiling& tiling) {
          (tiling.block_n + tiling.wgmma_n()) / 2 + kOtherRegisters <= available;
 }
 
+// 1 for an N of up to 512, and soon 0 beyond it. Few tiles then share a row of A, so many of A's
+// loads wait for DRAM.
+double narrowness(const Shape& shape) {
+  constexpr double kNarrow = 512;
+  return std::pow(std::min(kNarrow / static_cast<double>(shape.n), 1.0), 2);
+}
+
 // The coefficients are fitted to `stepgemm tune` on an H100. Other cards scale most of them alike.
 double microseconds(const Shape& shape, int sm_count, const Tiling& tiling) {
-  constexpr double kLaunch = 1.85;             // start, first load and finish
-  constexpr double kCluster = 0.04;            // what a cluster adds to that
-  constexpr double kMultiplyOutput = 2.16e-5;  // one K block, for one element of the tile
-  constexpr double kLoadRow = 1.34e-3;         // one K block of one row
-  constexpr double kFillRow = 1.75e-3;         // extra, if the row is outside A
-  constexpr double kWaitForWgmma = 0.053;
-  constexpr double kPromoteColumn = 1.2e-3;  // a consumer's wgmma and promotion, in turn
+  constexpr double kLaunch = 1.85;   // start, first load and finish
+  constexpr double kCluster = 0.04;  // what a cluster adds to that
   constexpr double kStoreBoxRow = 1.22e-3;
   constexpr double kDrainOutput = 3.7e-5;  // the last tile's store overlaps nothing
-  constexpr double kPowerShare = 0.45;     // of an idle SM's speed, what goes to the busy ones
 
   const auto [block_m, block_n, cluster] = tiling;
   const int64_t tiles =
       ceil_div(shape.m, int64_t{block_m} * cluster) * cluster * ceil_div(shape.n, block_n);
   const auto waves = static_cast<double>(ceil_div(tiles, sm_count));
-  const double idle = 1 - static_cast<double>(tiles) / (waves * sm_count);
-  const double slowness = 1 - kPowerShare * idle;
+  const double busy = static_cast<double>(tiles) / (waves * sm_count);
+  const double k_block = k_block_microseconds(shape, tiling, busy);
 
   const double outputs = block_m * block_n;
-  const double loaded_rows = block_m + static_cast<double>(block_n) / cluster;
-  const auto filled_rows = static_cast<double>(std::max<int64_t>(block_m - shape.m, 0));
-  const double k_block = overlapped({
-      slowness * kMultiplyOutput * outputs,
-      slowness * (kLoadRow * loaded_rows + kFillRow * filled_rows),
-      kWaitForWgmma * block_n / tiling.wgmma_n() + kPromoteColumn * block_n,
-  });
   const double store = kStoreBoxRow * outputs / tiling.box_columns();
   const double work = waves * (static_cast<double>(k_blocks(shape)) * k_block + store);
   return kLaunch + kCluster * (cluster - 1) + overlapped({work, memory_microseconds(shape)}) +
@@ -68,6 +62,31 @@ double overlapped(std::initializer_list<double> times) {
   double sum = 0;
   for (const double time : times) sum += std::pow(time, kPower);
   return std::pow(sum, 1 / kPower);
+}
+
+double k_block_microseconds(const Shape& shape, const Tiling& tiling, double busy) {
+  constexpr double kMultiplyOutput = 2.16e-5;  // for one element of the tile
+  constexpr double kLoadRow = 1.34e-3;
+  constexpr double kFillRow = 1.75e-3;  // extra, if the row is outside A
+  constexpr double kWaitForWgmma = 0.053;
+  constexpr double kPromoteColumn = 1.2e-3;  // a consumer's wgmma and promotion, in turn
+  constexpr double kPowerShare = 0.45;       // of an idle SM's speed, what goes to the busy ones
+  // With a narrow N, a row of A costs so much more, and so does a K block in a cluster.
+  constexpr double kNarrowRow = 0.3;
+  constexpr double kNarrowCluster = 0.24;
+
+  const auto [block_m, block_n, cluster] = tiling;
+  const double slowness = 1 - kPowerShare * (1 - busy);
+  const double narrow = narrowness(shape);
+  const double loaded_rows =
+      block_m * (1 + kNarrowRow * narrow) + static_cast<double>(block_n) / cluster;
+  const auto filled_rows = static_cast<double>(std::max<int64_t>(block_m - shape.m, 0));
+  const double alone = overlapped({
+      slowness * kMultiplyOutput * block_m * block_n,
+      slowness * (kLoadRow * loaded_rows + kFillRow * filled_rows),
+      kWaitForWgmma * block_n / tiling.wgmma_n() + kPromoteColumn * block_n,
+  });
+  return alone * (1 + kNarrowCluster * narrow * (cluster - 1));
 }
 
 double memory_microseconds(const Shape& shape) {

@@ -24,6 +24,9 @@ struct Tiling {
 // The time for things that happen at once: the longest, and more if another is nearly as long.
 double overlapped(std::initializer_list<double> times);
 
+// The time that a block needs for one K block, while this share of the SMs is busy.
+double k_block_microseconds(const Shape& shape, const Tiling& tiling, double busy);
+
 // The time to read A and B once, and to write D.
 double memory_microseconds(const Shape& shape);
 

@@ -1,7 +1,5 @@
 #include "steps/21_stream_k/selector.h"
 
-#include <fmt/format.h>
-
 #include "steps/options/launch.h"
 
 namespace stepgemm {
@@ -23,11 +21,26 @@ int64_t count_blocks(const Shape& shape, const Tiling& tiling, int split) {
   return ceil_div(shape.m, tiling.block_m) * ceil_div(shape.n, tiling.block_n) * split;
 }
 
+// A cluster lies within one group of SMs, and each of its blocks needs a whole SM. Clusters of more
+// than two leave some SMs of each group over.
+int usable_sms(int sm_count, int split) {
+  constexpr int kLeftOverOneIn = 7;
+  return split <= 2 ? sm_count : sm_count - sm_count / kLeftOverOneIn;
+}
+
+// The coefficients are fitted to `stepgemm tune` on an H100.
 double split_microseconds(const Gemm& gemm, const Tiling& tiling, int split) {
+  constexpr double kLaunch = 1.53;        // start, first load and finish, in every wave
+  constexpr double kSendOutput = 3.2e-4;  // to send one sum to another block, and add it there
+
   const Shape& shape = gemm.shape;
-  const double waves = ceil_div(count_blocks(shape, tiling, split), gemm.sm_count);
-  const double kb = overlapped({2.16e-5 * tiling.block_m * tiling.block_n, 1.34e-3 * (tiling.block_m + tiling.block_n), 0.053 + 1.2e-3 * tiling.block_n});
-  return waves * (2.3 + 1e-4 * tiling.block_m * tiling.block_n * (split - 1) / split) + overlapped({waves * ceil_div(k_blocks(shape), split) * kb, memory_microseconds(shape)});
+  const int64_t blocks = count_blocks(shape, tiling, split);
+  const auto waves = static_cast<double>(ceil_div(blocks, usable_sms(gemm.sm_count, split)));
+  const double busy = static_cast<double>(blocks) / (waves * gemm.sm_count);
+  const double work = waves * static_cast<double>(ceil_div(k_blocks(shape), split)) *
+                      k_block_microseconds(shape, tiling, busy);
+  const double sending = kSendOutput * tiling.block_m * tiling.block_n * (split - 1) / split;
+  return waves * (kLaunch + sending) + overlapped({work, memory_microseconds(shape)});
 }
 
 }  // namespace
@@ -35,11 +48,12 @@ double split_microseconds(const Gemm& gemm, const Tiling& tiling, int split) {
 std::vector<Estimate> estimate_split(const Gemm& gemm, const Config& pinned) {
   std::vector<Estimate> estimates;
   for (const Tiling& tiling : tilings(gemm.shape, pinned, all_widths())) {
-    for (const int split : choices(pinned.split, {2, 3, 4, 6, 8})) {
+    // Where a larger split would pay, step 17 is faster still.
+    for (const int split : choices(pinned.split, {2, 3, 4})) {
       const bool is_crowded = count_blocks(gemm.shape, tiling, split) > gemm.sm_count;
       if (split > 2 && is_crowded && pinned.split == 0) continue;
-      const int slice = slice_columns(tiling, split);
-      const int staging = choices(pinned.staging_columns, {split > 1 ? slice : tiling.wgmma_n()})[0];
+      const int stored = split > 1 ? slice_columns(tiling, split) : tiling.wgmma_n();
+      const int staging = choices(pinned.staging_columns, {stored})[0];
       Config config = {.block_m = tiling.block_m,
                        .block_n = tiling.block_n,
                        .split = split,

@@ -21,8 +21,25 @@ def sweeps():
 
 
 @pytest.fixture(autouse=True)
-def tuning_file(sample):
+def picks(sample, monkeypatch):
     sample.write("tuned", "tuning", {"sweeps": sweeps()})
+    picks = {"256x8x16": ALONE, "1x8x16": SPLIT}
+    monkeypatch.setattr("report.tuning.selectors_pick", lambda _, shape: picks[shape])
+    return picks
+
+
+def test_the_pick_is_that_of_the_present_selector(region, picks):
+    picks["1x8x16"] = WIDE
+    assert region("tuning-gap tuned") == "155.0%"
+    picks["1x8x16"] = NARROW
+    with pytest.raises(ReportError, match="has no time for 12:"):
+        region("tuning-gap tuned")
+
+
+def test_a_suite_keeps_only_its_shapes(sample, region):
+    (sample.root / "bench/shapes").mkdir(parents=True)
+    (sample.root / "bench/shapes/tall.csv").write_text("# a comment\nm,n,k\n256,8,16\n")
+    assert region("tuning-gap tuned tall") == "10.0%"
 
 
 def test_summary_sets_the_pick_beside_the_best_finalist(region):
@@ -56,6 +73,7 @@ def test_a_shortened_sweep_keeps_the_pick(region):
     ("request_", "cause"),
     [
         ("tuning absent", "cannot read"),
+        ("tuning tuned absent", "cannot read the suite"),
         ("tuning h100", "is not a stepgemm-tuning file"),
         ("sweep tuned 2x8x16", "has no 2x8x16"),
         ("sweep tuned 1x8x16 0", "1 or more"),
@@ -71,8 +89,8 @@ def test_bad_requests(region, request_, cause):
     [
         (lambda file: file.clear(), "no sweeps"),
         (lambda file: file[0].update(failures={WIDE: "wrong"}), "did not pass"),
-        (lambda file: file[0].update(pick=WIDE), "no final time"),
-        (lambda file: file[0].pop("pick"), "'pick' is missing"),
+        (lambda file: file[0].update(configurations=[[WIDE, 1, 0, 9, None]]), "a final time"),
+        (lambda file: file[0].pop("shape"), "'shape' is missing"),
         (lambda file: file[0]["configurations"].append([SPLIT, 1, 0, 0, None]), "positive"),
     ],
 )

@@ -1,5 +1,6 @@
-"""The regions that show what `stepgemm tune` found."""
+"""The regions that set the selector's picks beside the times that `stepgemm tune` found."""
 
+import csv
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -7,6 +8,7 @@ from typing import Any
 
 from report.errors import ReportError
 from report.markdown import brief, figure, percent, table, times
+from report.pictures.sources import facts
 from report.project import Project
 from report.results import TUNING_FORMAT, positive, read_document
 
@@ -51,28 +53,59 @@ def read_configuration(values: list[Any]) -> Configuration:
     return Configuration(row["contender"], row["blocks"], positive(row, "screened"), final)
 
 
-def read_sweep(sweep: dict[str, Any]) -> Sweep:
+def read_configurations(sweep: dict[str, Any]) -> list[Configuration]:
     if failures := sweep.get("failures"):
         raise ValueError(f"{', '.join(failures)} at {sweep['shape']} did not pass its check")
     configurations = [read_configuration(values) for values in sweep["configurations"]]
-    finalists = {row.contender: row for row in configurations if row.final}
-    if sweep["pick"] not in finalists:
-        raise ValueError(f"the pick at {sweep['shape']} has no final time")
-    best = min(finalists.values(), key=lambda row: row.microseconds)
-    return Sweep(configurations, finalists[sweep["pick"]], best)
+    if not any(row.final for row in configurations):
+        raise ValueError(f"nothing at {sweep['shape']} has a final time")
+    return configurations
 
 
-def read_sweeps(project: Project, name: str) -> dict[str, Sweep]:
+def read_file(project: Project, name: str) -> dict[str, list[Configuration]]:
     path = project.root / f"results/{name}.json"
     document = read_document(path, TUNING_FORMAT)
     try:
         if not document["sweeps"]:
             raise ValueError("it has no sweeps")
-        return {sweep["shape"]: read_sweep(sweep) for sweep in document["sweeps"]}
+        return {sweep["shape"]: read_configurations(sweep) for sweep in document["sweeps"]}
     except KeyError as error:
         raise ReportError(f"{path}: the field {error} is missing") from error
     except (TypeError, ValueError) as error:
         raise ReportError(f"{path}: {error}") from error
+
+
+def selectors_pick(project: Project, shape: str) -> str:
+    """The selector is asked afresh, so that a refitted one is judged on the times that we have."""
+    answer = facts(project, f"selector --step auto --shape {shape}")
+    constants = sorted(answer["pick"]["constants"].items())
+    return f"{answer['step']:02}:" + ",".join(f"{name}={value}" for name, value in constants)
+
+
+def read_sweeps(project: Project, name: str, shapes: list[str]) -> dict[str, Sweep]:
+    """Of these shapes, or else of all."""
+    file = read_file(project, name)
+    sweeps = {}
+    for shape in shapes or file:
+        if shape not in file:
+            raise ReportError(f"results/{name}.json has no {shape}, only {', '.join(file)}")
+        rows = {row.contender: row for row in file[shape]}
+        if (pick := selectors_pick(project, shape)) not in rows:
+            raise ReportError(f"results/{name}.json has no time for {pick}, the pick at {shape}")
+        best = min((row for row in file[shape] if row.final), key=lambda row: row.microseconds)
+        sweeps[shape] = Sweep(file[shape], rows[pick], best)
+    return sweeps
+
+
+def shapes_of(project: Project, suite: str) -> list[str]:
+    if not suite:
+        return []
+    try:
+        lines = (project.root / f"bench/shapes/{suite}.csv").read_text("utf-8").splitlines()
+    except OSError as error:
+        raise ReportError(f"cannot read the suite {suite}: {error}") from error
+    rows = csv.DictReader(line for line in lines if not line.startswith("#"))
+    return ["{m}x{n}x{k}".format_map(row) for row in rows]
 
 
 def describe(row: Configuration, sweep: Sweep) -> str:
@@ -90,8 +123,8 @@ def describe(row: Configuration, sweep: Sweep) -> str:
     return ", ".join(filter(None, [f"step {row.step}", tile(row), *varied]))
 
 
-def tuning(project: Project, _page: Path, name: str) -> str:
-    sweeps = read_sweeps(project, name)
+def tuning(project: Project, _page: Path, name: str, suite: str = "") -> str:
+    sweeps = read_sweeps(project, name, shapes_of(project, suite))
     rows = [
         {
             "Shape": brief(shape),
@@ -107,17 +140,15 @@ def tuning(project: Project, _page: Path, name: str) -> str:
     return table(rows, text_columns=3)
 
 
-def mean_gap(project: Project, _page: Path, name: str) -> str:
-    return percent(fmean(swept.gap for swept in read_sweeps(project, name).values()))
+def mean_gap(project: Project, _page: Path, name: str, suite: str = "") -> str:
+    sweeps = read_sweeps(project, name, shapes_of(project, suite))
+    return percent(fmean(swept.gap for swept in sweeps.values()))
 
 
 def sweep(project: Project, _page: Path, name: str, shape: str, count: str = "") -> str:
-    sweeps = read_sweeps(project, name)
-    if shape not in sweeps:
-        raise ReportError(f"results/{name}.json has no {shape}, only {', '.join(sweeps)}")
+    swept = read_sweeps(project, name, [shape])[shape]
     if count and not (count.isdecimal() and int(count) > 0):
         raise ReportError(f"the number of rows must be 1 or more, not '{count}'")
-    swept = sweeps[shape]
     ranked = sorted(swept.configurations, key=lambda row: (not row.final, row.microseconds))
     limit = int(count) if count else len(ranked)
     shown = [row for rank, row in enumerate(ranked) if rank < limit or row is swept.pick]
