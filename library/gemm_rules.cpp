@@ -90,7 +90,8 @@ GemmOptions read_options(const Problem& problem, const Options& options, const F
           .compile_k = has('k'),
           .fp32_output = problem.output == kFp32 && !form.is_gradient,
           .bias_bytes = has_bias ? type_bytes(options.bias.type) : 0,
-          .batch_invariant = options.batch_invariant};
+          .batch_invariant = options.batch_invariant,
+          .has_guessed_counts = problem.operation == kMasked};
 }
 
 // Either matrix follows matrix, or the same row of all of them lies side by side.

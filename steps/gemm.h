@@ -37,6 +37,8 @@ struct GemmOptions {
   bool batch_invariant = false;
   // The card has more than Gemm::sm_count, and the caller has other plans for them.
   bool leaves_sms_free = false;
+  // A masked shape's counts are the caller's hint, and the true ones may be a quarter off.
+  bool has_guessed_counts = false;
 
   auto operator<=>(const GemmOptions&) const = default;
 };

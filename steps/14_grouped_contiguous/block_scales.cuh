@@ -47,7 +47,8 @@ struct BlockScales {
       ptx::griddepcontrol_wait();
 #pragma unroll kUnroll
       for (int k_block = 0; k_block < job.k_blocks; ++k_block) {
-        const float scale = load_b_scale(scales, n, row_length, column, job.first_k_block + k_block);
+        const float scale =
+            load_b_scale(scales, n, row_length, column, job.first_k_block + k_block);
         ptx::mbarrier_wait(shared.empty[write.stage], write.parity ^ 1);
         shared.b_scales[write.stage].of_run[lane] = scale;
         ptx::mbarrier_arrive(shared.full[write.stage]);

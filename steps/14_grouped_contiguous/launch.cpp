@@ -49,11 +49,12 @@ std::vector<Estimate> estimate_tiling(Gemm gemm, const Shape& one_group, const T
   return estimate_overlap(gemm, pinned);
 }
 
-// The rows that a group may turn out to have. A masked group's count is only a guess, and a tile
-// that just fills a wave at the guess would need a second wave for one row more.
-std::vector<int64_t> likely_rows(const Shape& shape) {
+// The rows that a group may turn out to have. If its count is only a guess, a tile that just
+// fills a wave at the guess would need a second wave for one row more.
+std::vector<int64_t> likely_rows(const Gemm& gemm) {
+  const Shape& shape = gemm.shape;
   const int64_t mean = std::max<int64_t>(valid_rows(shape) / group_count(shape), 1);
-  if (shape.layout != Layout::kMasked || mean >= shape.m) return {round_up(mean, kWarpgroupRows)};
+  if (!gemm.options.has_guessed_counts || mean >= shape.m) return {round_up(mean, kWarpgroupRows)};
   std::vector<int64_t> rows;
   for (const int percent : {76, 88, 100, 112, 124}) {
     const int64_t count = std::min(ceil_div(mean * percent, 100), shape.m);
@@ -80,7 +81,7 @@ Plan plan_contiguous(Planner& device, const Gemm& gemm, KernelSource source) {
 std::vector<Estimate> estimate_grouped(const Gemm& gemm, const Config& pinned) {
   constexpr double kHopeless = 1.15;  // times the fastest estimate
   const Shape& shape = gemm.shape;
-  const std::vector<int64_t> rows = likely_rows(shape);
+  const std::vector<int64_t> rows = likely_rows(gemm);
   const Shape one_group = {rows.back(), shape.n, shape.k};
 
   std::vector<Estimate> estimates;

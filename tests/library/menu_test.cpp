@@ -76,6 +76,18 @@ TEST(Menu, a_caller_who_keeps_sms_free_gets_a_persistent_kernel) {
   EXPECT_EQ(choose_kernel(gemm).step->name, "overlap");
 }
 
+TEST(Menu, a_hint_does_not_get_a_tile_that_only_just_fills_its_wave) {
+  const auto tiles = [](bool is_guess, int64_t rows) {
+    const Shape shape = {1408, 4096, 7168, {1024}, 128, Layout::kMasked};
+    const Config config =
+        choose_kernel({shape, Recipe::kBlock, kWholeCard, {}, {.has_guessed_counts = is_guess}})
+            .config;
+    return ceil_div(rows, config.block_m) * ceil_div(shape.n, config.block_n);
+  };
+  EXPECT_EQ(tiles(false, 1024), 128);
+  EXPECT_GT(tiles(true, 1024), kWholeCard);
+}
+
 TEST(Menu, step_21_serves_neither_such_a_caller_nor_a_batch_invariant_one) {
   const auto step = [](const GemmOptions& options) {
     return choose_kernel({{1024, 512, 7168}, Recipe::kBlock, kWholeCard, {}, options}).step->name;
