@@ -3,8 +3,8 @@
 #   scripts/measure.sh FOLDER [PART...]
 set -euo pipefail
 
-readonly PARTS=(ladder suites grouped gradient bf16 quantize logs accuracy tuning traces
-  counters profiles patterns cuda-12.8 host-cost python)
+readonly PARTS=(ladder suites grouped gradient bf16 quantize logs split accuracy tuning traces
+  counters profiles patterns cuda-12.8 host-cost python race)
 readonly OLD_CUBIN_SHAPES=4096x4096x4096,4096x7168x2048,4096x2112x7168,512x4096x7168,256x7168x7168
 
 if (($# == 0)) || [[ $1 == -* ]]; then
@@ -55,8 +55,13 @@ for part; do
       costs=$(python3 library/benchmarks/host_cost.py)
       echo "$costs" >"$out/host-cost-python.json"
       ;;
+    race) python3 library/benchmarks/peer_times.py "$out/race.json" ;;
     quantize) "$program" bench 20 --out "$out/quantize.json" ;;
-    tuning) "$program" tune --shapes bench/shapes/unseen.csv --out "$out/tuning.json" ;;
+    tuning)
+      mkdir -p build
+      (echo m,n,k && grep -h '^[0-9]' bench/shapes/{fitted,unseen}.csv) >build/tuning.csv
+      "$program" tune --shapes build/tuning.csv --out "$out/tuning.json"
+      ;;
     traces)
       for step in 04 05; do trace "$step" "$step" 4096x4096x1024 0 12000; done
       for step in 07 08; do trace "$step" "$step" 4096x4096x1024 0 32000; done

@@ -23,7 +23,7 @@ SLOW = """
     test_emulator_mutations test_emulator_sweep test_cli_exercise_catalog test_cli_course
     test_cli_sass test_cli_trace test_cli_counters test_cli_bf16 test_cli_released
     test_ladder_checks test_python_compile test_python_programs test_python_values
-    test_python_interrupts test_python_triton test_report_pictures
+    test_python_interrupts test_python_triton test_python_peer_calls test_report_pictures
 """
 # The package set whose Python runs a folder of tests, unless that is `python`.
 PYTHON_SETS = {"python": "torch", "site": "browser"}

@@ -54,7 +54,7 @@ class Burst:
         start, stop = torch.Event(enable_timing=True), torch.Event(enable_timing=True)
         time.sleep(PAUSE_SECONDS)
         # An idle card would record the start at once, and then wait for the host.
-        torch.cuda._sleep(DELAY_CYCLES)
+        torch.cuda._sleep(DELAY_CYCLES)  # type: ignore[no-untyped-call]
         start.record()
         self.graph.replay()
         stop.record()
