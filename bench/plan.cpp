@@ -56,8 +56,8 @@ Entry parse_entry(const std::string& text, const fs::path& kernel) {
 Entry plain_entry(const Step& step) { return step_entry({.step = &step, .source = step.source()}); }
 
 // The steps that split K are correct on any shape, but their time on a large one says nothing about
-// them. Nor does a grouped step's time on a single group. BF16, the weight gradient and the casts are
-// timed apart.
+// them. Nor does a grouped step's time on a single group. BF16, the weight gradient and the casts
+// are timed apart.
 bool suits(const Step& step, const Shape& shape) {
   if (step.work != Work::kGemm || !has_scales(step.recipe) || adds_to_d(step.recipe)) return false;
   if (shape.layout != Layout::kDense && shape.layout != step.layout) return false;

@@ -1,5 +1,5 @@
-#include "steps/21_stream_k/selector.h"
 #include "steps/options/launch.h"
+#include "steps/21_stream_k/selector.h"
 
 namespace stepgemm {
 namespace {

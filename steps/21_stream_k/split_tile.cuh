@@ -58,7 +58,7 @@ template <Tiling kTiling, typename Recipe, int kSplit>
 struct SumOverCluster : Recipe {
   // Slices are as narrow as a staging tile allows. The last may overlap the one before it.
   static constexpr int kNarrowest = StagingTile<kWarpRows>::kStmatrixColumns;
-  static constexpr int kSliceColumns = ceil_div(kTiling.block_n, kSplit * kNarrowest) * kNarrowest;
+  static constexpr int kSliceColumns = ceil_div(kTiling.block_n, kSplit* kNarrowest) * kNarrowest;
   static constexpr int kSlices = ceil_div(kTiling.block_n, kSliceColumns);
   static constexpr int kRegisters = kSliceColumns / 2;
 

@@ -62,5 +62,6 @@ extern "C" __global__ void __launch_bounds__(kThreads, 1)
          const __grid_constant__ ptx::TensorMap d_map, Shape shape, Destination destination,
          const int* group_table, int groups) {
   Loop::run(a_map, b_map, {shape, group_table, groups},
-            {make_recipe<Arithmetic>(a_scales_map, b_scales, shape)}, {d_map, destination, shape.n});
+            {make_recipe<Arithmetic>(a_scales_map, b_scales, shape)},
+            {d_map, destination, shape.n});
 }

@@ -26,6 +26,7 @@ PICTURES: dict[str, Callable[[Project], Canvas]] = {
     "promotion": scaling.promotion,
     "scale-blocks": scaling.scale_blocks,
     "tile-choice": tiles.tile_choice,
+    "shared-tiles": tiles.shared_tiles,
     "tile-order": tiles.tile_order,
     "contiguous": groups.contiguous,
     "masked": groups.masked,

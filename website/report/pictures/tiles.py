@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from itertools import groupby
+from math import ceil
 
 from report.canvas import Box, Canvas
-from report.pictures.sources import Facts, facts
+from report.pictures.sources import Facts, facts, k_block
 from report.project import Project
 from report.style import GREY, INK, OF_A, OF_B, OF_D, PALE, PAPER, SMALL, tint
 
@@ -60,6 +61,33 @@ def tile_choice(project: Project) -> Canvas:
     canvas.footnote(
         "Loaded: the bytes of A and B that all tiles ask L2 for. The times are estimates."
     )
+    return canvas
+
+
+def shared_tiles(project: Project) -> Canvas:
+    m, n, k = 640, 512, 7168
+    canvas = Canvas(
+        470,
+        "Half of K for each block, and the tile can be twice as wide",
+        f"This is {m}x{n}x{k}. A sheet is D, summed over one range of K. One tile is marked.",
+    )
+    for x, step in ((100, 13), (440, 21)):
+        pick = facts(project, f"selector --step {step} --shape {m}x{n}x{k}")["pick"]["constants"]
+        rows, columns, split = pick["kBlockM"], pick["kBlockN"], pick.get("kSplit", 1)
+        down, across, k_blocks = ceil(m / rows), ceil(n / columns), k // k_block(project)
+        sheet = Box(x, 124, 200, 200)
+        for rank in range(split):
+            sheet = canvas.box(
+                Box(x + 56 * rank, 124 + 40 * rank, 200, 200), tint(OF_D, 0.45 - 0.2 * rank)
+            )
+            canvas.box(sheet.split(down, across).cell(0, 0), OF_D)
+            canvas.grid(sheet, down, across, 0.5)
+        centre = (x + sheet.right) / 2
+        blocks = down * across * split
+        canvas.heading(centre, 98, f"Step {step}: tiles of {rows}x{columns}")
+        canvas.text(centre, 388, f"{blocks} blocks, with {k_blocks // split} K blocks each")
+        canvas.text(centre, 410, f"A block loads {(rows + columns) * k / split / 1e3:.0f} kB")
+    canvas.footnote("The marked blocks on the right are one cluster, and add up their sums.")
     return canvas
 
 
