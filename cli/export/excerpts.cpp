@@ -193,7 +193,8 @@ std::string needed_text(const SourceFile& file) {
   constexpr int kRuleWidth = 97;
   std::string text = fmt::format("\n// {:-<{}}\n", "---- " + file.title + ' ', kRuleWidth);
   // Only a few constants are left of these, and their headings are about the rest.
-  if (!is_one_of(file.title, {"common/ptx/target.cuh", "common/numerics/problem.h"})) {
+  if (!is_one_of(file.title,
+                 {"common/ptx/target.cuh", "common/ptx/trace.cuh", "common/numerics/problem.h"})) {
     text += file.heading;
   }
   bool begins_paragraph = true;

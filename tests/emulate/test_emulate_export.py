@@ -120,7 +120,7 @@ def expect_passed(output, digest):
 
 def test_every_step_is_exported(folder):
     steps = json.loads(stepgemm(folder, "list --json").stdout)
-    assert [step["folder"] for step in steps] == [*GEMMS, "20_quantize"]
+    assert [step["folder"] for step in steps] == sorted([*GEMMS, "20_quantize"])
 
 
 @pytest.mark.parametrize("step", GEMMS)

@@ -102,6 +102,8 @@ def test_a_suite_may_have_its_own_reference_and_baseline(sample, region):
 @pytest.mark.parametrize("suite", ["contiguous", "masked", "k_grouped"])
 def test_the_committed_times_cover_each_grouped_suite(suite):
     peer = read_peer(ROOT / FILE)
-    for row in (ROOT / f"bench/shapes/{suite}.csv").read_text().splitlines()[1:]:
-        m, n, k, groups = row.split(",")
+    lines = (ROOT / f"bench/shapes/{suite}.csv").read_text().splitlines()
+    _, *rows = (line.split(",") for line in lines if not line.startswith("#"))
+    assert rows
+    for m, n, k, groups, *_ in rows:
         assert peer.time(f"{m}x{n}x{k}:{groups.replace(' ', ',')}") > 0

@@ -112,7 +112,7 @@ def roofline(project: Project) -> Canvas:
     shape = ladder.shapes[0]
     canvas = Canvas(
         576,
-        "Every step under the card's roof",
+        "The steps under the card's roof",
         "TFLOPS against the work done for each byte of DRAM traffic, "
         f"on {ladder.environment['card']}",
     )
@@ -165,8 +165,11 @@ def roofline(project: Project) -> Canvas:
     if not all(run.timed for run in runs):
         canvas.text(390, 510, "hollow: timed by Nsight Compute", "left", size=SMALL, colour=MUTED)
     dram = profiles.metric(project, project.root, str(QUANTIZE_STEP), "dram")
+    absent = sorted(set(project.steps) - {QUANTIZE_STEP, *(run.step for run in runs)})
     canvas.footnote(
-        f"Step {QUANTIZE_STEP} is no GEMM, and has no place here: it keeps DRAM {dram} busy.\n"
+        f"Step {QUANTIZE_STEP} is no GEMM, and has no place here: it keeps DRAM {dram} busy."
+        + "".join(f" Step {step} has no profile." for step in absent)
+        + "\n"
         "The bytes are Nsight Compute's. "
         "The roofs are NVIDIA's figures for the H100 SXM, without sparsity."
     )
