@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "common/runtime/ready_cubin.h"
+
 namespace stepgemm {
 namespace {
 
@@ -28,6 +30,34 @@ constexpr std::array<ConfigMember, 12> kConfigMembers = {{
     {"kLoadedRows", &Config::loaded_rows},
 }};
 
+Estimate estimate_around(Selector selector, Gemm gemm, const Constants& constants) {
+  constexpr int kLargest = 1024;
+  Config pinned;
+  for (const auto& [name, value] : constants) {
+    if (name == "kOutputBytes" || name == "kBiasBytes") {
+      throw InputError(name + " follows from the buffers that the library is given");
+    }
+    if (name == "kN" && value == kArgument) gemm.options.compile_n = false;
+    if (name == "kK" && value == kArgument) gemm.options.compile_k = false;
+    const auto* found = std::ranges::find(kConfigMembers, name, &ConfigMember::name);
+    if (found == kConfigMembers.end() || !found->can_be_pinned) continue;
+    if (value < 1 || value > kLargest) {
+      throw InputError(fmt::format("{} is {}, but must be 1 to {}", name, value, kLargest));
+    }
+    pinned.*found->member = static_cast<int>(value);
+  }
+  return fastest(selector(gemm, pinned));
+}
+
+// Whether a cubin has the wanted constants, and no more of a configuration, as a later step's has.
+bool has_just(const Constants& compiled, const Constants& wanted) {
+  return std::ranges::includes(compiled, wanted) &&
+         std::ranges::all_of(kConfigMembers, [&](const ConfigMember& each) {
+           const bool is_set_later = each.member == &Config::loaded_rows;  // by step 19's plan
+           return is_set_later || compiled.contains(each.name) == wanted.contains(each.name);
+         });
+}
+
 }  // namespace
 
 Constants Config::constants() const {
@@ -45,23 +75,32 @@ Estimate fastest(const std::vector<Estimate>& estimates) {
   return std::ranges::min(estimates, {}, &Estimate::microseconds);
 }
 
-Config select_config(Selector selector, Gemm gemm, const Constants& constants) {
-  constexpr int kLargest = 1024;
-  Config pinned;
-  for (const auto& [name, value] : constants) {
-    if (name == "kOutputBytes" || name == "kBiasBytes") {
-      throw InputError(name + " follows from the buffers that the library is given");
+Config select_config(Selector selector, const Gemm& gemm, const Constants& constants) {
+  return estimate_around(selector, gemm, constants).config;
+}
+
+Config select_ready_config(Selector selector, const Gemm& gemm, const KernelSource& source) {
+  const std::vector<Constants> cubins = ready_constants(source);
+  const auto is_ready = [&](const Config& config) {
+    KernelSource wanted = source;
+    specialize(wanted, gemm, config);
+    wanted.constants.erase(kPatternConstant);
+    return std::ranges::any_of(
+        cubins, [&](const Constants& compiled) { return has_just(compiled, wanted.constants); });
+  };
+  const Config choice = select_config(selector, gemm, source.constants);
+  if (is_ready(choice)) return choice;
+
+  std::vector<Estimate> ready;
+  for (const Constants& compiled : cubins) {
+    try {
+      const Estimate estimate = estimate_around(selector, gemm, compiled);
+      if (is_ready(estimate.config)) ready.push_back(estimate);
+    } catch (const InputError&) {
+      continue;  // a folder may hold the cubins of other steps too
     }
-    if (name == "kN" && value == kArgument) gemm.options.compile_n = false;
-    if (name == "kK" && value == kArgument) gemm.options.compile_k = false;
-    const auto* found = std::ranges::find(kConfigMembers, name, &ConfigMember::name);
-    if (found == kConfigMembers.end() || !found->can_be_pinned) continue;
-    if (value < 1 || value > kLargest) {
-      throw InputError(fmt::format("{} is {}, but must be 1 to {}", name, value, kLargest));
-    }
-    pinned.*found->member = static_cast<int>(value);
   }
-  return fastest(selector(gemm, pinned)).config;
+  return ready.empty() ? choice : fastest(ready).config;
 }
 
 void specialize(KernelSource& source, const Gemm& gemm, const Config& config) {

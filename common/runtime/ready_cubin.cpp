@@ -8,6 +8,7 @@
 
 #include "common/errors.h"
 #include "common/runtime/files.h"
+#include "common/text.h"
 #include "sass_tools/cubin.h"
 
 namespace stepgemm {
@@ -25,6 +26,11 @@ std::string settings_of(const KernelSource& source) {
   }
   return fmt::format("{} (v{}: {} exports {})", fmt::join(constants, ","), kSettingsVersion,
                      source.entry, fmt::join(source.exports, ","));
+}
+
+std::string read_cubin(const fs::path& file) {
+  if (auto cubin = try_read_file(file)) return *std::move(cubin);
+  throw InputError("cannot read the cubin " + file.string());
 }
 
 std::string settings_in(const std::string& cubin, const fs::path& file) {
@@ -64,16 +70,31 @@ std::string settings_definition(const KernelSource& source) {
                      settings_of(source));
 }
 
+std::vector<Constants> ready_constants(const KernelSource& source) {
+  std::vector<Constants> all;
+  for (const fs::path& file : candidates(source.file)) {
+    const std::string settings = settings_in(read_cubin(file), file);
+    const std::string list = settings.substr(0, settings.find(' '));
+    Constants& constants = all.emplace_back();
+    for (const std::string_view setting : split(list, ',')) {
+      const std::vector<std::string_view> sides = split(setting, '=');
+      if (const auto value = parse_number<int64_t>(sides.back())) {
+        constants.emplace(sides.front(), *value);
+      }
+    }
+  }
+  return all;
+}
+
 std::string read_ready_cubin(const KernelSource& source) {
   if (source.trace.buffer != nullptr) throw InputError("a ready cubin cannot be traced");
   const std::string wanted = settings_of(source);
   std::set<std::string> matches;
   std::string found;
   for (const fs::path& file : candidates(source.file)) {
-    const auto cubin = try_read_file(file);
-    if (!cubin) throw InputError("cannot read the cubin " + file.string());
-    const std::string settings = settings_in(*cubin, file);
-    if (settings == wanted) matches.insert(*cubin);
+    const std::string cubin = read_cubin(file);
+    const std::string settings = settings_in(cubin, file);
+    if (settings == wanted) matches.insert(cubin);
     found += fmt::format("\n  {} has {}", file.string(), settings);
   }
   if (matches.size() == 1) return *matches.begin();

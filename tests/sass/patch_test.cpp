@@ -110,5 +110,28 @@ TEST_F(Pass, TakesTheReadyCubinThatFitsTheLaunch) {
   EXPECT_THAT([&] { cubin_of(ready, kTiny); }, refuses("stale.cubin: the cubin is truncated"));
 }
 
+TEST_F(Pass, TakesTheFastestReadyTileIfNoCubinHasTheSelectorsChoice) {
+  const auto ready = [&](const char* name) {
+    Contender contender = parse_contender(name);
+    contender.use_kernel(path(""));
+    return cubin_of(contender);
+  };
+  const auto add = [&](const std::string& name) {
+    std::string cubin = cubin_of(parse_contender(name));
+    write(name + ".cubin", cubin);
+    return cubin;
+  };
+  const std::string slow = add("13:kBlockM=64,kBlockN=16");
+  const std::string better = add("13:kBlockM=64,kBlockN=64");
+  const std::string earlier_step = add("12:kBlockM=64,kBlockN=32");
+  add("17");
+  EXPECT_TRUE(ready("13") == better);
+  EXPECT_TRUE(ready("13:kBlockN=16") == slow);
+  EXPECT_TRUE(ready("12") == earlier_step);
+  EXPECT_THAT([&] { ready("13:kBlockN=32"); }, refuses("no cubin was compiled"));
+  const std::string usual = add("13");
+  EXPECT_TRUE(ready("13") == usual);
+}
+
 }  // namespace
 }  // namespace stepgemm

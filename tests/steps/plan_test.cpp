@@ -9,6 +9,7 @@
 #include "common/runtime/emulator_device.h"
 #include "common/runtime/planning_device.h"
 #include "common/runtime/ready_cubin.h"
+#include "tests/runtime/scratch.h"
 #include "tests/steps/hard_cases.h"
 
 namespace stepgemm {
@@ -87,7 +88,11 @@ class ReleasedKernel final : public Kernel, public PlanningDevice {
   int count_;
 };
 
-TEST(Release, ReadyCubinsStillMatchTheirPlans) {
+using ReleasedCubins = Scratch;
+
+TEST_F(ReleasedCubins, StillMatchTheirPlansThoughTheSelectorHasChanged) {
+  if (!have_nvrtc()) GTEST_SKIP() << "NVRTC is not installed";
+  const Shape shape = {256, 512, 1024};
   const std::string tile = "kBandTiles=64,kBlockM=64,kBlockN=16,kClusterBlocks=2,";
   const std::string fp8 = tile + "kK=1024,kN=512,kStages=12,kStagingColumns=16";
   const std::string box = "kWarpRows,StagingTile<kWgmmaN>::kBoxColumns";
@@ -115,10 +120,14 @@ TEST(Release, ReadyCubinsStillMatchTheirPlans) {
        {128, 128, 128, 12, 24, 8, 4}}};
   for (const auto& [name, constants, exports, parameter_bytes] : cubins) {
     Contender contender = parse_contender(name);
-    contender.use_kernel("ready.cubin");
+    Contender as_released = contender;
+    as_released.pin(constants);
+    PlanningDevice compiler(132);
+    contender.use_kernel(
+        write("ready.cubin", planned_cubin(as_released.plan(compiler, shape)).bytes));
     ReleasedKernel device(std::ssize(parameter_bytes));
-    const Plan plan = contender.plan(device, {256, 512, 1024});
-    EXPECT_EQ(plan.source.file, "ready.cubin") << name;
+    const Plan plan = contender.plan(device, shape);
+    EXPECT_EQ(plan.source.file, path("ready.cubin")) << name;
     EXPECT_THAT(settings_definition(plan.source),
                 testing::HasSubstr(fmt::format("\"{} (v1: gemm exports kStages,{},kBlockM,kBlockN,"
                                                "kBlockK,kThreads,sizeof(SharedStorage))\"",
