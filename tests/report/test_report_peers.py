@@ -1,5 +1,6 @@
 """The regions that quote DeepGEMM."""
 
+import csv
 from pathlib import Path
 
 import pytest
@@ -103,7 +104,7 @@ def test_a_suite_may_have_its_own_reference_and_baseline(sample, region):
 def test_the_committed_times_cover_each_grouped_suite(suite):
     peer = read_peer(ROOT / FILE)
     lines = (ROOT / f"bench/shapes/{suite}.csv").read_text().splitlines()
-    _, *rows = (line.split(",") for line in lines if not line.startswith("#"))
+    rows = list(csv.DictReader(line for line in lines if not line.startswith("#")))
     assert rows
-    for m, n, k, groups, *_ in rows:
-        assert peer.time(f"{m}x{n}x{k}:{groups.replace(' ', ',')}") > 0
+    for row in rows:
+        assert peer.time("{m}x{n}x{k}:{groups}".format_map(row).replace(" ", ",")) > 0
