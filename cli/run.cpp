@@ -106,7 +106,7 @@ void note_selection(const Device& device, const Contender& contender, const Shap
   const Constants& pinned = contender.source.constants;
   std::string chosen;
   const Gemm gemm = {shape, contender.step->recipe, device.sm_count()};
-  for (const auto& [name, value] : select_config(selector, gemm, pinned).constants()) {
+  for (const auto& [name, value] : select_config(selector, gemm, contender.source).constants()) {
     if (!pinned.contains(name))
       chosen += fmt::format("{}{}={}", chosen.empty() ? "" : ",", name, value);
   }

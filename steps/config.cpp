@@ -75,11 +75,10 @@ Estimate fastest(const std::vector<Estimate>& estimates) {
   return std::ranges::min(estimates, {}, &Estimate::microseconds);
 }
 
-Config select_config(Selector selector, const Gemm& gemm, const Constants& constants) {
-  return estimate_around(selector, gemm, constants).config;
-}
+Config select_config(Selector selector, const Gemm& gemm, const KernelSource& source) {
+  const Config choice = estimate_around(selector, gemm, source.constants).config;
+  if (!is_ready_cubin(source)) return choice;
 
-Config select_ready_config(Selector selector, const Gemm& gemm, const KernelSource& source) {
   const std::vector<Constants> cubins = ready_constants(source);
   const auto is_ready = [&](const Config& config) {
     KernelSource wanted = source;
@@ -88,7 +87,6 @@ Config select_ready_config(Selector selector, const Gemm& gemm, const KernelSour
     return std::ranges::any_of(
         cubins, [&](const Constants& compiled) { return has_just(compiled, wanted.constants); });
   };
-  const Config choice = select_config(selector, gemm, source.constants);
   if (is_ready(choice)) return choice;
 
   std::vector<Estimate> ready;

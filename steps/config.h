@@ -47,12 +47,10 @@ Estimate fastest(const std::vector<Estimate>& estimates);
 // The value of an extent that is not compiled in: see steps/options/extents.cuh.
 constexpr int kArgument = 0;
 
-// The selector's fastest configuration around the constants that a user has set. Throws InputError.
-Config select_config(Selector selector, const Gemm& gemm, const Constants& constants);
-
-// The same for a source that is a ready cubin, or a folder of them. Those may be older than the
-// selector, so if none has its choice, this is the fastest that one of them has. Throws InputError.
-Config select_ready_config(Selector selector, const Gemm& gemm, const KernelSource& source);
+// The selector's fastest configuration around the constants that a user has set in `source`. Ready
+// cubins may be older than the selector, so if none has that, it is the fastest that one of them
+// has. Throws InputError.
+Config select_config(Selector selector, const Gemm& gemm, const KernelSource& source);
 
 // Sets the configuration, the extents and the options in `source`, but for what is set already.
 void specialize(KernelSource& source, const Gemm& gemm, const Config& config);

@@ -7,7 +7,6 @@
 
 #include "common/errors.h"
 #include "common/numerics/layout_rules.h"
-#include "common/runtime/ready_cubin.h"
 #include "common/runtime/source.h"
 #include "steps/step_list.h"
 
@@ -50,9 +49,7 @@ KernelSource Step::source() const {
 
 Plan plan_step(Planner& device, const Step& step, const Gemm& gemm, KernelSource source) {
   if (step.selector != nullptr) {
-    specialize(source, gemm,
-               is_ready_cubin(source) ? select_ready_config(step.selector, gemm, source)
-                                      : select_config(step.selector, gemm, source.constants));
+    specialize(source, gemm, select_config(step.selector, gemm, source));
   }
   return step.plan(device, gemm, std::move(source));
 }

@@ -243,7 +243,7 @@ TEST_P(WithOptions, OneKernelServesAnyExtentsThatAreNotCompiledIn) {
   // The selector would choose these by the shape.
   Constants& constants = contender_.source.constants;
   const Gemm gemm = {operands_.shape, operands_.recipe, kSms};
-  constants.merge(select_config(contender_.step->selector, gemm, constants).constants());
+  constants.merge(select_config(contender_.step->selector, gemm, {"", constants}).constants());
   const Request none = {.options = {.compile_n = false, .compile_k = false}};
   const Call first = call(none);
   EXPECT_EQ(first.result(), call().result());

@@ -159,7 +159,7 @@ TEST_P(Selectors, KeepEachPinOfTheirOwnOffers) {
     for (const auto& [name, value] : sample[turn++ % sample.size()]) {
       KernelSource source = {.file = {}, .constants = {{name, value}}};
       const Gemm gemm = request.of(*GetParam());
-      specialize(source, gemm, select_config(selector, gemm, source.constants));
+      specialize(source, gemm, select_config(selector, gemm, source));
       ASSERT_EQ(source.constants.at(name), value) << name << ", " << request.text();
     }
   }
@@ -176,7 +176,7 @@ TEST_P(Selectors, PlanAroundAnyPinOrSayWhyNot) {
       SCOPED_TRACE(fmt::format("{}={}, {}", name, value, request.text()));
       try {
         const Gemm gemm = request.of(*GetParam());
-        const Config config = select_config(selector, gemm, {{name, value}});
+        const Config config = select_config(selector, gemm, {"", {{name, value}}});
         ASSERT_EQ(config.constants().at(name), value);
         const double time = fastest(selector(gemm, config)).microseconds;
         ASSERT_TRUE(std::isfinite(time) && time > 0) << time;
