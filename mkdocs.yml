@@ -34,6 +34,7 @@ nav:
   - Library:
       - install.md
       - python.md
+      - deep-gemm.md
       - library.md
       - cache.md
   - Reference:

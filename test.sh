@@ -12,6 +12,7 @@ install_set cmake
 install_set cutlass
 install_set python
 configure_test_build
+install_set transformers from_pypi
 install_set triton from_pypi
 find_nvdisasm
 emulator_build=$root/build-test/emulator

@@ -9,7 +9,7 @@
 
 namespace stepgemm::library {
 
-// The first six are those of Problem::Operation.
+// The first seven are those of Problem::Operation.
 enum class Operation : uint8_t {
   kGemm,
   kBatched,
@@ -17,9 +17,12 @@ enum class Operation : uint8_t {
   kMasked,
   kWeightGradient,
   kGroupedWeightGradient,
+  kPrefixSum,
   kQuantizeTokens,
   kQuantizeBlocks,
   kQuantizeChannels,
+  kQuantizeRows,
+  kQuantizeTensor,
   kTransposeScales,
 };
 
@@ -35,6 +38,7 @@ struct Call {
   const Options& options;
   int64_t expected_rows = 0;
   Rounding rounding = Rounding::kExact;
+  Padding padding = Padding::kAnything;
 
   [[nodiscard]] bool is_cast() const { return operation >= Operation::kQuantizeTokens; }
   [[nodiscard]] bool has(int slot) const {
@@ -49,6 +53,8 @@ struct Call {
     if (is_cast() && slot == kA) return "the input";
     if (is_cast() && slot == kD) return "the output";
     if (operation == Operation::kGroupedWeightGradient && slot == kCounts) return "group_ks";
+    if (operation == Operation::kPrefixSum && slot == kCounts) return "group_ends";
+    if (is_cast() && slot == kAScales) return "the scale";
     return kTensorNames[slot];
   }
 };

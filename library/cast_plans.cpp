@@ -39,12 +39,30 @@ std::optional<Plan> read_transposition(const Call& call, Planner& device) {
 }
 
 Scaling scaling_of(Operation operation) {
+  if (operation == Operation::kQuantizeChannels) return Scaling::kChannel;
   if (operation == Operation::kQuantizeTokens) return Scaling::kToken;
-  return operation == Operation::kQuantizeBlocks ? Scaling::kBlock : Scaling::kChannel;
+  return operation == Operation::kQuantizeBlocks ? Scaling::kBlock : Scaling::kRow;
+}
+
+int64_t read_scale_stride(const Call& call, int64_t rows, int64_t k_blocks) {
+  switch (call.operation) {
+    case Operation::kQuantizeBlocks:
+      return block_scale_stride(call, rows, k_blocks);
+    case Operation::kQuantizeRows:
+      return Checked(call, kDScales, {kFp32}, "RC")
+          .require_shape(1, rows, 1, "a scale for each row")
+          .packed()
+          .line;
+    case Operation::kQuantizeTensor:
+      Checked(call, kAScales, {kFp32}, "RC").require_shape(1, 1, 1, "one for the matrix");
+      return 0;
+    default:
+      return token_scale_stride(call, rows, k_blocks);
+  }
 }
 
 std::optional<Plan> read_quantization(const Call& call, Planner& device) {
-  const Checked input(call, kA, {kBf16, kFp32}, "RC");
+  const Checked input(call, kA, {kBf16, kFp16, kFp32}, "RC");
   const Cast cast = {.scaling = scaling_of(call.operation),
                      .rows = input.rows(),
                      .columns = input.columns(),
@@ -61,13 +79,15 @@ std::optional<Plan> read_quantization(const Call& call, Planner& device) {
   const CastStrides strides = {
       .input = input.row_major().line,
       .values = values.row_major(transposes ? kRowAlignment : kStoreBytes).line,
-      .scales = cast.scaling == Scaling::kBlock ? block_scale_stride(call, rows, k_blocks)
-                                                : token_scale_stride(call, rows, k_blocks)};
+      .scales = read_scale_stride(call, rows, k_blocks)};
   if (is_empty) return {};
 
-  const Element type = input.type() == kBf16 ? Element::kBf16 : Element::kFp32;
+  const Element type = input.type() == kFp32 ? Element::kFp32 : Element::kBf16;
   KernelSource source = cast_source(cast.scaling);
-  source.constants["kHints"] = 0;  // the hints are step 20's subject, but plain loads are faster
+  source.constants["kIsFp16"] = static_cast<int>(input.type() == kFp16);
+  if (call.operation == Operation::kQuantizeTensor) source.constants["kHasScale"] = 1;
+  // The hints are step 20's subject, but plain loads are faster.
+  if (cast.scaling != Scaling::kRow) source.constants["kHints"] = 0;
   return plan_cast(device, cast, type, source, strides);
 }
 

@@ -11,7 +11,8 @@ namespace stepgemm::library {
 
 // Empty if there is nothing to do. It has no strides and no SMs yet. Only the card knows the sizes
 // of groups, so Shape::groups holds a guess.
-std::optional<Gemm> describe(const Problem& problem, const Options& options);
+std::optional<Gemm> describe(const Problem& problem, const Options& options,
+                             const Variant& variant);
 
 struct Multiplication {
   std::optional<Gemm> gemm;

@@ -6,18 +6,28 @@
 #include <limits>
 
 #include "common/runtime/memo.h"
+#include "steps/options/recipes.h"
 
 namespace stepgemm::library {
 namespace {
 
 using Menu = std::vector<Choice>;
 
-// Step 19 has kernels of its own for so few rows, because TMA is slow to fill the rest with zeros.
+// Without scales in its stages, a recipe has kernels of its own for so few rows, because TMA is
+// slow to fill the rest with zeros.
 constexpr std::array<int, 2> kShortLoads = {16, 32};
 constexpr size_t kMenuSize = kMostKernels - kShortLoads.size();
 
 // The steps that could serve.
 std::vector<const Step*> steps_for(const Gemm& gemm) {
+  if (gemm.recipe == Recipe::kBf16Gradient) return {&kBf16Gradient};
+  if (gemm.recipe == Recipe::kRow) {
+    const GemmOptions& options = gemm.options;
+    const bool may_split =
+        gemm.shape.layout == Layout::kDense && !options.leaves_sms_free && !options.batch_invariant;
+    if (may_split) return {&kRowScales, &kRowScalesSplit};
+    return {&kRowScales};
+  }
   if (!has_scales(gemm.recipe)) return {&find_step("bf16")};
   if (adds_to_d(gemm.recipe)) return {&find_step("weight_gradient")};
   if (gemm.shape.layout == Layout::kContiguous) return {&find_step("grouped_contiguous")};
@@ -155,9 +165,9 @@ Choice choose_kernel(Gemm gemm) {
   const GemmOptions& options = gemm.options;
   const bool has_own_kernel = options.compile_m && options.compile_n && options.compile_k;
   Choice choice = has_own_kernel ? best_of(gemm) : best_on_menu(family, gemm);
-  if (!has_scales(gemm.recipe)) {
+  if (!loads_scales(gemm.recipe)) {
     const auto* const rows = std::ranges::lower_bound(kShortLoads, shape.m);
-    const bool is_short = rows != kShortLoads.end() && !is_contiguous;
+    const bool is_short = rows != kShortLoads.end() && !is_contiguous && !options.transposed_a;
     choice.config.loaded_rows = is_short ? *rows : choice.config.block_m;
   }
   return choice;

@@ -17,7 +17,7 @@ Plan plan_gemm(Gemm gemm, const Options& options, const Target& target) {
   }
   gemm.options.leaves_sms_free = gemm.sm_count < backend.sm_count();
   const auto [step, config] = choose_kernel(gemm);
-  KernelSource source = library_source(*step, gemm.shape);
+  KernelSource source = library_source(*step, gemm);
   specialize(source, gemm, config);
   return step->plan(backend, gemm, std::move(source));
 }
@@ -32,15 +32,17 @@ CallPlan plan_call(const Call& call, const Target& target) {
   if (read.gemm) planned = plan_gemm(*read.gemm, call.options, target);
   if (!planned) return {};
 
-  const bool has_blocks = read.gemm && facts_of(read.gemm->recipe).b_scales == Scales::kBlock;
+  const bool has_token_b = read.gemm && facts_of(read.gemm->recipe).b_scales == Scales::kToken;
+  const bool casts_to_words = call.operation == Operation::kQuantizeBlocks ||
+                              call.operation == Operation::kQuantizeRows ||
+                              call.operation == Operation::kQuantizeTensor;
   CallPlan plan = {read.launches, Binder(*target.backend, *planned), {}};
   for (int index = 0; index < kSlots; ++index) {
     const auto slot = static_cast<Slot>(index);
     if (!call.has(slot)) continue;
-    // TMA loads neither a table nor block scales, so those of one group may begin on any word.
-    const bool is_words = slot == call.table() ||
-                          (slot == kDScales && call.operation == Operation::kQuantizeBlocks) ||
-                          (slot == kBScales && has_blocks);
+    // TMA loads no table, and only token scales. So those of one group may begin on any word.
+    const bool is_words = slot == call.table() || (slot == kBScales && !has_token_b) ||
+                          (casts_to_words && (slot == kDScales || slot == kAScales));
     const Tensor& tensor = *call.tensors[slot];
     plan.tensors.push_back({slot, is_words ? int{sizeof(int32_t)} : kRowAlignment,
                             span_bytes(tensor),

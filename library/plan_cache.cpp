@@ -19,8 +19,9 @@ class Signature {
  public:
   Signature(const Call& call, const Target& target) {
     add(reinterpret_cast<intptr_t>(target.backend), target.context_sms, call.operation,
-        call.expected_rows, call.rounding, call.options.sm_count, call.options.alignment,
-        call.options.batch_invariant, letters_of(call.options.compiled_dims));
+        call.expected_rows, call.rounding, call.padding, call.options.sm_count,
+        call.options.alignment, call.options.batch_invariant,
+        letters_of(call.options.compiled_dims));
     for (int slot = 0; slot < kSlots; ++slot) {
       if (!call.has(slot)) continue;
       const Tensor& tensor = *call.tensors[slot];
@@ -41,7 +42,7 @@ class Signature {
   };
 
  private:
-  static constexpr size_t kOptionWords = 9;
+  static constexpr size_t kOptionWords = 10;
   static constexpr size_t kTensorWords = 1 + 2 * Tensor::kMaxRank;
 
   // A bit for each of m, n and k, and one for any other letter.

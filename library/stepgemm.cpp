@@ -56,7 +56,22 @@ void batched_gemm(const Operand& a, const Operand& b, const Tensor& d, const Opt
 
 void contiguous_gemm(const Operand& a, const Operand& b, const Tensor& d, const Tensor& row_groups,
                      const Options& options) {
-  run(gemm_call(Operation::kContiguous, a, b, d, &row_groups, options));
+  contiguous_gemm(a, b, d, row_groups, options, Padding::kAnything);
+}
+
+void contiguous_gemm(const Operand& a, const Operand& b, const Tensor& d, const Tensor& row_groups,
+                     const Options& options, Padding padding) {
+  Call call = gemm_call(Operation::kContiguous, a, b, d, &row_groups, options);
+  call.padding = padding;
+  run(call);
+}
+
+void prefix_sum_gemm(const Operand& a, const Operand& b, const Tensor& d, const Tensor& group_ends,
+                     int64_t expected_rows, const Options& options, Padding padding) {
+  Call call = gemm_call(Operation::kPrefixSum, a, b, d, &group_ends, options);
+  call.expected_rows = expected_rows;
+  call.padding = padding;
+  run(call);
 }
 
 void masked_gemm(const Operand& a, const Operand& b, const Tensor& d, const Tensor& counts,
@@ -93,6 +108,16 @@ void quantize_blocks(const Tensor& input, const Operand& output, Rounding roundi
 void quantize_channels(const Tensor& input, const Operand& output, Rounding rounding,
                        const Options& options) {
   quantize(Operation::kQuantizeChannels, input, output, rounding, options);
+}
+
+void quantize_rows(const Tensor& input, const Operand& output, Rounding rounding,
+                   const Options& options) {
+  quantize(Operation::kQuantizeRows, input, output, rounding, options);
+}
+
+void quantize_tensor(const Tensor& input, const Tensor& scale, const Tensor& values,
+                     const Options& options) {
+  run({Operation::kQuantizeTensor, {&input, &scale, {}, {}, &values}, options});
 }
 
 void transpose_scales(const Tensor& from, const Tensor& to, const Options& options) {

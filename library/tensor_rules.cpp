@@ -20,7 +20,7 @@ namespace {
 constexpr double kMostBytes = 0x1p40;
 
 const char* type_name(Type type) {
-  constexpr std::array kNames = {"E4M3", "BF16", "FP32", "Int32"};
+  constexpr std::array kNames = {"E4M3", "BF16", "FP32", "Int32", "FP16"};
   const auto index = static_cast<size_t>(type);
   return index < kNames.size() ? kNames[index] : "no type at all";
 }
@@ -127,6 +127,13 @@ Spacing Checked::column_major() const {
   return spacing(2, 1, kRowAlignment,
                  "the column-major layout of token scales, which transpose_scales makes");
 }
+
+bool Checked::is_transposed() const {
+  return type_bytes(type()) == 2 && rows() > 1 && stride(2) == 1 &&
+         (columns() == 1 || stride(1) != 1);
+}
+
+Spacing Checked::transposed() const { return spacing(2, 1, kRowAlignment, "a transposed layout"); }
 
 Spacing Checked::packed() const {
   if (is_empty(tensor_)) return {};

@@ -18,7 +18,7 @@ namespace stepgemm::library {
 constexpr int kRowAlignment = 16;
 
 constexpr int type_bytes(Type type) {
-  return type == Type::kE4m3 ? 1 : type == Type::kBf16 ? 2 : 4;
+  return type == Type::kE4m3 ? 1 : type == Type::kBf16 || type == Type::kFp16 ? 2 : 4;
 }
 
 [[noreturn]] void refuse(std::string_view name, std::string_view expected, std::string_view got);
@@ -63,6 +63,9 @@ class Checked {
   [[nodiscard]] Spacing row_major(int alignment = kRowAlignment) const;
   // The same of columns: token scales.
   [[nodiscard]] Spacing column_major() const;
+  // Whether it is a 16-bit operand that lies by columns, and the spacing of such a one.
+  [[nodiscard]] bool is_transposed() const;
+  [[nodiscard]] Spacing transposed() const;
   // Row-major matrices without any gap inside them.
   [[nodiscard]] Spacing packed() const;
   // Throws unless the groups are stacked.

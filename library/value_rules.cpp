@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <span>
 #include <vector>
 
@@ -72,35 +73,71 @@ void require_row_groups(const Call& call, Table row_groups) {
   }
 }
 
-constexpr uint8_t kE4m3Magnitude = 0x7F;  // with all of these bits set, it is a NaN
+// A group is empty if it ends where it begins, or where the group before it did.
+void require_group_ends(const Call& call, Table ends) {
+  if (setting() == Setting::kClamp) return;
+  const int64_t m = call.tensors[kA]->shape[0];
+  for (size_t group = 0; group < ends.size(); ++group) {
+    const int32_t least = group == 0 ? 0 : ends[group - 1];
+    if (ends[group] >= least && ends[group] <= m) continue;
+    refuse(fmt::format("{}, for group {}", call.name(call.table()), group),
+           fmt::format("{} to {}, which is M, as the ends never fall", least, m),
+           std::to_string(ends[group]));
+  }
+}
 
-// For each column from `begin` to `end`, the largest magnitude in it, as an E4M3 code.
-std::vector<uint8_t> largest_codes(const Tensor& values, int64_t begin, int64_t end,
-                                   const Fetch& fetch) {
+// The worst that a column of an operand holds.
+enum class Content : uint8_t { kZeros, kNumbers, kNotFinite };
+
+Content content_of(Type type, uint16_t bits) {
+  constexpr uint16_t kE4m3Nan = 0x7F;
+  constexpr uint16_t kMagnitude16 = 0x7FFF;
+  constexpr uint16_t kBf16Infinity = 0x7F80;
+  constexpr uint16_t kFp16Infinity = 0x7C00;
+  const bool is_fp8 = type == Type::kE4m3;
+  const int magnitude = bits & (is_fp8 ? kE4m3Nan : kMagnitude16);
+  const int infinity = type == Type::kBf16 ? kBf16Infinity : kFp16Infinity;
+  if (magnitude == 0) return Content::kZeros;
+  return magnitude < (is_fp8 ? kE4m3Nan : infinity) ? Content::kNumbers : Content::kNotFinite;
+}
+
+// For each column from `begin` to `end`. The operand lies by rows, or by columns.
+std::vector<Content> contents(const Tensor& values, int64_t begin, int64_t end,
+                              const Fetch& fetch) {
+  const size_t size = type_bytes(values.type);
   const auto rows = static_cast<size_t>(values.shape[0]);
   const auto columns = static_cast<size_t>(end - begin);
-  std::vector<uint8_t> codes(rows * columns);
-  fetch(codes.data(), {static_cast<const std::byte*>(values.data) + begin, rows, columns,
-                       rows == 1 ? columns : static_cast<size_t>(values.strides[0])});
-  std::vector<uint8_t> largest(columns);
-  for (size_t i = 0; i < codes.size(); ++i) {
-    largest[i % columns] = std::max<uint8_t>(largest[i % columns], codes[i] & kE4m3Magnitude);
+  const bool by_rows = values.strides[1] == 1;
+  const auto [lines, length] = by_rows ? std::pair(rows, columns) : std::pair(columns, rows);
+  const size_t pitch = lines == 1 ? length : values.strides[by_rows ? 0 : 1];
+  std::vector<std::byte> bytes(rows * columns * size);
+  fetch(bytes.data(),
+        {static_cast<const std::byte*>(values.data) + begin * values.strides[1] * size, lines,
+         length * size, pitch * size});
+  std::vector<Content> worst(columns);
+  for (size_t i = 0; i < rows * columns; ++i) {
+    uint16_t bits = 0;
+    std::memcpy(&bits, &bytes[i * size], size);
+    Content& of_column = worst[by_rows ? i % columns : i / rows];
+    of_column = std::max(of_column, content_of(values.type, bits));
   }
-  return largest;
+  return worst;
 }
 
 // The padding is multiplied too. Zeros in one operand make it harmless, unless the other has a NaN.
 void require_zero_padding(const Call& call, size_t group, int64_t begin, int64_t end,
                           const Fetch& fetch) {
   if (begin == end) return;
-  const std::vector<uint8_t> a = largest_codes(*call.tensors[kA], begin, end, fetch);
-  const std::vector<uint8_t> b = largest_codes(*call.tensors[kB], begin, end, fetch);
+  const std::vector<Content> a = contents(*call.tensors[kA], begin, end, fetch);
+  const std::vector<Content> b = contents(*call.tensors[kB], begin, end, fetch);
   for (size_t i = 0; i < a.size(); ++i) {
-    const bool has_nan = a[i] == kE4m3Magnitude || b[i] == kE4m3Magnitude;
-    if (!has_nan && (a[i] == 0 || b[i] == 0)) continue;
+    const bool has_nan = std::max(a[i], b[i]) == Content::kNotFinite;
+    if (!has_nan && std::min(a[i], b[i]) == Content::kZeros) continue;
+    const bool is_fp8 = call.tensors[kA]->type == Type::kE4m3;
+    const char* const not_finite = is_fp8 ? "a NaN" : "a NaN or an infinity";
     refuse(fmt::format("the padding of group {}", group),
            fmt::format("zeros in the columns {} to {} of A and B", begin, end - 1),
-           fmt::format("{} in column {}", has_nan ? "a NaN" : "other values", begin + i));
+           fmt::format("{} in column {}", has_nan ? not_finite : "other values", begin + i));
   }
 }
 
@@ -136,6 +173,7 @@ void require_values(const Call& call, const Fetch& fetch) {
   fetch(table.data(), {static_cast<const std::byte*>(given.data), 1, bytes, bytes});
   if (call.operation == Operation::kContiguous) return require_row_groups(call, table);
   if (call.operation == Operation::kMasked) return require_counts(call, table);
+  if (call.operation == Operation::kPrefixSum) return require_group_ends(call, table);
   require_group_ks(call, table, fetch);
 }
 

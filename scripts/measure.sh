@@ -56,6 +56,7 @@ for part; do
       echo "$costs" >"$out/host-cost-python.json"
       ;;
     race) python3 library/benchmarks/peer_times.py "$out/race.json" ;;
+    model) python3 library/benchmarks/model_times.py "$out/model.json" ;;
     quantize) "$program" bench 20 --out "$out/quantize.json" ;;
     tuning)
       mkdir -p build

@@ -78,7 +78,11 @@ def pytest_parts(build: Path, tools: Path, choice: Choice) -> Iterator[Part]:
         command: list[str | Path] = [python, "-m", "pytest", "--quiet", "-rfEs", folder]
         command += [f"--junitxml={report}", "--tb=short", "-k", " and ".join(terms)]
         if folder.name == "python":
-            command = ["env", f"PYTHONPATH={build}/library/python:{tools}/triton", *command]
+            command = [
+                "env",
+                f"PYTHONPATH={build}/library/python:{tools}/triton:{tools}/transformers",
+                *command,
+            ]
         yield Part(str(folder), command, report, bool(cases))
 
 

@@ -34,7 +34,7 @@ Estimate estimate_around(Selector selector, Gemm gemm, const Constants& constant
   constexpr int kLargest = 1024;
   Config pinned;
   for (const auto& [name, value] : constants) {
-    if (name == "kOutputBytes" || name == "kBiasBytes") {
+    if (name == "kOutputBytes" || name == "kBiasBytes" || name == "kIsFp16") {
       throw InputError(name + " follows from the buffers that the library is given");
     }
     if (name == "kN" && value == kArgument) gemm.options.compile_n = false;
@@ -110,6 +110,7 @@ void specialize(KernelSource& source, const Gemm& gemm, const Config& config) {
   constants.emplace("kK", options.compile_k ? gemm.shape.k : kArgument);
   if (options.fp32_output) constants.emplace("kOutputBytes", sizeof(float));
   if (options.bias_bytes != 0) constants.emplace("kBiasBytes", options.bias_bytes);
+  if (options.is_fp16) constants.emplace("kIsFp16", 1);
   source.exports.emplace_back("kStages");
 }
 

@@ -14,7 +14,7 @@ struct Strides {
   int64_t a = 0;
   int64_t b = 0;
   int64_t d = 0;
-  // From one K block to the next. Only token scales have a stride.
+  // From one K block of token scales to the next, or from one group's row scales to the next's.
   int64_t a_scales = 0;
   int64_t b_scales = 0;
 
@@ -39,6 +39,18 @@ struct GemmOptions {
   bool leaves_sms_free = false;
   // A masked shape's counts are the caller's hint, and the true ones may be a quarter off.
   bool has_guessed_counts = false;
+  // All that has 16 bits is FP16, and not BF16.
+  bool is_fp16 = false;
+  // M or N is the fast index of this 16-bit operand.
+  bool transposed_a = false;
+  bool transposed_b = false;
+  // In the recipe of rows, all rows of this matrix have the same scale.
+  bool has_one_a_scale = false;
+  bool has_one_b_scale = false;
+  // If not 0, a table holds where each contiguous group ends, and this is their exact alignment.
+  int prefix_alignment = 0;
+  // D's rows get zeros in the padding of contiguous groups.
+  bool clears_padding = false;
 
   auto operator<=>(const GemmOptions&) const = default;
 };

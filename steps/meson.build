@@ -23,8 +23,8 @@ step_folders = [
   '21_stream_k',
 ]
 
-kernel_files = files('example_relu/kernel.cu', 'options/kernel.cu')
-step_sources = files('09_jit/selector.cpp', '17_decode/selector.cpp', '21_stream_k/selector.cpp', 'options/launch.cpp', 'config.cpp', 'step.cpp')
+kernel_files = files('example_relu/kernel.cu', 'options/gradient.cu', 'options/kernel.cu')
+step_sources = files('09_jit/selector.cpp', '17_decode/selector.cpp', '21_stream_k/selector.cpp', 'options/launch.cpp', 'options/recipes.cpp', 'config.cpp', 'step.cpp')
 step_names = []
 foreach folder : step_folders
   if fs.exists(folder / 'kernel.cu')
@@ -34,7 +34,7 @@ foreach folder : step_folders
   step_names += 'X(kStep@0@)'.format(folder.split('_')[0])
 endforeach
 
-foreach kernel : ['per_block', 'per_channel', 'scales', 'streams']
+foreach kernel : ['per_block', 'per_channel', 'per_row', 'scales', 'streams']
   kernel_files += files('20_quantize' / kernel + '.cu')
 endforeach
 

@@ -18,7 +18,7 @@ int64_t choice_of(const Constants& pinned, const std::string& name, int64_t usua
 }  // namespace
 
 std::string_view CastRequest::scaling() const {
-  constexpr std::array kNames = {"token", "block", "channel"};
+  constexpr std::array kNames = {"token", "block", "channel", "row"};
   return kNames.at(static_cast<size_t>(cast.scaling));
 }
 
@@ -49,6 +49,10 @@ CastRequest cast_request(Scaling scaling, int64_t rows, int64_t columns, const C
       .granularity = pinned.contains("kGranularity") ? pinned.at("kGranularity") : kScaleBlock,
       .power_of_two = choice_of(pinned, "kPowerOfTwo", 0, 1) == 1};
   require_cast(cast);
+  for (const std::string name : {"kIsFp16", "kHasScale"}) {
+    if (!pinned.contains(name)) continue;
+    throw InputError(name + " follows from the buffers that the library is given");
+  }
   const bool is_fp32 = choice_of(pinned, "kInputBytes", 2, 4) == 4;
   KernelSource source = cast_source(scaling);
   source.constants = pinned;
@@ -63,6 +67,7 @@ std::vector<CastRequest> cast_requests(const Contender& contender, const Shape& 
   if (!contender.has_own_kernel) return requests;
 
   const std::filesystem::path& file = contender.source.file;
+  requests.push_back(cast_request(Scaling::kRow, shape.m, shape.k, pinned));
   CastRequest replaced = requests.front();
   for (const CastRequest& request : requests) {
     if (request.source.file.filename() == file.filename()) replaced = request;

@@ -15,7 +15,7 @@ struct CastRequest {
   KernelSource source;
   Constants pinned;
 
-  // "token", "block" or "channel"
+  // "token", "block", "channel" or "row"
   [[nodiscard]] std::string_view scaling() const;
   // "ROWSxCOLUMNS"
   [[nodiscard]] std::string matrix() const;
@@ -32,7 +32,8 @@ struct CastRequest {
 CastRequest cast_request(Scaling scaling, int64_t rows, int64_t columns, const Constants& pinned);
 
 // A [M, K] per token, B [N, K] per block, and A per channel. A kernel file replaces the step's file
-// of the same name, or else kernel.cu, and the other two are then left out.
+// of the same name, or else kernel.cu, and the others are then left out. Only in this way does A go
+// per row.
 std::vector<CastRequest> cast_requests(const Contender& contender, const Shape& shape);
 
 }  // namespace stepgemm

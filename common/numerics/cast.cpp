@@ -25,6 +25,7 @@ int64_t Cast::value_stride() const {
 }
 
 ScaleLayout Cast::scale_layout() const {
+  if (scaling == Scaling::kRow) return {Scales::kRow, rows, columns};
   return {scaling == Scaling::kBlock ? Scales::kBlock : Scales::kToken, value_rows(),
           value_stride(), granularity};
 }

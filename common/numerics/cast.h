@@ -14,6 +14,7 @@ enum class Scaling : uint8_t {
   kToken,    // 1 x G, with M-major scales
   kBlock,    // G x G, with row-major scales
   kChannel,  // G x 1. The result is that of kToken for the transpose
+  kRow,      // all of a row, whatever G is
 };
 
 // Floats from one K block's scales to the next.

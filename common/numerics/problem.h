@@ -81,10 +81,11 @@ enum class Accumulation : uint8_t {
   kPromoted,    // 128 of K inside the tensor cores, then FP32
 };
 
-// Which elements of an operand share a scale: all, each 1x128, or each 128x128.
-enum class Scales : uint8_t { kNone, kTensor, kToken, kBlock };
+// Which elements of an operand share a scale: all, each 1x128, each 128x128, or each row.
+enum class Scales : uint8_t { kNone, kTensor, kToken, kBlock, kRow };
 
-enum class Recipe : uint8_t { kPerTensor, kBlock, kGradient, kBf16 };
+// Only the library has the last two.
+enum class Recipe : uint8_t { kPerTensor, kBlock, kGradient, kBf16, kRow, kBf16Gradient };
 
 struct RecipeFacts {
   const char* name;
@@ -96,17 +97,21 @@ struct RecipeFacts {
   Accumulation accumulation;
 };
 
-constexpr std::array<RecipeFacts, 4> kRecipes = {{
+constexpr std::array<RecipeFacts, 6> kRecipes = {{
     {"per_tensor", 1, Scales::kTensor, Scales::kTensor, false, Accumulation::kTensorCore},
     {"block", 1, Scales::kToken, Scales::kBlock, false, Accumulation::kPromoted},
     {"gradient", 1, Scales::kToken, Scales::kToken, true, Accumulation::kPromoted},
     {"bf16", 2, Scales::kNone, Scales::kNone, false, Accumulation::kFp32},
+    {"row", 1, Scales::kRow, Scales::kRow, false, Accumulation::kPromoted},
+    {"bf16_gradient", 2, Scales::kNone, Scales::kNone, true, Accumulation::kFp32},
 }};
 
 constexpr const RecipeFacts& facts_of(Recipe recipe) { return kRecipes[static_cast<int>(recipe)]; }
 constexpr const char* recipe_name(Recipe recipe) { return facts_of(recipe).name; }
 constexpr int operand_bytes(Recipe recipe) { return facts_of(recipe).operand_bytes; }
 constexpr bool has_scales(Recipe recipe) { return facts_of(recipe).a_scales != Scales::kNone; }
+// Whether a kernel needs scales in its K loop, and so has them in its stages.
+constexpr bool loads_scales(Recipe recipe) { return facts_of(recipe).a_scales == Scales::kToken; }
 constexpr bool adds_to_d(Recipe recipe) { return facts_of(recipe).adds_to_d; }
 
 constexpr int output_element_bytes(Recipe recipe) {

@@ -85,6 +85,9 @@ ScaleLayout::ScaleLayout(Scales scales, int64_t rows, int64_t columns, int64_t g
     block_columns_ = granularity;
     column_stride_ = a_scale_stride({.m = rows});
     size_ = ceil_div(columns, granularity) * column_stride_;
+  } else if (scales == Scales::kRow) {
+    block_rows_ = row_stride_ = 1;
+    size_ = rows;
   } else if (scales == Scales::kBlock) {
     block_rows_ = block_columns_ = granularity;
     row_stride_ = ceil_div(columns, granularity);

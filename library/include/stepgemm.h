@@ -15,7 +15,7 @@
 #pragma GCC visibility push(default)
 namespace stepgemm {
 
-enum class Type : uint8_t { kE4m3, kBf16, kFp32, kInt32 };
+enum class Type : uint8_t { kE4m3, kBf16, kFp32, kInt32, kFp16 };
 
 // A view of memory that the caller owns, of any kind that a kernel can reach. Its rows must begin
 // on multiples of 16 bytes. An output may share no byte with another tensor of its call.
@@ -34,9 +34,11 @@ struct Tensor {
   std::array<int64_t, kMaxRank> strides = {};
 };
 
-// E4M3 values with FP32 scales, or BF16 values alone. K is the contiguous dimension.
+// E4M3 values with FP32 scales, or BF16 or FP16 values alone. K is the contiguous dimension. In 16
+// bits, the rows may be instead: those of any B, and of the A of `gemm` or of a weight gradient.
 //   Token scales: [rows, K/128] with strides {1, scale_stride(rows)}, so column-major.
 //   Block scales: [rows/128, K/128], row-major. Both divisions round up.
+//   Row scales: [rows, 1], or [1, 1] for one that serves the whole matrix.
 struct Operand {
   Tensor values;
   Tensor scales = {};
@@ -73,7 +75,7 @@ struct Options {
   const char* compiled_dims = nullptr;
   // Each contiguous group begins on a multiple of so many rows, itself a multiple of 64.
   int64_t alignment = 128;
-  // BF16 or FP32, added to each row before D is rounded: [N], or [G, N] if B has groups.
+  // In 16 or 32 bits, added to each row before D is rounded: [N], or [G, N] if B has groups.
   Tensor bias = {};
   // A row of D has the same bits whatever M is. This forbids splitting K, which small M gains from.
   bool batch_invariant = false;
@@ -82,7 +84,8 @@ struct Options {
   Switch check_values = false;
 };
 
-// In these four, A has token scales and B block scales, or both are BF16. D is BF16 or FP32.
+// In these five, A has token scales and B block scales, or both have row scales, or both have 16
+// bits. D has 16 bits, or is FP32. A call's tensors of 16 bits are all BF16, or all FP16.
 // N must be a multiple of 8, and K of 16. With no rows, a call does nothing.
 
 // A [M, K], B [N, K], D [M, N].
@@ -96,12 +99,30 @@ void batched_gemm(const Operand& a, const Operand& b, const Tensor& d, const Opt
 void contiguous_gemm(const Operand& a, const Operand& b, const Tensor& d, const Tensor& row_groups,
                      const Options& options = {});
 
+// What D holds afterwards in the padding of contiguous groups.
+enum class Padding : uint8_t {
+  kAnything,
+  // Zeros. Up to 15 rows after a group are multiplied with it, so they need zeros in A and no bias.
+  kZeros,
+};
+
+void contiguous_gemm(const Operand& a, const Operand& b, const Tensor& d, const Tensor& row_groups,
+                     const Options& options, Padding padding);
+
+// As contiguous_gemm, but `group_ends`, Int32 [G], holds the row after each group's last. The next
+// group begins on the following multiple of the alignment. Rows past the last group's padding are
+// left alone. `expected_rows`, a typical group's, only helps to choose the kernel. 0 means M / G.
+void prefix_sum_gemm(const Operand& a, const Operand& b, const Tensor& d, const Tensor& group_ends,
+                     int64_t expected_rows = 0, const Options& options = {},
+                     Padding padding = Padding::kAnything);
+
 // As batched_gemm, but only the first counts[g] rows of group g are multiplied and written.
 // `counts` is Int32 [G]. `expected_rows`, a typical count, only helps to choose the kernel.
 void masked_gemm(const Operand& a, const Operand& b, const Tensor& d, const Tensor& counts,
                  int64_t expected_rows, const Options& options = {});
 
-// D += A x B^T, where A [M, K] and B [N, K] both have token scales, and D [M, N] is FP32.
+// D += A x B^T, where A [M, K] and B [N, K] both have token scales or 16 bits, and D [M, N] is
+// FP32.
 void weight_gradient(const Operand& a, const Operand& b, const Tensor& d,
                      const Options& options = {});
 
@@ -118,8 +139,8 @@ void grouped_weight_gradient(const Operand& a, const Operand& b, const Tensor& d
 // A scale is max(amax, 1e-4) / 448, either as it is or rounded up to a power of two.
 enum class Rounding : uint8_t { kExact, kPowerOfTwo };
 
-// `input` is BF16 or FP32 [R, C], and C is a multiple of 8. Its rows may have gaps between them,
-// and so may those of `output`. To [R, C] with token scales.
+// `input` is BF16, FP16 or FP32 [R, C], and C is a multiple of 8. Its rows may have gaps between
+// them, and so may those of `output`. To [R, C] with token scales.
 void quantize_tokens(const Tensor& input, const Operand& output,
                      Rounding rounding = Rounding::kExact, const Options& options = {});
 // To [R, C] with block scales.
@@ -129,10 +150,18 @@ void quantize_blocks(const Tensor& input, const Operand& output,
 void quantize_channels(const Tensor& input, const Operand& output,
                        Rounding rounding = Rounding::kExact, const Options& options = {});
 
+// To [R, C] with row scales, [R, 1].
+void quantize_rows(const Tensor& input, const Operand& output, Rounding rounding = Rounding::kExact,
+                   const Options& options = {});
+// To `values` [R, C], divided by a given `scale`, FP32 [1, 1]. What is too large becomes 448. The
+// scale that just avoids this is the largest of those that quantize_rows finds.
+void quantize_tensor(const Tensor& input, const Tensor& scale, const Tensor& values,
+                     const Options& options = {});
+
 // Copies row-major FP32 scales [rows, K/128] into the layout of token scales.
 void transpose_scales(const Tensor& from, const Tensor& to, const Options& options = {});
 
-// One multiplication to compile for. The operations are the six above.
+// One multiplication to compile for. The operations are the seven above.
 struct Problem {
   enum class Operation : uint8_t {
     kGemm,
@@ -141,6 +170,7 @@ struct Problem {
     kMasked,
     kWeightGradient,
     kGroupedWeightGradient,
+    kPrefixSum,
   };
 
   int64_t m = 0;
@@ -153,12 +183,26 @@ struct Problem {
   Type output = Type::kBf16;  // ignored for a weight gradient
 };
 
+// How all problems of a warm-up differ from the usual. A call reads this from its arguments.
+struct Variant {
+  enum class Scaling : uint8_t { kBlocks, kMatrix, kRows };
+
+  Scaling a_scaling = Scaling::kBlocks;  // of E4M3. Either both go by blocks, or neither does
+  Scaling b_scaling = Scaling::kBlocks;
+  bool transposed_a = false;  // of 16 bits: M is the contiguous dimension
+  bool transposed_b = false;  // N is
+  Padding padding = Padding::kAnything;
+};
+
 // Fills the disk cache with the kernels that such calls would use, on all cores, and returns how
 // many they are. It compiles for the options' device, or for 132 SMs if no such Hopper is there,
 // and makes no context. Of a bias only the type counts.
 int warm_up(const std::vector<Problem>& problems, const Options& options = {});
 // The same for a card of `card_sms` SMs, whichever is there: an H100 PCIe has 114.
 int warm_up(const std::vector<Problem>& problems, const Options& options, int card_sms);
+// The same for a variant. Here, `card_sms` may be 0, which means the options' device.
+int warm_up(const std::vector<Problem>& problems, const Options& options, int card_sms,
+            const Variant& variant);
 
 // While a call on kEmulator compiles or runs, its thread calls `hook` several times a second, with
 // the time that it has taken so far. If that throws, so does the call, and its outputs are as they

@@ -29,6 +29,7 @@ struct KnownType {
 constexpr std::array kKnownTypes = {
     KnownType{Type::kE4m3, "float8_e4m3fn", {kDLFloat8_e4m3fn, 8, 1}},
     KnownType{Type::kBf16, "bfloat16", {kDLBfloat, 16, 1}},
+    KnownType{Type::kFp16, "float16", {kDLFloat, 16, 1}},
     KnownType{Type::kFp32, "float32", {kDLFloat, 32, 1}},
     KnownType{Type::kInt32, "int32", {kDLInt, 32, 1}},
 };
@@ -186,9 +187,10 @@ Type type_named(std::string_view dtype, const char* owner) {
   if (dtype.starts_with(kPrefix)) dtype.remove_prefix(kPrefix.size());
   const auto* known = std::ranges::find(kKnownTypes, dtype, &KnownType::name);
   if (known != kKnownTypes.end()) return known->type;
-  throw nb::type_error((std::string(owner) + " is " + std::string(dtype) +
-                        ", and stepgemm knows only float8_e4m3fn, bfloat16, float32 and int32")
-                           .c_str());
+  throw nb::type_error(
+      (std::string(owner) + " is " + std::string(dtype) +
+       ", and stepgemm knows only float8_e4m3fn, bfloat16, float16, float32 and int32")
+          .c_str());
 }
 
 void require_apart(nb::handle output, const char* output_name, nb::handle other,

@@ -21,13 +21,30 @@ Dimension dimension(const Tensor& tensor, int from_end) {
   return index < 0 ? Dimension() : Dimension{tensor.shape[index], tensor.strides[index]};
 }
 
+// As library/gemm_rules.cpp wants a 16-bit operand that lies by columns.
+bool suits_transposed(const Tensor& tensor) {
+  constexpr int kChunkValues = 8;
+  constexpr int kBoxLines = 64;
+  const Dimension k = dimension(tensor, 1);
+  const Dimension groups = dimension(tensor, 3);
+  const bool are_stacked = k.extent % kBoxLines == 0 && groups.has_stride(k.extent * k.stride);
+  return dimension(tensor, 2).extent % kChunkValues == 0 && (tensor.rank < 3 || are_stacked) &&
+         !needs_copy(tensor, {.by_columns = true});
+}
+
 }  // namespace
 
 bool needs_copy(const Tensor& tensor, const Layout& layout) {
   const Dimension along = dimension(tensor, layout.by_columns ? 2 : 1);
   const Dimension across = dimension(tensor, layout.by_columns ? 1 : 2);
   if (along.extent == 0 || across.extent == 0) return false;
-  if (!along.has_stride(1)) return layout.may_transpose || across.extent == 1 || across.stride != 1;
+  // A single column of K lies by columns, whatever its other stride is.
+  const bool is_column = layout.has_either_order && along.extent == 1 && across.stride == 1;
+  if (is_column || !along.has_stride(1)) {
+    if (layout.may_transpose || across.extent == 1 || across.stride != 1) return true;
+    const bool has_16_bits = library::type_bytes(tensor.type) == 2;
+    return has_16_bits && !(layout.has_either_order && suits_transposed(tensor));
+  }
 
   // The alignment is a power of two, so one mask tests the address and all strides at once.
   auto bits = reinterpret_cast<uintptr_t>(tensor.data);

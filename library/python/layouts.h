@@ -13,11 +13,14 @@ struct Layout {
   bool by_columns = false;
   bool has_gaps = true;  // lines may lie any multiple of `alignment` apart
   int alignment = 16;    // in bytes, of the address too
-  // Transposing an operand in every call would cost more than its GEMM, so the library refuses it.
+  // Transposing FP8 in every call would cost more than its GEMM, so the library refuses it.
   bool may_transpose = true;
+  // In 16 bits, the library can also read it by columns.
+  bool has_either_order = false;
 };
 
-constexpr Layout kOperand = {.may_transpose = false};
+constexpr Layout kOperand = {.may_transpose = false, .has_either_order = true};
+constexpr Layout kGroupedA = {.may_transpose = false};
 constexpr Layout kTokenScales = {.by_columns = true, .may_transpose = false};
 constexpr Layout kCastInput = {};
 constexpr Layout kPacked = {.has_gaps = false};

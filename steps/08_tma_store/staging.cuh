@@ -5,7 +5,7 @@
 
 // A warp's 16 rows of kColumns columns in BF16. They are cut into boxes, each as wide as a swizzle
 // can be, because the eight rows that stmatrix writes at once would otherwise share their banks.
-template <int kColumns>
+template <int kColumns, bool kIsFp16 = false>
 struct StagingTile {
   static constexpr int kBf16Bytes = 2;
   static constexpr int kStmatrixColumns = 16;
@@ -29,9 +29,7 @@ struct StagingTile {
                          lane / kWarpRows * kChunkBytes;
       const float* values = &sum[first / 2];
       ptx::stmatrix_x4(&boxes[swizzle<kRowBytes>(offset)] + first / kBoxColumns * kBoxBytes,
-                       ptx::cvt_bf16x2(values[0], values[1]), ptx::cvt_bf16x2(values[2], values[3]),
-                       ptx::cvt_bf16x2(values[4], values[5]),
-                       ptx::cvt_bf16x2(values[6], values[7]));
+                       pair(&values[0]), pair(&values[2]), pair(&values[4]), pair(&values[6]));
     }
     ptx::fence_proxy_async();
     __syncwarp();
@@ -42,6 +40,11 @@ struct StagingTile {
       }
       ptx::tma_store_commit_group();
     }
+  }
+
+  // Two sums, rounded, in one register. The course stores only BF16.
+  static __device__ uint32_t pair(const float* sum) {
+    return kIsFp16 ? ptx::cvt_f16x2(sum[0], sum[1]) : ptx::cvt_bf16x2(sum[0], sum[1]);
   }
 
   // Only the lane that started a store waits for it. stmatrix then makes the others wait for that.

@@ -25,7 +25,7 @@ std::vector<Estimate> estimate_overlap(const Gemm& gemm, const Config& pinned) {
   for (auto& [config, time] : estimate_multicast(gemm, pinned)) {
     const Tiling tiling = tiling_of(config);
     const int columns = choices(pinned.staging_columns, {staging_columns(gemm, tiling)})[0];
-    if (tiling.wgmma_n() % columns != 0 || !make_room_for_options(config, gemm.options)) continue;
+    if (tiling.wgmma_n() % columns != 0 || !make_room_for_options(config, gemm)) continue;
     if (columns % tiling.box_columns() != 0) {
       if (pinned.block_n == 0) continue;
       throw InputError(fmt::format("kStagingColumns is {}, but must hold whole boxes of {} columns",

@@ -7,7 +7,8 @@
 
 // Three consumers would spill if their loop were unrolled.
 template <Tiling kTiling, int kN,
-          int kConsumerUnroll = kTiling.block_m <= 2 * kWgmmaM ? kTiling.unroll : 1>
+          int kConsumerUnroll = kTiling.block_m <= 2 * kWgmmaM ? kTiling.unroll : 1,
+          typename ScalesOfRows = RowScales>
 struct BlockScales {
   static constexpr int kBlockK = kSwizzleBytes;
   static_assert(kBlockK == kScaleBlock, "a stage has one scale for each row");
@@ -81,10 +82,10 @@ struct BlockScales {
   template <bool kFirst, bool kLast>
   __device__ void multiply_block(auto& consumer, Job job, Job previous, auto& epilogue) {
     const int stage = consumer.read.stage;
-    const RowScales row_scales(consumer.shared.a_scales[stage], consumer.thread);
+    const ScalesOfRows row_scales(consumer.shared.a_scales[stage], consumer.thread);
 #pragma unroll
     for (int part = 0; part < kParts; ++part) {
-      const BScales column_scales = consumer.shared.b_scales[stage];
+      const auto column_scales = consumer.shared.b_scales[stage];
       float partial[kWgmmaN / 2];  // the first wgmma overwrites it
       ptx::wgmma_fence(partial);
 #pragma unroll

@@ -44,6 +44,10 @@ struct Job : Tile {
 // In the place of what a policy does not keep in shared memory.
 struct Nothing {};
 
+struct NoChore {
+  __device__ void operator()(int /*lane*/) const {}
+};
+
 // What a consumer's thread does with the ring.
 template <Tiling kTiling, typename Shared>
 struct Consumer {
@@ -106,17 +110,19 @@ class MainLoop {
     typename Layout::Queue queue;
   };
 
-  // Each thread has its own copy of the layout, and walks through the block's jobs with it.
-  static __device__ void run(const ptx::TensorMap& a_map, const ptx::TensorMap& b_map,
-                             Layout layout, Recipe recipe, typename Epilogue::Arguments output) {
+  // Each thread has its own copy of the layout, and walks through the block's jobs with it. A map
+  // is a ptx::TensorMap, or any type with loads of the same names. A spare warp does the chore.
+  template <typename Chore = NoChore>
+  static __device__ void run(const auto& a_map, const auto& b_map, Layout layout, Recipe recipe,
+                             typename Epilogue::Arguments output, Chore chore = {}) {
     auto& shared = ptx::pin_address(ptx::shared_storage<Storage>());
     const int thread = static_cast<int>(threadIdx.x);
     const int warp = ptx::warp_uniform(thread / kWarpThreads);
     const int lane = thread % kWarpThreads;
 
     if (thread == 0) {
-      ptx::prefetch_tensormap(a_map);
-      ptx::prefetch_tensormap(b_map);
+      prefetch_tensormap(a_map);
+      prefetch_tensormap(b_map);
       recipe.prefetch();
       ptx::prefetch_tensormap(output.d_map);
       for (int stage = 0; stage < kStages; ++stage) {
@@ -136,6 +142,7 @@ class MainLoop {
         if (helps) recipe.help(shared, layout, lane);
       }
       if (warp == kConsumerWarps + 2 && lane == 0) layout.look_ahead(shared.queue);
+      if (warp == kConsumerWarps + 3) chore(lane);
       if (warp == kConsumerWarps && ptx::elect_one()) produce(shared, a_map, b_map, layout, recipe);
       return;
     }
@@ -145,8 +152,8 @@ class MainLoop {
 
  private:
   // One thread starts the copies. TMA finds the addresses, swizzles, and pads the edges with zeros.
-  static __device__ void produce(Storage& shared, const ptx::TensorMap& a_map,
-                                 const ptx::TensorMap& b_map, Layout layout, const Recipe& recipe) {
+  static __device__ void produce(Storage& shared, const auto& a_map, const auto& b_map,
+                                 Layout layout, const Recipe& recipe) {
     RingPosition<kStages> write;
     for (Job job; layout.next(shared.queue, job);) {
       // Everything before the first load overlaps the end of the kernel before this one.
@@ -158,7 +165,7 @@ class MainLoop {
         ptx::mbarrier_wait(shared.empty[write.stage], write.parity ^ 1);
         ptx::Mbarrier& full = shared.full[write.stage];
         const int k = (job.first_k_block + k_block) * Recipe::kBlockK;
-        ptx::tma_load(&shared.a[write.stage], a_map, k, job.row, full);
+        tma_load(&shared.a[write.stage], a_map, k, job.row, full);
         load_b(shared.b[write.stage], b_map, k, job, full);
         recipe.load(shared.a_scales[write.stage], shared.b_scales[write.stage], job, k_block, full);
         // A barrier expects all the bytes that land in its block, whichever block asked for them.
@@ -173,13 +180,12 @@ class MainLoop {
     }
   }
 
-  static __device__ void load_b(OperandTile<kTiling.block_n>& tile, const ptx::TensorMap& b_map,
-                                int k, Job job, ptx::Mbarrier& full) {
-    if (kClusterBlocks == 1) return ptx::tma_load(&tile, b_map, k, job.b_row, full);
+  static __device__ void load_b(OperandTile<kTiling.block_n>& tile, const auto& b_map, int k,
+                                Job job, ptx::Mbarrier& full) {
+    if (kClusterBlocks == 1) return tma_load(&tile, b_map, k, job.b_row, full);
     const int slice = ptx::cluster_ctarank() * kSliceRows;
     const auto load_slice = [&](int b_row, uint16_t ranks) {
-      ptx::tma_load_multicast(&tile.bytes[slice * kSwizzleBytes], b_map, k, b_row + slice, full,
-                              ranks);
+      tma_load_multicast(&tile.bytes[slice * kSwizzleBytes], b_map, k, b_row + slice, full, ranks);
     };
     if (job.b_row == job.peer_b_row) {
       load_slice(job.b_row, kAllRanks);

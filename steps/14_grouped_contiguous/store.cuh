@@ -5,7 +5,7 @@
 #include "steps/14_grouped_contiguous/main_loop.cuh"
 #include "steps/options/output.cuh"
 
-template <typename Layout, int kN, int kStagingColumns>
+template <typename Layout, int kN, int kStagingColumns, bool kIsFp16 = false>
 class Store {
  public:
   struct Arguments {
@@ -13,7 +13,7 @@ class Store {
     Destination destination;
     Extent<kN> n;
   };
-  using Staging = StagingTile<kStagingColumns>;
+  using Staging = StagingTile<kStagingColumns, kIsFp16>;
 
   __device__ Store(Arguments arguments, Staging& staging, int warp)
       : d_{{arguments.destination, arguments.n}, arguments.d_map}, staging_(staging), warp_(warp) {}

@@ -48,10 +48,9 @@ class MaskedLayout {
 // TMA stops only at the edge of D. So a warp in which a group ends copies the first `rows` rows of
 // its staging tile to (row, column) with ordinary stores. No barrier need follow: the next stmatrix
 // waits for all lanes before it overwrites the tile.
-template <int kColumns, typename Output>
-__device__ void store_rows(const StagingTile<kColumns>& staging, Output d, int row, int column,
-                           int rows) {
-  using Staging = StagingTile<kColumns>;
+template <typename Staging, typename Output>
+__device__ void store_rows(const Staging& staging, Output d, int row, int column, int rows) {
+  constexpr int kColumns = Staging::kBoxes * Staging::kBoxColumns;
   constexpr int kChunkColumns = kChunkBytes / Staging::kBf16Bytes;
   constexpr int kRowLanes = kWarpThreads / kWarpRows;  // together they write a 32-byte sector
   const int lane = ptx::fresh_lane();

@@ -18,13 +18,14 @@ constexpr int kSplit = 2;
 constexpr int kDependentLaunch = 1;
 // 1 is the caller's promise that no running kernel writes B.
 constexpr int kConstantWeights = 0;
-constexpr int kOutputBytes = 2;  // only the library changes these two
+constexpr int kOutputBytes = 2;  // only the library changes these three
 constexpr int kBiasBytes = 0;
+constexpr int kIsFp16 = 0;
 
 constexpr int kBlockN = kWgmmaM;
 constexpr int kBlockK = kSwizzleBytes;
 using Shape = Extents<kM, kN, kK, kBlockK>;
-using Output = PlainOutput<kN, kOutputBytes, kBiasBytes>;
+using Output = PlainOutput<kN, kOutputBytes, kBiasBytes, kIsFp16 != 0>;
 static_assert(kBlockK == kScaleBlock, "a stage has one scale for each row");
 static_assert(kBlockN == kWgmmaM, "a tile is one wgmma, and has one scale of B");
 static_assert(kBlockM % kSwizzleRows == 0, "the width of a wgmma is a multiple of 8");

@@ -1,26 +1,17 @@
+#include "steps/18_weight_gradient/launch.h"
+
 #include <algorithm>
 
 #include "common/numerics/groups.h"
-#include "steps/options/launch.h"
 
 namespace stepgemm {
 namespace {
-
-constexpr int kBoxColumns = 32;
 
 // A thread holds its sums, one wgmma's result, and a scale for each register of that result.
 bool fits_with_scales(const Tiling& tiling) {
   constexpr int kTallest = 128;
   constexpr int kMostValues = 192;
   return tiling.block_m <= kTallest && tiling.block_n / 2 + tiling.wgmma_n() <= kMostValues;
-}
-
-// Groups of equal length have as many tiles as one group that is as wide as all.
-Shape as_one_group(const Shape& shape) {
-  if (shape.groups.empty()) return shape;
-  const int64_t groups =
-      std::max<int64_t>(std::ranges::count_if(shape.groups, [](int32_t k) { return k > 0; }), 1);
-  return {shape.m, groups * shape.n, ceil_div(stored_k(shape), groups)};
 }
 
 // Step 9's model, with D's traffic: four bytes are read and written for each element.
@@ -43,10 +34,10 @@ std::vector<Estimate> estimate_gradient(const Gemm& given, const Config& pinned)
   for (Tiling tiling : tilings(gemm.shape, pinned, {32, 64, 96, 128, 192})) {
     if (!fits_with_scales(tiling)) continue;
     const int boxes = choices(pinned.staging_boxes,
-                              {std::clamp(tiling.block_n / kBoxColumns, 1, kStagingBoxes)})[0];
-    const int stages = fitting_stages(gemm.recipe, tiling, boxes * kBoxColumns);
+                              {std::clamp(tiling.block_n / kSumBoxColumns, 1, kStagingBoxes)})[0];
+    const int stages = fitting_stages(gemm.recipe, tiling, boxes * kSumBoxColumns);
     // The boxes of one tile are spread over the whole of the next.
-    const int64_t interval = k_blocks(gemm.shape) / ceil_div(tiling.block_n, kBoxColumns);
+    const int64_t interval = k_blocks(gemm.shape) / ceil_div(tiling.block_n, kSumBoxColumns);
     for (const int blocks : cluster_sizes(gemm, pinned, tiling)) {
       tiling.cluster_blocks = blocks;
       estimates.push_back({{.block_m = tiling.block_m,
@@ -68,6 +59,13 @@ Plan plan_gradient(Planner& device, const Gemm& gemm, KernelSource source) {
 }
 
 }  // namespace
+
+Shape as_one_group(const Shape& shape) {
+  if (shape.groups.empty()) return shape;
+  const int64_t groups =
+      std::max<int64_t>(std::ranges::count_if(shape.groups, [](int32_t k) { return k > 0; }), 1);
+  return {shape.m, groups * shape.n, ceil_div(stored_k(shape), groups)};
+}
 
 extern const Step kStep18{.number = 18,
                           .name = "weight_gradient",

@@ -1,12 +1,24 @@
 // The recipe without scales: BF16 operands, whose sums can stay in the tensor cores.
 #pragma once
 
-#include "steps/14_grouped_contiguous/main_loop.cuh"
+#include "steps/19_bf16/no_scales.cuh"
 
-// TMA loads only kLoadedRows of A's tile. The epilogue takes the sums in rounds of kRoundColumns,
-// and with kLateStore it gets the last of several under the next job's first wgmmas.
-template <Tiling kTiling, int kLoadedRows, int kRoundColumns, bool kLateStore>
-struct Bf16 {
+// The wgmmas of one stage, for operands that have K as their fast index.
+struct KMajor {
+  static __device__ void multiply(auto& sum, auto& consumer, int stage, bool is_first) {
+#pragma unroll
+    for (int byte = 0; byte < kSwizzleBytes; byte += kWgmmaK) {
+      ptx::wgmma_bf16(sum, consumer.a(stage, byte), consumer.b(stage, 0, byte),
+                      !is_first || byte > 0);
+    }
+  }
+};
+
+// The epilogue takes the sums in rounds of kRoundColumns, and with kLateStore it gets the last of
+// several under the next job's first wgmmas.
+template <Tiling kTiling, int kLoadedRows, int kRoundColumns, bool kLateStore,
+          typename Operands = KMajor>
+struct Bf16 : NoScales<kTiling, kLoadedRows> {
   // A stage and a wgmma take as many bytes of K as in FP8, and so half as many values.
   static constexpr int kBlockK = kSwizzleBytes / sizeof(uint16_t);
   // There is no second sum to make room for, so one wgmma is as wide as the tile.
@@ -14,30 +26,8 @@ struct Bf16 {
   static constexpr bool kHasLateRound = kLateStore && kRoundColumns < kWgmmaN;
   static constexpr int kEarlyColumns = kWgmmaN - (kHasLateRound ? kRoundColumns : 0);
   static_assert(kWgmmaN % kRoundColumns == 0, "a tile is stored in whole rounds");
-  static_assert(kLoadedRows > 0 && kLoadedRows <= kTiling.block_m, "the rows must fit the tile");
-
-  using AScales = Nothing;
-  using BScales = Nothing;
-  static constexpr int kStageBytes = (kLoadedRows + kWgmmaN) * kSwizzleBytes;
-  static constexpr int kHelpers = 0;
 
   float round[kRoundColumns / 2] = {};
-
-  __device__ void prefetch() const {}
-  __device__ void load(AScales&, BScales&, Job, int, ptx::Mbarrier&) const {}
-
-  // No load ever reaches these rows of A. Their results are dropped, but a wgmma still reads them.
-  __device__ void begin(auto& consumer) const {
-    if (kLoadedRows == kTiling.block_m) return;
-    constexpr int kRowChunks = kSwizzleBytes / kChunkBytes;
-    const int first = max(consumer.warp * kWarpRows, kLoadedRows) * kRowChunks;
-    const int end = (consumer.warp + 1) * kWarpRows * kRowChunks;
-    for (int chunk = first + consumer.thread % kWarpThreads; chunk < end; chunk += kWarpThreads) {
-      for (auto& tile : consumer.shared.a) reinterpret_cast<Chunk*>(tile.bytes)[chunk] = {};
-    }
-    ptx::fence_proxy_async();
-    __syncwarp();
-  }
 
   __device__ void multiply(auto& consumer, Job job, Job previous, auto& epilogue) {
     constexpr int kUnroll = kTiling.unroll;
@@ -75,11 +65,7 @@ struct Bf16 {
     const int stage = consumer.read.stage;
     consumer.wait();
     ptx::wgmma_fence(sum);
-#pragma unroll
-    for (int byte = 0; byte < kSwizzleBytes; byte += kWgmmaK) {
-      ptx::wgmma_bf16(sum, consumer.a(stage, byte), consumer.b(stage, 0, byte),
-                      !is_first || byte > 0);
-    }
+    Operands::multiply(sum, consumer, stage, is_first);
     ptx::wgmma_commit_group();
   }
 };

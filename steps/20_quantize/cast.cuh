@@ -1,4 +1,4 @@
-// What the three quantizers share: a 16-byte load, a scale, and the division by it.
+// What the quantizers share: a 16-byte load, a scale, and the division by it.
 #pragma once
 
 #include "common/ptx/ptx.cuh"
@@ -7,16 +7,17 @@ constexpr int kChunkBytes = 16;
 constexpr int kFractionBits = 23;
 constexpr uint32_t kFractionMask = (1U << kFractionBits) - 1;
 
-// The result of one load: 8 BF16 values, or 4 FP32 values.
-template <int kValueBytes>
+// The result of one load: 8 values in BF16 or FP16, or 4 in FP32.
+template <int kValueBytes, bool kIsFp16 = false>
 struct Chunk {
-  static_assert(kValueBytes == 2 || kValueBytes == 4, "the input is BF16 or FP32");
+  static_assert(kValueBytes == 2 || kValueBytes == 4, "a value has 16 or 32 bits");
   static constexpr int kValues = kChunkBytes / kValueBytes;
 
   uint32_t words[4];
 
   __device__ float operator[](int i) const {
     if constexpr (kValueBytes == 4) return __uint_as_float(words[i]);
+    if constexpr (kIsFp16) return ptx::cvt_f32_f16(words[i / 2] >> i % 2 * 16);
     // BF16 is the upper half of an FP32.
     return __uint_as_float(i % 2 == 0 ? words[i / 2] << 16 : words[i / 2] & 0xFFFF'0000);
   }
@@ -30,8 +31,8 @@ struct Chunk {
 
 // Loads chunks that lie below each other, all before the first is used. Outside the matrix they are
 // zeros, which change no maximum. A row begins `stride` values after the one above it.
-template <int kHints, int kValueBytes, int kCount>
-__device__ void load_rows(Chunk<kValueBytes> (&chunks)[kCount], const uint8_t* matrix,
+template <int kHints, int kValueBytes, bool kIsFp16, int kCount>
+__device__ void load_rows(Chunk<kValueBytes, kIsFp16> (&chunks)[kCount], const uint8_t* matrix,
                           int64_t stride, int rows, int columns, int row, int column) {
   const int64_t row_bytes = stride * kValueBytes;
   const uint8_t* address = matrix + row * row_bytes + int64_t{column} * kValueBytes;
@@ -106,9 +107,9 @@ class Divider {
   float scale_;
 };
 
-template <int kValueBytes>
-__device__ void store_chunk(uint8_t* to, const Chunk<kValueBytes>& chunk, const Divider& divider) {
-  if constexpr (kValueBytes == 2) {
+template <typename Input>
+__device__ void store_chunk(uint8_t* to, const Input& chunk, const Divider& divider) {
+  if constexpr (Input::kValues == sizeof(uint2)) {
     *reinterpret_cast<uint2*>(to) = make_uint2(divider.encode(chunk, 0), divider.encode(chunk, 4));
   } else {
     *reinterpret_cast<uint32_t*>(to) = divider.encode(chunk, 0);

@@ -10,7 +10,8 @@ extern const Step kStep20{
     .name = "quantize",
     .idea = "casts to FP8 at the speed of memory, and cache hints",
     .work = Work::kCast,
-    .written_anew = "cast.cuh kernel.cu per_block.cu per_channel.cu scales.cu streams.cu"};
+    .written_anew =
+        "cast.cuh kernel.cu per_block.cu per_channel.cu per_row.cu scales.cu streams.cu"};
 
 namespace {
 
@@ -39,7 +40,7 @@ Plan thread_for_each_word(Planner& device, const std::string& entry, const Packe
 }  // namespace
 
 KernelSource cast_source(Scaling scaling) {
-  constexpr std::array kFiles = {"kernel.cu", "per_block.cu", "per_channel.cu"};
+  constexpr std::array kFiles = {"kernel.cu", "per_block.cu", "per_channel.cu", "per_row.cu"};
   return {.file = step_file(kFiles.at(static_cast<size_t>(scaling))), .entry = "quantize"};
 }
 
@@ -49,16 +50,17 @@ Plan plan_cast(Planner& device, const Cast& cast, Element type, KernelSource sou
   if (type == Element::kE4m3) throw InputError("the input: expected BF16 or FP32, got E4M3");
 
   source.constants["kInputBytes"] = element_bytes(type);
-  source.constants["kGranularity"] = cast.granularity;
+  if (cast.scaling != Scaling::kRow) source.constants["kGranularity"] = cast.granularity;
   source.constants["kPowerOfTwo"] = cast.power_of_two ? 1 : 0;
   source.exports = {"kTileRows", "kTileColumns", "kThreads"};
-  const bool has_shared = cast.scaling == Scaling::kBlock;
+  const bool has_shared = cast.scaling == Scaling::kBlock || cast.scaling == Scaling::kRow;
   if (has_shared) source.exports.emplace_back("sizeof(SharedStorage)");
   const auto kernel = device.compile(source);
 
   const CastStrides apart =
       strides.value_or(CastStrides{cast.columns, cast.value_stride(), cast.scale_stride()});
-  auto given = parameters(kA, kD, kDScales, static_cast<int>(cast.rows),
+  const Slot scales = source.constants.contains("kHasScale") ? kAScales : kDScales;
+  auto given = parameters(kA, kD, scales, static_cast<int>(cast.rows),
                           static_cast<int>(cast.columns), apart.values, apart.scales, apart.input);
   // A learner's kernel may leave out the input's stride.
   if (!strides && kernel->parameter_count() == std::ssize(given) - 1) given.pop_back();

@@ -29,7 +29,8 @@ constexpr Addresses cast_addresses(const void* input, void* values, void* scales
 }
 
 // From kA, which is row-major, and BF16 or FP32. Cast says what kD and kDScales receive. Without
-// `strides`, nothing has gaps. All addresses must be multiples of 16 bytes.
+// `strides`, nothing has gaps. All addresses must be multiples of 16 bytes. If the source
+// sets kHasScale, the kernel reads a scale from kAScales, and writes none.
 Plan plan_cast(Planner& device, const Cast& cast, Element type, KernelSource source,
                std::optional<CastStrides> strides = {});
 

@@ -2,12 +2,13 @@
 #include "steps/20_quantize/cast.cuh"
 
 constexpr int kInputBytes = 2;     // 2 for BF16, 4 for FP32
+constexpr int kIsFp16 = 0;         // only the library changes this
 constexpr int kGranularity = 128;  // or 32
 constexpr int kPowerOfTwo = 0;
 constexpr int kHints = ptx::kPrefetchL2;
 constexpr int kThreads = 256;
 
-using Input = Chunk<kInputBytes>;
+using Input = Chunk<kInputBytes, kIsFp16 != 0>;
 
 // The tile waits in registers until its maximum is known, so it is read only once.
 constexpr int kTileRows = 128;

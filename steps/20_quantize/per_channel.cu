@@ -3,12 +3,13 @@
 #include "steps/20_quantize/cast.cuh"
 
 constexpr int kInputBytes = 2;     // 2 for BF16, 4 for FP32
+constexpr int kIsFp16 = 0;         // only the library changes this
 constexpr int kGranularity = 128;  // or 32
 constexpr int kPowerOfTwo = 0;
 constexpr int kHints = 0;  // plain loads: the hints cost this kernel the most
 constexpr int kThreads = 128;
 
-using Input = Chunk<kInputBytes>;
+using Input = Chunk<kInputBytes, kIsFp16 != 0>;
 
 // A thread loads a chunk from each of 16 rows. One column of those is a 16-byte store of the
 // transpose, so transposing is only a choice of registers. A warp has 8 lanes down and 4 across: it

@@ -59,8 +59,7 @@ std::vector<Estimate> estimate_split(const Gemm& gemm, const Config& pinned) {
                        .split = split,
                        .staging_columns = staging,
                        .stages = most_stages(gemm.recipe, tiling, staging)};
-      if (ring_holds_inbox(tiling, split, config.stages) &&
-          make_room_for_options(config, gemm.options)) {
+      if (ring_holds_inbox(tiling, split, config.stages) && make_room_for_options(config, gemm)) {
         estimates.push_back({config, split_microseconds(gemm, tiling, split)});
       }
     }

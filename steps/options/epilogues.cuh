@@ -27,7 +27,7 @@ class StoreFp32 {
 };
 
 // Adds the bias, and passes the sums on. Its values have kBytes bytes, or 0 if there is none.
-template <typename Next, int kN, int kBytes>
+template <typename Next, int kN, int kBytes, bool kIsFp16 = false>
 class WithBias : public Next {
  public:
   __device__ WithBias(typename Next::Arguments arguments, typename Next::Staging& staging, int warp)
@@ -40,5 +40,5 @@ class WithBias : public Next {
   }
 
  private:
-  TileOutput<kN, 0, kBytes> d_;
+  TileOutput<kN, 0, kBytes, kIsFp16> d_;
 };

@@ -12,6 +12,12 @@ namespace {
 // A block that splits K stores only a slice of its tile, in boxes that suit the slice.
 constexpr const char* kSliceBoxColumns = "StagingTile<kStagingColumns>::kBoxColumns";
 
+// The operand lies as `groups` matrices [K, rows], and is loaded in square boxes.
+void transpose(TensorMapSpec& spec, int64_t groups) {
+  spec.rows = groups * std::exchange(spec.columns, spec.rows / groups);
+  spec.box_rows = spec.box_columns;
+}
+
 // To TMA, groups of rows are one tall A, B and D, and groups along K are one long A and B.
 std::vector<Parameter> operand_maps(const Gemm& gemm, const Kernel& kernel) {
   const Shape& shape = gemm.shape;
@@ -21,11 +27,13 @@ std::vector<Parameter> operand_maps(const Gemm& gemm, const Kernel& kernel) {
                  along_k ? shape.n : group_count(shape) * shape.n, stored_k(shape)};
   MapOf a = a_map(whole, kernel);
   MapOf b = b_map(whole, kernel, kernel.exported("kClusterBlocks"));
+  if (!loads_scales(gemm.recipe)) a.spec.box_rows = kernel.exported("kLoadedRows");
   if (!has_scales(gemm.recipe)) {
     a.spec.element = b.spec.element = Element::kBf16;
     a.spec.swizzle_bytes = b.spec.swizzle_bytes *= element_bytes(Element::kBf16);
-    a.spec.box_rows = kernel.exported("kLoadedRows");
   }
+  if (gemm.options.transposed_a) transpose(a.spec, 1);
+  if (gemm.options.transposed_b) transpose(b.spec, along_k ? 1 : group_count(shape));
   return parameters(a, b);
 }
 
@@ -69,6 +77,20 @@ std::vector<Parameter> output_parameters(const Gemm& gemm, const Kernel& kernel,
   return parameters(d, extents(gemm.shape), destination(gemm));
 }
 
+// RowScaleArguments, of kernel.cu.
+Parameter row_scale_arguments(const Gemm& gemm) {
+  const bool by_rows = gemm.recipe == Recipe::kRow;
+  const auto group_stride = [&](bool has_groups, int64_t stride) {
+    if (by_rows && has_groups && !std::in_range<int>(stride)) {
+      throw InputError(fmt::format("the scales' stride of {} does not fit an int", stride));
+    }
+    return by_rows && has_groups ? static_cast<int>(stride) : 0;
+  };
+  return {by_rows ? Field(kAScales) : Zeros{},
+          group_stride(gemm.shape.layout == Layout::kMasked, gemm.strides.a_scales),
+          group_stride(gemm.shape.layout != Layout::kDense, gemm.strides.b_scales)};
+}
+
 // Where groups divide the rows, a cluster takes any tiles that follow each other.
 int64_t most_stacks(const Shape& shape, const Kernel& kernel, Layout layout) {
   if (layout == Layout::kDense || layout == Layout::kAlongK) {
@@ -84,11 +106,25 @@ int64_t most_stacks(const Shape& shape, const Kernel& kernel, Layout layout) {
 
 std::filesystem::path options_kernel() { return source_root() / "steps/options/kernel.cu"; }
 
-KernelSource library_source(const Step& step, const Shape& shape) {
-  if (step.name == "decode" || adds_to_d(step.recipe)) return step.source();
-  return {.file = options_kernel(),
-          .constants = {{"kLayout", static_cast<int>(shape.layout)},
-                        {"kInputBytes", operand_bytes(step.recipe)}}};
+KernelSource library_source(const Step& step, const Gemm& gemm) {
+  if (step.name == "decode" || step.recipe == Recipe::kGradient) return step.source();
+  const GemmOptions& options = gemm.options;
+  KernelSource source = {.file = options_kernel(),
+                         .constants = {{"kTransposedA", options.transposed_a},
+                                       {"kTransposedB", options.transposed_b}}};
+  if (adds_to_d(step.recipe)) {
+    source.file.replace_filename("gradient.cu");
+    return source;
+  }
+  source.constants.insert({{"kLayout", static_cast<int>(gemm.shape.layout)},
+                           {"kAlignment", options.prefix_alignment},
+                           {"kClearsPadding", options.clears_padding},
+                           {"kInputBytes", operand_bytes(step.recipe)}});
+  if (step.recipe == Recipe::kRow) {
+    source.constants.insert({{"kAScales", options.has_one_a_scale ? 1 : 2},
+                             {"kBScales", options.has_one_b_scale ? 1 : 2}});
+  }
+  return source;
 }
 
 Parameter extents(const Shape& shape) {
@@ -104,13 +140,18 @@ Parameter destination(const Gemm& gemm) {
           static_cast<int>(stored_rows(gemm.shape)), static_cast<int>(gemm.d_stride())};
 }
 
-bool make_room_for_options(Config& config, const GemmOptions& options) {
+bool make_room_for_options(Config& config, const Gemm& gemm) {
+  const GemmOptions& options = gemm.options;
   constexpr int kWide = 224;
   constexpr int kWidest = 256;
+  constexpr int kBoxSide = 64;
+  const int slice = config.block_n / std::max(config.cluster_blocks, 1);
+  if (options.transposed_b && slice % kBoxSide != 0) return false;
   const bool changes_output = options.fp32_output || options.bias_bytes != 0;
   if (config.block_m > 2 * kWarpgroupRows) {
     const bool has_arguments = !options.compile_n || !options.compile_k;
-    if (changes_output || (has_arguments && config.block_n >= config.block_m)) return false;
+    const bool needs_more = has_arguments || gemm.recipe == Recipe::kRow;
+    if (changes_output || (needs_more && config.block_n >= config.block_m)) return false;
   }
   if (changes_output && config.block_n >= kWide) config.consumer_unroll = 1;
   if (config.block_n < kWidest) return true;
@@ -121,7 +162,7 @@ bool make_room_for_options(Config& config, const GemmOptions& options) {
 Plan plan_main_loop(Planner& device, const Gemm& gemm, KernelSource source, Layout layout) {
   // A ready cubin lists its exports, so their order must stay.
   source.exports.emplace_back("kClusterBlocks");
-  if (!has_scales(gemm.recipe)) source.exports.emplace_back("kLoadedRows");
+  if (!loads_scales(gemm.recipe)) source.exports.emplace_back("kLoadedRows");
   if (adds_to_d(gemm.recipe)) {
     source.exports.insert(source.exports.end(), {"kWarpRows", "kBoxColumns"});
   } else {
@@ -141,17 +182,20 @@ Plan plan_main_loop(Planner& device, const Gemm& gemm, KernelSource source, Layo
     plan.parameters.insert(plan.parameters.end(), more.begin(), more.end());
   };
   add(operand_maps(gemm, kernel));
-  // The library's kernel has parameters for scales even in BF16.
-  constexpr int kAllParameters = 9;
-  if (has_scales(gemm.recipe)) {
+  // The library's kernel has the parameters of all recipes.
+  constexpr int kAllParameters = 10;
+  const bool has_all = kernel.parameter_count() == kAllParameters;
+  if (loads_scales(gemm.recipe)) {
     add(scale_parameters(gemm, kernel));
-  } else if (kernel.parameter_count() == kAllParameters) {
-    add(parameters(Zeros{sizeof(TensorMap)}, Zeros{}));
+  } else if (has_all) {
+    add(parameters(Zeros{sizeof(TensorMap)}, has_scales(gemm.recipe) ? Field(kBScales) : Zeros{}));
   }
   add(output_parameters(gemm, kernel, splits_k));
-  const Field table = layout == Layout::kContiguous ? kRowGroups : kCounts;
+  const bool names_rows = layout == Layout::kContiguous && gemm.options.prefix_alignment == 0;
+  const Field table = names_rows ? kRowGroups : kCounts;
   add(parameters(layout == Layout::kDense ? Zeros{} : table,
                  static_cast<int>(group_count(gemm.shape))));
+  if (has_all) plan.parameters.push_back(row_scale_arguments(gemm));
   return plan;
 }
 

@@ -9,15 +9,15 @@ namespace stepgemm {
 std::filesystem::path options_kernel();
 
 // The kernel that the library runs with this step's selector and plan.
-KernelSource library_source(const Step& step, const Shape& shape);
+KernelSource library_source(const Step& step, const Gemm& gemm);
 
 // A kernel's Extents and its Destination. Throws InputError if D's stride does not fit an int.
 Parameter extents(const Shape& shape);
 Parameter destination(const Gemm& gemm);
 
 // The options need registers, of which the largest tiles have few to spare. Gives up what `config`
-// must for them. False if ptxas would spill even so.
-bool make_room_for_options(Config& config, const GemmOptions& options);
+// must for them. False if ptxas would spill even so, or if a transposed B does not fit the tile.
+bool make_room_for_options(Config& config, const Gemm& gemm);
 
 // The plan of every kernel on the main loop. `layout` is the kernel's, which may take a dense
 // shape as one group.

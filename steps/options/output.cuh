@@ -1,5 +1,5 @@
-// What the library may ask of D: a row stride, a bias, and FP32. The course asks for none of them,
-// and then only `map` is left of all this.
+// What the library may ask of D: a row stride, a bias, and FP32 or FP16. The course asks for none
+// of them, and then only `map` is left of all this.
 #pragma once
 
 #include "steps/03_wgmma/layout.cuh"
@@ -13,8 +13,9 @@ struct Destination {
   int row_stride;    // in elements
 };
 
-// D as threads store it. An element has 2 bytes in BF16 and 4 in FP32, and an absent bias has 0.
-template <int kN, int kOutputBytes, int kBiasBytes>
+// D as threads store it. An element has 4 bytes in FP32, and an absent bias has 0. One of 2 bytes
+// is BF16, unless kIsFp16.
+template <int kN, int kOutputBytes, int kBiasBytes, bool kIsFp16 = false>
 struct PlainOutput : Destination {
   Extent<kN> n;
 
@@ -29,6 +30,8 @@ struct PlainOutput : Destination {
   __device__ void store(int row, int column, float value) const {
     if (is_fp32()) {
       *at<float>(row, column) = value;
+    } else if (kIsFp16) {
+      *at<uint16_t>(row, column) = static_cast<uint16_t>(ptx::cvt_f16x2(value, 0));
     } else {
       *at<uint16_t>(row, column) = ptx::cvt_bf16(value);
     }
@@ -39,6 +42,7 @@ struct PlainOutput : Destination {
     if (kBiasBytes == sizeof(float)) return ptx::ld_global_if<float2>(inside, first);
     constexpr int kBf16Bits = 16;  // they are the upper half of a float
     const auto pair = ptx::ld_global_if<uint32_t>(inside, first);
+    if (kIsFp16) return {ptx::cvt_f32_f16(pair), ptx::cvt_f32_f16(pair >> kBf16Bits)};
     return {__uint_as_float(pair << kBf16Bits), __uint_as_float(pair >> kBf16Bits << kBf16Bits)};
   }
 
@@ -55,8 +59,8 @@ struct PlainOutput : Destination {
 
 // D as TMA stores it, and as threads do. The whole warp calls each function, with the sums of its
 // 16 rows and of kColumns columns from `column` on.
-template <int kN, int kOutputBytes, int kBiasBytes>
-struct TileOutput : PlainOutput<kN, kOutputBytes, kBiasBytes> {
+template <int kN, int kOutputBytes, int kBiasBytes, bool kIsFp16 = false>
+struct TileOutput : PlainOutput<kN, kOutputBytes, kBiasBytes, kIsFp16> {
   const ptx::TensorMap& map;  // of no use if D is FP32
 
   // The kernel before may have written the bias. A consumer comes here only behind a barrier of the

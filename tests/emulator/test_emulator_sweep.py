@@ -38,9 +38,13 @@ RUNS = {
     "14": Run(14, "200x648x400:200,0,17,130"),
     # A group ends within a warp's rows.
     "15": Run(15, "200x648x400:200,0,17,130"),
+    "zeros in the padding": Run(
+        14, "200x136x144:200,0,17", TILING | {"kLayout": 1, "kClearsPadding": 1}, LIBRARY_KERNEL
+    ),
     "18": Run(18, "250x392x400:400,0,130"),
     "21": Run(21, "130x136x912", {"kBlockM": 128, "kBlockN": 128, "kSplit": 3}),
     "20": Run(20, "130x136x272"),
+    "20 per row": Run(20, "3x8x8208", kernel=Path("steps/20_quantize/per_row.cu")),
 }
 
 # A statement that only calls a function with such a word in its name, from its first character.

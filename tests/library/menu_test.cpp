@@ -24,7 +24,8 @@ size_t count_kernels(Recipe recipe, const ShapeOf& shape_of, int64_t step = 1) {
 
 TEST(Menu, m_from_1_to_4096_needs_at_most_24_kernels) {
   for (const auto& [n, k] : kWeights) {
-    for (const Recipe recipe : {Recipe::kBlock, Recipe::kBf16, Recipe::kGradient}) {
+    for (const Recipe recipe :
+         {Recipe::kBlock, Recipe::kBf16, Recipe::kGradient, Recipe::kRow, Recipe::kBf16Gradient}) {
       EXPECT_LE(count_kernels(recipe, [&](int64_t m) { return Shape{m, n, k}; }), 24)
           << n << 'x' << k << ' ' << recipe_name(recipe);
     }

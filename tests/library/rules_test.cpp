@@ -21,12 +21,36 @@ Arguments with_groups() {
           .d = {nullptr, kBf16, {3, 6, 136}}};
 }
 
+TEST(Rules, a_transposed_operand_must_suit_its_boxes) {
+  const Options options = {.device = kCompileOnly};
+  const Arguments x = with_groups();
+  const Operand b = {{nullptr, kBf16, {136, 256}}};
+  EXPECT_THAT([&] { gemm({{nullptr, kBf16, {6, 256}, {1, 8}}}, b, Arguments().d, options); },
+              is_refused("M: expected a multiple of 8"));
+  EXPECT_THAT(
+      [&] { batched_gemm({{nullptr, kBf16, {3, 6, 256}, {2048, 1, 8}}}, x.b, x.d, options); },
+      is_refused("A: expected K as the contiguous dimension"));
+  const Operand short_b = {{nullptr, kBf16, {3, 136, 32}, {4352, 1, 136}}};
+  EXPECT_THAT([&] { batched_gemm({{nullptr, kBf16, {3, 6, 32}}}, short_b, x.d, options); },
+              is_refused("K: expected a multiple of 64"));
+}
+
+TEST(Rules, a_variant_must_suit_its_problem) {
+  const auto warm = [](Type input, const Variant& variant) {
+    return [=] { warm_up({{.m = 8, .n = 8, .k = 16, .input = input}}, {}, 1, variant); };
+  };
+  constexpr auto kRows = Variant::Scaling::kRows;
+  EXPECT_THAT(warm(kE4m3, {.a_scaling = kRows}), is_refused("blocks for both operands"));
+  EXPECT_THAT(warm(kBf16, {kRows, kRows}), is_refused("row scales: expected E4M3"));
+  EXPECT_THAT(warm(kE4m3, {.transposed_b = true}), is_refused("expected 16 bits"));
+}
+
 TEST(Rules, gemm_names_what_is_wrong) {
   using Change = void (*)(Arguments&);
   const std::vector<std::pair<Change, const char*>> faults = {
-      {[](auto& x) { x.a.values.type = kFp32; }, "A: expected E4M3 or BF16, got FP32"},
+      {[](auto& x) { x.a.values.type = kFp32; }, "A: expected E4M3 or BF16 or FP16, got FP32"},
       {[](auto& x) { x.b.values.type = kBf16; }, "B: expected E4M3, got BF16"},
-      {[](auto& x) { x.d.type = kE4m3; }, "D: expected BF16 or FP32, got E4M3"},
+      {[](auto& x) { x.d.type = kE4m3; }, "D: expected BF16 or FP16 or FP32, got E4M3"},
       {[](auto& x) { x.d.rank = 7; }, "D: expected a tensor [M, N], got one of rank 7"},
       {[](auto& x) { x.d.shape[0] = 5; }, "D: expected the shape [6, 136] (A's rows by B's rows)"},
       {[](auto& x) { x.d.shape[0] = -6; }, "D: expected extents from 0"},
@@ -45,7 +69,8 @@ TEST(Rules, gemm_names_what_is_wrong) {
       {[](auto& x) { x.a.scales.strides[1] = 6; }, "strides are multiples of 16 bytes"},
       {[](auto& x) { x.b.scales.shape[0] = 136; }, "[2, 2] (a scale for each 128x128 of B)"},
       {[](auto& x) { x.b.scales.strides = {1, 2}; }, "B's scales: expected a row-major layout"},
-      {[](auto& x) { x.a.values.type = x.b.values.type = kBf16; }, "expected none, as A is BF16"},
+      {[](auto& x) { x.a.values.type = x.b.values.type = kBf16; },
+       "expected none, as A has 16 bits"},
       {[](auto& x) { x.options.bias = {nullptr, kFp32, {6}}; },
        "the bias: expected the shape [136]"},
       {[](auto& x) { x.options.compiled_dims = "NK"; }, "only the letters m, n and k, got 'NK'"},

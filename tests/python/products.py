@@ -10,7 +10,7 @@ GROUPS = 3
 # The error allowed in a sum, as a share of the sum of its terms' magnitudes. The tensor cores keep
 # 13 bits below the largest FP8 product, and drop the rest of each.
 SUM_ERROR = 2**-10
-ROUNDING = {torch.bfloat16: 2**-8, torch.float32: 2**-23}
+ROUNDING = {torch.bfloat16: 2**-8, torch.float16: 2**-11, torch.float32: 2**-23}
 
 
 class WithoutDlpack:
@@ -66,7 +66,21 @@ def with_block_scales(*shape, device):
     return fp8(*shape, device=device, scale_rows=BLOCK)
 
 
+def with_row_scales(*shape, device, shared=False):
+    """With `shared`, each matrix has only one."""
+    *groups, rows, _ = shape
+    exponents = torch.rand(*groups, 1 if shared else rows, 1, device=device)
+    return normal(*shape, device=device, dtype=torch.float8_e4m3fn), 2 ** (4 * exponents - 2)
+
+
+def transposed(x):
+    """The same values, with the rows as the contiguous dimension."""
+    return x.mT.contiguous().mT
+
+
 def operands(kind, a_shape, b_shape, device):
+    if kind == "rows":
+        return with_row_scales(*a_shape, device=device), with_row_scales(*b_shape, device=device)
     if kind == "bf16":
         return normal(*a_shape, device=device), normal(*b_shape, device=device)
     return with_token_scales(*a_shape, device=device), with_block_scales(*b_shape, device=device)
@@ -77,6 +91,8 @@ def dequantized(operand):
         return operand.double()
     values, scales = operand
     rows, k = values.shape[-2:]
+    if scales.shape[-2:] in [(rows, 1), (1, 1)]:
+        return values.double() * scales.double()
     if scales.shape[-2] != rows:
         scales = scales.repeat_interleave(BLOCK, dim=-2)[..., :rows, :]
     return values.double() * scales.repeat_interleave(BLOCK, dim=-1)[..., :k]

@@ -31,13 +31,6 @@ def row_major(*shape, device):
     return fp8(*shape, device=device, scale_rows=1)
 
 
-@pytest.fixture
-def settings():
-    yield
-    deep_gemm.set_num_sms(0)
-    deep_gemm.set_mk_alignment_for_contiguous_layout(128)
-
-
 @pytest.mark.parametrize("name", ["fp8_gemm_nt", "gemm_fp8_fp8_bf16_nt"])
 def test_dense_from_its_own_casts(name, device):
     x, w = normal(M, K, device=device), normal(N, K, device=device)
@@ -63,6 +56,7 @@ def test_scales_in_the_right_layout_at_an_odd_address(device):
     assert_product(d, a, b)
 
 
+@pytest.mark.filterwarnings("ignore::stepgemm.LostGradientWarning")
 @pytest.mark.parametrize("addend", ["none", "d", "another"])
 @pytest.mark.parametrize("kind", ["gradient", "bf16"])
 def test_c_is_added(kind, addend, device):
@@ -220,22 +214,11 @@ def test_import_paths(path):
 
 @pytest.mark.parametrize(
     "name",
-    [
-        "fp8_gemm_nn",
-        "bf16_gemm_tt",
-        "k_grouped_fp8_gemm_tn_contiguous",
-        "fp4_gemm_nt",
-        "fp8_paged_mqa_logits",
-        "fp8_einsum",
-        "get_mn_major_tma_aligned_packed_ue8m0_tensor",
-        "set_tc_util",
-        "bench_kineto",
-    ],
+    ["k_grouped_fp8_gemm_tn_contiguous", "fp4_gemm_nt", "fp8_paged_mqa_logits", "fp8_einsum"],
 )
 def test_a_known_name_says_that_it_is_not_supported(name):
-    function = getattr(deep_gemm, name)
     with pytest.raises(NotImplementedError, match=f"{name} is not supported"):
-        function()
+        getattr(deep_gemm, name)()
 
 
 def test_an_unknown_name_is_missing():

@@ -1,4 +1,4 @@
-"""The six multiplications, their options and their errors."""
+"""The multiplications, their options and their errors."""
 
 import pytest
 import stepgemm
@@ -40,7 +40,8 @@ def test_gemm_returns_a_new_tensor_or_the_one_given(kind, device):
 def test_gemm_adds_a_bias_and_keeps_fp32(device):
     a, b = operands("fp8", (M, K), (N, K), device)
     bias = torch.nn.Parameter(normal(N, device=device))
-    d = stepgemm.gemm(a, b, bias=bias, out_dtype=torch.float32)
+    with pytest.warns(stepgemm.LostGradientWarning):
+        d = stepgemm.gemm(a, b, bias=bias, out_dtype=torch.float32)
     assert d.dtype == torch.float32
     assert not torch.equal(d, d.bfloat16().float())
     assert_product(d, a, b, plus=bias)
@@ -128,7 +129,7 @@ def test_tensors_of_an_older_pytorch(device):
 @pytest.mark.parametrize(
     ("name", "spoil", "error", "message"),
     [
-        ("a", lambda a: a.half(), TypeError, "a is float16"),
+        ("a", lambda a: a.double(), TypeError, "a is float64"),
         ("a", lambda a: a.view(torch.float8_e5m2), TypeError, "a is float8_e5m2"),
         ("a", lambda a: None, TypeError, "a must be a torch.Tensor, not NoneType"),
         ("a", lambda a: a.to("meta"), ValueError, "a must be on cuda or cpu, not on meta"),

@@ -1,16 +1,12 @@
-"""The calls of the benchmark against DeepGEMM, with our own stand-in as the peer."""
+"""The calls that the benchmarks time. Our own stand-in takes DeepGEMM's place."""
 
-import importlib.util
 from dataclasses import replace
-from pathlib import Path
 
+import model_calls
+import peer_calls
 import pytest
+import torch
 from stepgemm import deep_gemm
-
-FILE = Path(__file__).parents[2] / "library/benchmarks/peer_calls.py"
-spec = importlib.util.spec_from_file_location("peer_calls", FILE)
-peer_calls = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(peer_calls)
 
 GROUPS = {"masked": (3, 64), "contiguous": (3, 130), "k_grouped": (128, 256)}
 FORMS = ["medium", "masked", "contiguous", "wgrad", "k_grouped", "bf16"]
@@ -34,3 +30,15 @@ def test_every_suite_can_be_read_and_masked_has_hints():
     suites = {name: list(peer_calls.read_suite(name)) for name in peer_calls.SUITES}
     assert all(suites.values())
     assert suites["masked"][0] == peer_calls.Case("masked", 1408, 4096, 7168, (1031,), 1024)
+
+
+@pytest.mark.parametrize("decodes", [False, True])
+def test_the_converted_transformer_follows_the_plain_one(decodes, device):
+    sizes = model_calls.Sizes(hidden=128, inner=128, head=32, kv_heads=2, layers=2)
+    with torch.device(device):
+        assert 0 < model_calls.difference(model_calls.transformer(sizes, 2, 8, decodes)) < 0.05
+
+
+def test_row_scales_mean_what_pytorch_s_do(cuda):
+    with torch.device(cuda):
+        assert model_calls.difference(model_calls.row_scales(16, 128, 256)) < 0.005

@@ -59,7 +59,7 @@ except ImportError as error:
     [
         ((M, N + 1, K), ValueError, "multiple of 8"),
         (stepgemm.Problem(M, N, K, "gem"), ValueError, "operation must be one of gemm, "),
-        (stepgemm.Problem(M, N, K, dtype="float16"), TypeError, "dtype is float16"),
+        (stepgemm.Problem(M, N, K, dtype="float64"), TypeError, "dtype is float64"),
     ],
 )
 def test_warming_up_refuses_a_bad_problem(problem, error, message):

@@ -103,8 +103,8 @@ def test_transpose_scales(view, device):
 )
 def test_bad_inputs(quantize, device):
     x = normal(N, K, device=device)
-    with pytest.raises(TypeError, match="x is float16"):
-        quantize(x.half())
+    with pytest.raises(TypeError, match="x is float64"):
+        quantize(x.double())
     with pytest.raises(TypeError, match="out must be a pair"):
         quantize(x, out=x)
     with pytest.raises(ValueError, match="must be a matrix"):

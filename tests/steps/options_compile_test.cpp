@@ -8,6 +8,7 @@
 #include "common/numerics/parallel.h"
 #include "common/runtime/planning_device.h"
 #include "steps/options/launch.h"
+#include "steps/options/recipes.h"
 
 namespace stepgemm {
 namespace {
@@ -41,6 +42,12 @@ const TightCase kTightCases[] = {
     {"weight_gradient", kNoExtents},
     {"weight_gradient", {.compile_k = false}},
     {"bf16", kFp32WithBias},
+    {"bf16", {.is_fp16 = true, .transposed_a = true, .transposed_b = true}},
+    {"bf16_gradient", {.transposed_a = true, .transposed_b = true}},
+    {"grouped_contiguous", {.prefix_alignment = 128, .clears_padding = true}},
+    {"row_scales", {}},
+    {"row_scales", {}, 4096, {.block_m = 128}},
+    {"row_scales_split", {.bias_bytes = 2}},
     {"stream_k", {}},
     {"stream_k", kNoExtents},
     {"stream_k", kNoExtents, 7168, {.block_m = 192}},
@@ -48,6 +55,13 @@ const TightCase kTightCases[] = {
     {"stream_k", {.fp32_output = true, .bias_bytes = 4}},
     {"stream_k", {.bias_bytes = 2}},
 };
+
+const Step& step_named(std::string_view name) {
+  for (const Step* step : {&kRowScales, &kRowScalesSplit, &kBf16Gradient}) {
+    if (step->name == name) return *step;
+  }
+  return find_step(name);
+}
 
 TEST(Options, LeaveTheLargestTilesTheirRegisters) {
   constexpr int kSms = 132;
@@ -57,13 +71,15 @@ TEST(Options, LeaveTheLargestTilesTheirRegisters) {
   };
   parallel_for(std::ssize(kTightCases), [&](int64_t index) {
     const auto [name, options, k, pinned] = kTightCases[index];
-    const Step& step = find_step(name);
+    const Step& step = step_named(name);
     Shape shape = {kRows, 14336, k};
-    if (step.layout == Layout::kContiguous || step.layout == Layout::kMasked)
-      shape.groups = {kRows};
+    const bool has_groups = step.layout == Layout::kContiguous || step.layout == Layout::kMasked;
+    if (has_groups && !options.transposed_a) shape.groups = {kRows};
     const Gemm gemm = {step.arrange(shape), step.recipe, kSms, {}, options};
-    KernelSource source = library_source(step, gemm.shape);
-    specialize(source, gemm, std::ranges::max(step.selector(gemm, pinned), {}, size).config);
+    KernelSource source = library_source(step, gemm);
+    Config config = std::ranges::max(step.selector(gemm, pinned), {}, size).config;
+    if (!loads_scales(step.recipe)) config.loaded_rows = config.block_m;
+    specialize(source, gemm, config);
     PlanningDevice device(kSms);
     const Plan plan = step.plan(device, gemm, source);
     EXPECT_EQ(planned_cubin(plan).warnings, "") << fmt::format("{} {}", name, source.constants);

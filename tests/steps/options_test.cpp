@@ -212,7 +212,7 @@ class WithOptions : public testing::TestWithParam<std::tuple<DeviceKind, Subject
     Shape shape = parse_shape(text);
     shape.layout = subject().layout;
     operands_ = scaled_data(contender_.arrange(shape), contender_.step->recipe);
-    KernelSource source = library_source(*contender_.step, operands_.shape);
+    KernelSource source = library_source(*contender_.step, {operands_.shape});
     source.constants.merge(contender_.source.constants);
     contender_.source = source;
   }

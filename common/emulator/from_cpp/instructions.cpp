@@ -7,6 +7,7 @@
 
 #include "common/emulator/async_copies.h"
 #include "common/emulator/fault.h"
+#include "common/emulator/float_formats.h"
 #include "common/emulator/from_cpp/accumulators.h"
 #include "common/emulator/matrix_moves.h"
 #include "common/emulator/mbarrier.h"
@@ -294,6 +295,12 @@ void wgmma_bf16(float* d, int n, unsigned long a, unsigned long b, bool accumula
   wgmma(d, {a, b, n, accumulate, {InputFormat::kBf16}});
 }
 
+void wgmma_16bit(float* d, int n, unsigned long a, unsigned long b, bool accumulate,
+                 WgmmaForm form) {
+  const InputFormat format = form.is_fp16 ? InputFormat::kF16 : InputFormat::kBf16;
+  wgmma(d, {a, b, n, accumulate, {format}, form.transposes_a, form.transposes_b});
+}
+
 void wgmma_commit_group() { execute("wgmma.commit_group", commit_wgmmas); }
 
 void wgmma_wait_group(int pending) {
@@ -305,6 +312,13 @@ unsigned cvt_bf16x2(float low, float high) {
   return stepgemm::float_to_bf16(low) | unsigned{stepgemm::float_to_bf16(high)}
                                             << stepgemm::kBf16DroppedBits;
 }
+
+unsigned cvt_f16x2(float low, float high) {
+  require_set(std::array{low, high});
+  return bits_of(kFloat16, low) | bits_of(kFloat16, high) << kFloat16.bits();
+}
+
+float cvt_f32_f16(unsigned short bits) { return static_cast<float>(value_of(kFloat16, bits)); }
 
 unsigned short cvt_e4m3x2(float low, float high) {
   return stepgemm::float_to_e4m3(low) | stepgemm::float_to_e4m3(high) << CHAR_BIT;

@@ -76,10 +76,19 @@ void tma_store_wait_group_read(int pending);
 void wgmma_fence();
 void wgmma_e4m3(float* d, int n, unsigned long a, unsigned long b, bool accumulate);
 void wgmma_bf16(float* d, int n, unsigned long a, unsigned long b, bool accumulate);
+struct WgmmaForm {
+  bool is_fp16;
+  bool transposes_a;
+  bool transposes_b;
+};
+void wgmma_16bit(float* d, int n, unsigned long a, unsigned long b, bool accumulate,
+                 WgmmaForm form);
 void wgmma_commit_group();
 void wgmma_wait_group(int pending);
 
 unsigned cvt_bf16x2(float low, float high);
+unsigned cvt_f16x2(float low, float high);
+float cvt_f32_f16(unsigned short bits);
 unsigned short cvt_e4m3x2(float low, float high);
 
 [[gnu::format(__printf__, 1, 2)]] int print_formatted(const char* format, ...);

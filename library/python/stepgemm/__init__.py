@@ -1,14 +1,15 @@
 """FP8 and BF16 matrix multiplication for NVIDIA Hopper, on PyTorch's tensors.
 
 A call on CUDA tensors adds a kernel to the current stream. On CPU tensors, the emulator runs the
-same kernel. `stepgemm.deep_gemm` offers these calls under DeepGEMM's names, and
-`stepgemm.emulator` runs kernels of your own, from PTX or Triton.
+same kernel. `stepgemm.nn` has a linear layer, `stepgemm.deep_gemm` offers the calls under
+DeepGEMM's names, and `stepgemm.emulator` runs kernels of your own, from PTX or Triton.
 """
 
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 __all__ = [
+    "LostGradientWarning",
     "Operand",
     "Problem",
     "batched_gemm",
@@ -18,8 +19,12 @@ __all__ = [
     "gemm",
     "grouped_weight_gradient",
     "masked_gemm",
+    "nn",
+    "prefix_sum_gemm",
     "quantize_blocks",
     "quantize_channels",
+    "quantize_rows",
+    "quantize_tensor",
     "quantize_tokens",
     "transpose_scales",
     "warm_up",
@@ -28,7 +33,7 @@ __all__ = [
 
 # This comes first, so that the library shares the CUDA libraries that PyTorch has chosen.
 if TYPE_CHECKING or find_spec("torch") is not None:
-    from . import deep_gemm
+    from . import deep_gemm, nn
     from ._gemms import (
         Operand,
         batched_gemm,
@@ -36,9 +41,18 @@ if TYPE_CHECKING or find_spec("torch") is not None:
         gemm,
         grouped_weight_gradient,
         masked_gemm,
+        prefix_sum_gemm,
         weight_gradient,
     )
-    from ._quantizers import quantize_blocks, quantize_channels, quantize_tokens, transpose_scales
+    from ._operators import LostGradientWarning
+    from ._quantizers import (
+        quantize_blocks,
+        quantize_channels,
+        quantize_rows,
+        quantize_tensor,
+        quantize_tokens,
+        transpose_scales,
+    )
 else:
 
     def __getattr__(name: str) -> object:

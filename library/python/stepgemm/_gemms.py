@@ -1,28 +1,40 @@
-"""The six multiplications, all of the form D = A x B^T."""
+"""The multiplications, all of the form D = A x B^T."""
 
 import torch
 from torch import Tensor
 
 from ._operators import calls_for, require_tensor
+from ._quantizers import widened
 from ._warm_up import DEFAULT_ALIGNMENT
 
-# E4M3 values with their FP32 scales, or BF16 values alone.
+# E4M3 values with their scales, or BF16 or FP16 values alone.
 Operand = tuple[Tensor, Tensor] | Tensor
 
 
 def _split(operand: Operand) -> tuple[Tensor, Tensor | None]:
-    if isinstance(operand, (tuple, list)) and len(operand) == 2:
-        return operand
-    return operand, None
+    if not isinstance(operand, (tuple, list)) or len(operand) != 2:
+        return operand, None
+    values, scales = operand
+    if not isinstance(scales, Tensor):
+        return values, scales
+    if scales.dtype != torch.float32:
+        scales = widened(scales)
+    # One number serves the whole matrix, and a list has a scale for each row.
+    return values, scales.reshape(-1, 1) if scales.ndim < 2 else scales
 
 
-def _result(a: Tensor, b: Tensor, out: Tensor | None, dtype: torch.dtype | None) -> Tensor:
+def _result(
+    a: Tensor, b: Tensor, out: Tensor | None, dtype: torch.dtype | None, bias: Tensor | None
+) -> Tensor:
     """`out`, or else a new tensor for the product. The library finds any fault in the shapes."""
     if out is None:
         require_tensor(a, "a")
         require_tensor(b, "b")
+        if dtype is None:
+            is_fp16 = torch.float16 in (a.dtype, getattr(bias, "dtype", None))
+            dtype = torch.float16 if is_fp16 else torch.bfloat16
         # PyTorch parses the size sooner as a keyword.
-        return a.new_empty(size=a.shape[:-1] + b.shape[-2:-1], dtype=dtype or torch.bfloat16)
+        return a.new_empty(size=a.shape[:-1] + b.shape[-2:-1], dtype=dtype)
     if dtype is not None:
         require_tensor(out, "out")
         if dtype != out.dtype:
@@ -49,21 +61,23 @@ def gemm(
 ) -> Tensor:
     """Multiplies A [M, K] by B [N, K], and returns D [M, N].
 
-    Either A has token scales and B block scales, or both are BF16. N must be a multiple of 8, and K
-    of 16.
+    Either A has token scales and B block scales, or each has a scale for every row or just one, or
+    both are BF16 or FP16. N must be a multiple of 8, and K of 16.
 
     Args:
-        out: Where to write D, in BF16 or FP32. By default, a new tensor.
-        bias: BF16 or FP32 [N], added to each row before it is rounded.
-        out_dtype: That of a new D. By default, BF16.
+        out: Where to write D, in BF16, FP16 or FP32. By default, a new tensor.
+        bias: [N], added to each row before it is rounded.
+        out_dtype: That of a new D. By default BF16, or FP16 if the operands or the bias are.
         sm_count: The SMs that the kernel may occupy. 0 means all.
         compiled_dims: The dimensions that become constants of the kernel. By default, "nk".
         batch_invariant: Gives a row of D the same bits whatever M is.
     """
     (a, a_scales), (b, b_scales) = _split(a), _split(b)
-    out = _result(a, b, out, out_dtype)
+    out = _result(a, b, out, out_dtype, bias)
     options = bias, sm_count, compiled_dims, batch_invariant
-    calls_for(out).gemm(a, a_scales, b, b_scales, out, None, *options)
+    calls_for(out, a, a_scales, b, b_scales, bias).gemm(
+        a, a_scales, b, b_scales, out, None, *options
+    )
     return out
 
 
@@ -80,9 +94,11 @@ def batched_gemm(
 ) -> Tensor:
     """As `gemm`, for A [G, M, K], B [G, N, K], D [G, M, N] and a bias [G, N]."""
     (a, a_scales), (b, b_scales) = _split(a), _split(b)
-    out = _result(a, b, out, out_dtype)
+    out = _result(a, b, out, out_dtype, bias)
     options = bias, sm_count, compiled_dims, batch_invariant
-    calls_for(out).batched_gemm(a, a_scales, b, b_scales, out, None, *options)
+    calls_for(out, a, a_scales, b, b_scales, bias).batched_gemm(
+        a, a_scales, b, b_scales, out, None, *options
+    )
     return out
 
 
@@ -99,19 +115,53 @@ def contiguous_gemm(
     compiled_dims: str | None = None,
     batch_invariant: bool = False,
     check_values: bool = False,
+    zero_padding: bool = False,
 ) -> Tensor:
     """As `gemm`, but multiplies row i of A [M, K] by B[row_groups[i]], where B is [G, N, K].
 
     Each group begins on a multiple of `alignment` rows, itself a multiple of 64. `row_groups` is
     int32 [M], and -1 in the padding after a group. Those rows of D may hold anything afterwards.
+    With `zero_padding` they hold zeros, provided that A's padding does and there is no bias.
 
     On the CPU, a wrong `row_groups` raises ValueError. On a card it does so only with
     `check_values`, which waits for the stream, and has no effect while a graph is captured.
     """
     (a, a_scales), (b, b_scales) = _split(a), _split(b)
-    out = _result(a, b, out, out_dtype)
-    options = bias, sm_count, compiled_dims, batch_invariant, alignment, check_values
-    calls_for(out).contiguous_gemm(a, a_scales, b, b_scales, out, row_groups, *options)
+    out = _result(a, b, out, out_dtype, bias)
+    options = bias, sm_count, compiled_dims, batch_invariant, alignment, check_values, zero_padding
+    calls_for(out, a, a_scales, b, b_scales, bias).contiguous_gemm(
+        a, a_scales, b, b_scales, out, row_groups, *options
+    )
+    return out
+
+
+def prefix_sum_gemm(
+    a: Operand,
+    b: Operand,
+    group_ends: Tensor,
+    out: Tensor | None = None,
+    *,
+    alignment: int = DEFAULT_ALIGNMENT,
+    expected_rows: int = 0,
+    bias: Tensor | None = None,
+    out_dtype: torch.dtype | None = None,
+    sm_count: int = 0,
+    compiled_dims: str | None = None,
+    batch_invariant: bool = False,
+    check_values: bool = False,
+    zero_padding: bool = False,
+) -> Tensor:
+    """As `contiguous_gemm`, but `group_ends`, int32 [G], holds the row after each group's last.
+
+    The next group begins on the following multiple of `alignment`. Rows past the last group's
+    padding are left alone. `expected_rows`, a typical group's, helps to choose the kernel.
+    """
+    (a, a_scales), (b, b_scales) = _split(a), _split(b)
+    out = _result(a, b, out, out_dtype, bias)
+    options = bias, sm_count, compiled_dims, batch_invariant, alignment, expected_rows
+    calls_for(out, a, a_scales, b, b_scales, bias).prefix_sum_gemm(
+        a, a_scales, b, b_scales, out, group_ends, *options, check_values, zero_padding
+    )
     return out
 
 
@@ -135,15 +185,17 @@ def masked_gemm(
     typical count, helps to choose the kernel. 0 means M. `check_values` is `contiguous_gemm`'s.
     """
     (a, a_scales), (b, b_scales) = _split(a), _split(b)
-    out = _result(a, b, out, out_dtype)
+    out = _result(a, b, out, out_dtype, bias)
     options = bias, sm_count, compiled_dims, batch_invariant, expected_rows, check_values
-    calls_for(out).masked_gemm(a, a_scales, b, b_scales, out, counts, *options)
+    calls_for(out, a, a_scales, b, b_scales, bias).masked_gemm(
+        a, a_scales, b, b_scales, out, counts, *options
+    )
     return out
 
 
 def weight_gradient(
-    a: tuple[Tensor, Tensor],
-    b: tuple[Tensor, Tensor],
+    a: Operand,
+    b: Operand,
     out: Tensor | None = None,
     *,
     sm_count: int = 0,
@@ -151,19 +203,22 @@ def weight_gradient(
 ) -> Tensor:
     """Adds the product of A [M, K] and B [N, K] to `out`, FP32 [M, N], which by default is zeros.
 
-    Both have token scales, as `quantize_channels` makes them. `compiled_dims` is "n" by default.
+    Both have token scales, as `quantize_channels` makes them, or both are BF16 or FP16. Those may
+    be transposed views, such as `dy.T` and `x.T`. `compiled_dims` is "n" by default.
     """
-    (a_values, a_scales), (b_values, b_scales) = _split(a), _split(b)
+    (a, a_scales), (b, b_scales) = _split(a), _split(b)
     if out is None:
-        out = _zero_gradient(a_values, b_values)
+        out = _zero_gradient(a, b)
     options = None, sm_count, compiled_dims, False
-    calls_for(out).weight_gradient(a_values, a_scales, b_values, b_scales, out, None, *options)
+    calls_for(out, a, a_scales, b, b_scales).weight_gradient(
+        a, a_scales, b, b_scales, out, None, *options
+    )
     return out
 
 
 def grouped_weight_gradient(
-    a: tuple[Tensor, Tensor],
-    b: tuple[Tensor, Tensor],
+    a: Operand,
+    b: Operand,
     group_ks: Tensor,
     out: Tensor | None = None,
     *,
@@ -176,12 +231,12 @@ def grouped_weight_gradient(
     `group_ks`, int32 [G], holds each one's length. Each is padded with zeros to a multiple of 128.
     `check_values` is `contiguous_gemm`'s.
     """
-    (a_values, a_scales), (b_values, b_scales) = _split(a), _split(b)
+    (a, a_scales), (b, b_scales) = _split(a), _split(b)
     if out is None:
         require_tensor(group_ks, "group_ks")
-        out = _zero_gradient(a_values, b_values, group_ks.numel())
+        out = _zero_gradient(a, b, group_ks.numel())
     options = None, sm_count, compiled_dims, False, check_values
-    calls_for(out).grouped_weight_gradient(
-        a_values, a_scales, b_values, b_scales, out, group_ks, *options
+    calls_for(out, a, a_scales, b, b_scales).grouped_weight_gradient(
+        a, a_scales, b, b_scales, out, group_ks, *options
     )
     return out

@@ -4,6 +4,7 @@ Each writes into tensors that it is given and returns nothing, so a tracer needs
 tensors those are. The public functions allocate them, in code that is traced like any other.
 """
 
+import warnings
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._C import _is_tracing as is_jit_tracing
-from torch.compiler import is_compiling
+from torch.compiler import is_compiling, is_dynamo_compiling
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from . import _native
@@ -21,6 +22,7 @@ _GEMM = (
     "Tensor? bias, int sm_count, str? compiled_dims, bool batch_invariant"
 )
 _CHECK = "bool check_values=False"  # with a default, so that saved programs without it still load
+_PADDING = "bool zero_padding=False"
 _QUANTIZER = "Tensor x, Tensor(a!) quantized, Tensor(b!) scales, bool power_of_two"
 
 operators = SimpleNamespace()
@@ -56,13 +58,20 @@ def define_operator(
 
 define_operator("gemm", _GEMM, ["out"])
 define_operator("batched_gemm", _GEMM, ["out"])
-define_operator("contiguous_gemm", f"{_GEMM}, int alignment, {_CHECK}", ["out"])
+define_operator("contiguous_gemm", f"{_GEMM}, int alignment, {_CHECK}, {_PADDING}", ["out"])
+define_operator(
+    "prefix_sum_gemm",
+    f"{_GEMM}, int alignment, SymInt expected_rows, {_CHECK}, {_PADDING}",
+    ["out"],
+)
 define_operator("masked_gemm", f"{_GEMM}, SymInt expected_rows, {_CHECK}", ["out"])
 define_operator("weight_gradient", _GEMM, ["out"])
 define_operator("grouped_weight_gradient", f"{_GEMM}, {_CHECK}", ["out"])
 define_operator("quantize_tokens", _QUANTIZER, ["quantized", "scales"])
 define_operator("quantize_blocks", _QUANTIZER, ["quantized", "scales"])
 define_operator("quantize_channels", _QUANTIZER, ["quantized", "scales"])
+define_operator("quantize_rows", _QUANTIZER, ["quantized", "scales"])
+define_operator("quantize_tensor", "Tensor x, Tensor scale, Tensor(a!) quantized", ["quantized"])
 
 
 def is_traced(out: Tensor) -> bool:
@@ -75,8 +84,35 @@ def is_traced(out: Tensor) -> bool:
     return type(out) is not Tensor and isinstance(out, Tensor)
 
 
-def calls_for(out: Tensor) -> Any:
+class LostGradientWarning(UserWarning):
+    """An input requires a gradient, and none will reach it through this call."""
+
+
+def _warn(*_: object) -> None:
+    warnings.warn(
+        "this stepgemm call has no derivative, so no gradient will reach its inputs. Train with "
+        "stepgemm.nn.Linear, or else detach the inputs or call it under torch.no_grad()",
+        LostGradientWarning,
+        stacklevel=5,
+    )
+
+
+def warn_of_gradients(*inputs: object) -> None:
+    """FP8 values do not count: as a model's parameters they require a gradient only by default."""
+    if not torch.is_grad_enabled():
+        return
+    for each in inputs:
+        if isinstance(each, Tensor) and each.requires_grad and each.dtype != torch.float8_e4m3fn:
+            if is_dynamo_compiling():
+                torch._dynamo.comptime.comptime(_warn)  # a warning would end the graph
+            else:
+                _warn()
+            return
+
+
+def calls_for(out: Tensor, *inputs: object) -> Any:
     """The binding itself where it can be, since the dispatcher costs more than a whole launch."""
+    warn_of_gradients(*inputs)
     return operators if is_traced(out) else _native
 
 

@@ -1,4 +1,4 @@
-"""Casts from BF16 or FP32 to E4M3, each of which returns (values, scales).
+"""Casts from BF16, FP16 or FP32 to E4M3, each of which returns (values, scales).
 
 A scale is max(amax, 1e-4) / 448, which `power_of_two` rounds up. The length of the input's rows is
 a multiple of 8. Rows that begin on multiples of 16 bytes are read where they lie, and any other
@@ -16,11 +16,18 @@ from ._operators import (
     operators,
     require_alike,
     require_tensor,
+    warn_of_gradients,
 )
 
 BLOCK = 128  # the values along K that share a scale
 ROW_ALIGNMENT = 16  # in bytes, for TMA
 SCALE_ALIGNMENT = ROW_ALIGNMENT // torch.float32.itemsize
+_NARROW_SCALES = (torch.bfloat16, torch.float16, torch.float8_e8m0fnu)
+
+
+def widened(scales: Tensor) -> Tensor:
+    """The kernels read FP32, which holds each narrower scale exactly."""
+    return scales.float() if scales.dtype in _NARROW_SCALES else scales
 
 
 def ceil_div(x: int, y: int) -> int:
@@ -66,7 +73,7 @@ def quantize_tokens(
         rows, columns = _matrix_shape(x)
         out = _new_values(x, rows, columns), _new_token_scales(x, rows, ceil_div(columns, BLOCK))
     values, scales = _pair(out)
-    calls_for(values).quantize_tokens(x, values, scales, power_of_two)
+    calls_for(values, x).quantize_tokens(x, values, scales, power_of_two)
     return values, scales
 
 
@@ -85,7 +92,7 @@ def quantize_blocks(
         blocks = ceil_div(rows, BLOCK), ceil_div(columns, BLOCK)
         out = _new_values(x, rows, columns), x.new_empty(blocks, dtype=torch.float32)
     values, scales = _pair(out)
-    calls_for(values).quantize_blocks(x, values, scales, power_of_two)
+    calls_for(values, x).quantize_blocks(x, values, scales, power_of_two)
     return values, scales
 
 
@@ -102,8 +109,48 @@ def quantize_channels(
         values = _new_values(x, channels, align(tokens, ROW_ALIGNMENT))
         out = values, _new_token_scales(x, channels, ceil_div(tokens, BLOCK))
     values, scales = _pair(out)
-    calls_for(values).quantize_channels(x, values, scales, power_of_two)
+    calls_for(values, x).quantize_channels(x, values, scales, power_of_two)
     return values, scales
+
+
+def quantize_rows(
+    x: Tensor, out: tuple[Tensor, Tensor] | None = None, *, power_of_two: bool = False
+) -> tuple[Tensor, Tensor]:
+    """Makes either operand from [rows, K] or [G, rows, K], with one scale for each row."""
+    require_tensor(x, "x")
+    if out is None:
+        if x.ndim == 3:
+            values, scales = quantize_rows(x.flatten(0, 1), power_of_two=power_of_two)
+            return values.view(x.shape), scales.view(*x.shape[:2], 1)
+        rows, columns = _matrix_shape(x)
+        out = _new_values(x, rows, columns), x.new_empty((rows, 1), dtype=torch.float32)
+    values, scales = _pair(out)
+    calls_for(values, x).quantize_rows(x, values, scales, power_of_two)
+    return values, scales
+
+
+def quantize_tensor(
+    x: Tensor, scale: Tensor | None = None, *, power_of_two: bool = False
+) -> tuple[Tensor, Tensor]:
+    """Makes either operand from a matrix, with one scale for all of it.
+
+    `scale` is a tensor of one number, such as a checkpoint's `input_scale`. Values that are too
+    large for it become 448. Without one, a first pass finds the scale that just avoids this.
+    """
+    require_tensor(x, "x")
+    values = _new_values(x, *_matrix_shape(x))
+    if scale is None:
+        rows = x.new_ones((len(x) or 1, 1), dtype=torch.float32)
+        quantize_rows(x, (values, rows[: len(x)]), power_of_two=power_of_two)
+        scale = rows.amax()
+    elif power_of_two:
+        raise ValueError("power_of_two cannot change a scale that is given")
+    require_tensor(scale, "scale")
+    if scale.numel() != 1:
+        raise ValueError(f"scale must be one number, but its shape is {list(scale.shape)}")
+    scale = widened(scale).reshape(1, 1)
+    calls_for(values, x, scale).quantize_tensor(x, scale, values)
+    return values, scale
 
 
 def _transpose(scales: Tensor, out: Tensor) -> None:
@@ -120,15 +167,17 @@ define_operator("transpose_scales", "Tensor scales, Tensor(a!) out", ["out"], _t
 
 
 def transpose_scales(scales: Tensor, out: Tensor | None = None) -> Tensor:
-    """Copies FP32 scales, [M, K/128] or [G, M, K/128], into the layout of token scales."""
+    """Copies scales, [M, K/128] or [G, M, K/128], into the layout of token scales."""
     require_tensor(scales, "scales")
+    scales = widened(scales)
     if scales.dtype != torch.float32:
-        raise TypeError(f"scales must be torch.float32, not {scales.dtype}")
+        raise TypeError(f"scales must be FP32, BF16, FP16 or E8M0, not {scales.dtype}")
     if scales.ndim not in (2, 3):
         raise ValueError(f"scales must have 2 or 3 dimensions, not {scales.ndim}")
     if out is None:
         out = _new_token_scales(scales, *scales.shape)
     else:
         require_alike(out, "out", scales, "scales")
+    warn_of_gradients(scales)
     (operators.transpose_scales if is_traced(out) else _transpose)(scales, out)
     return out

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from enum import Enum
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from . import _native
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     import torch
 
 DEFAULT_ALIGNMENT = 128
+_Member = TypeVar("_Member", bound=Enum)
 
 
 class Problem(NamedTuple):
@@ -29,11 +31,12 @@ class Problem(NamedTuple):
     out_dtype: torch.dtype | str = "bfloat16"  # ignored for a weight gradient
 
 
-def _operation_named(name: str) -> _native.Operation:
-    operations = _native.Operation.__members__
-    if name not in operations:
-        raise ValueError(f"operation must be one of {', '.join(operations)}, not {name!r}")
-    return operations[name]
+def _named(kind: type[_Member], name: str) -> _Member:
+    members = kind.__members__
+    if name not in members:
+        what = kind.__name__.lower()
+        raise ValueError(f"{what} must be one of {', '.join(members)}, not {name!r}")
+    return members[name]
 
 
 def _problem(fields: Problem | tuple[int, int, int]) -> Problem:
@@ -52,12 +55,18 @@ def warm_up(
     sm_count: int = 0,
     compiled_dims: str | None = None,
     batch_invariant: bool = False,
+    zero_padding: bool = False,
+    scaling: tuple[str, str] = ("blocks", "blocks"),
+    transposed: tuple[bool, bool] = (False, False),
 ) -> int:
     """Fills the disk cache with the kernels of `problems`, and returns how many they are.
 
     A plain (M, N, K) means `gemm` from FP8 to BF16. The options must be those of the later calls.
     "cuda" compiles for the current card, "cuda:1" for that one, and "cpu" for the emulator. If no
     such Hopper is there, it assumes 132 SMs. `card_sms` describes a card in place of any that is.
+
+    `scaling` says of A and of B whether their scales go by "blocks", by "rows", or serve the whole
+    "tensor". `transposed` says of each whether its rows, and not K, are its contiguous dimension.
     """
     kind, _, number = str(device).partition(":")
     if kind not in ("cuda", "cpu") or (number and not number.isdecimal()):
@@ -67,7 +76,7 @@ def warm_up(
             p.m,
             p.n,
             p.k,
-            _operation_named(p.operation),
+            _named(_native.Operation, p.operation),
             p.groups,
             p.expected_rows,
             str(p.dtype),
@@ -77,6 +86,8 @@ def warm_up(
     ]
     bias = None if bias_dtype is None else str(bias_dtype)
     where = kind == "cpu", int(number) if number else None, card_sms
+    of_a, of_b = (_named(_native.Scaling, name) for name in scaling)
+    variant = of_a, of_b, *transposed, zero_padding
     return _native.warm_up(
-        fields, *where, sm_count, compiled_dims, alignment, bias, batch_invariant
+        fields, *where, sm_count, compiled_dims, alignment, bias, batch_invariant, variant
     )

@@ -9,11 +9,10 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from .._native import check_weight_gradient, require_apart, weight_gradient
-from .._operators import define_operator, is_traced, operators, require_alike
+from .._operators import define_operator, is_traced, operators, require_alike, warn_of_gradients
 from .._quantizers import BLOCK, ceil_div
 from . import _settings
-
-Fp8 = tuple[Tensor, Tensor]
+from ._operands import Fp8
 
 
 def require_addend(c: Tensor | None, d: Tensor) -> None:
@@ -21,6 +20,7 @@ def require_addend(c: Tensor | None, d: Tensor) -> None:
     if c is None or c is d:
         return
     require_alike(c, "c", d, "d")
+    warn_of_gradients(c)
     if not is_traced(d) and (c.data_ptr(), c.stride()) != (d.data_ptr(), d.stride()):
         require_apart(d, "d", c, "a part of c")
 
@@ -99,4 +99,6 @@ def gradient(
 ) -> None:
     """With `ks`, a and b are the groups' matrices one after the other, and d is [G, M, N]."""
     call = operators.deep_gemm_gradient if is_traced(d) else _gradient
-    call(*a, *b, d, None if c is d else c, c is d, ks, _settings.sm_count, compiled_dims)
+    warn_of_gradients(a[1], b[1])
+    dims = _settings.compiled(compiled_dims)
+    call(*a, *b, d, None if c is d else c, c is d, ks, _settings.sm_count, dims)

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from ..._quantizers import BLOCK, ceil_div
-from .._gemms import (
-    GRADIENT_RECIPE,
-    Fp8,
-    fp8_gemm_nt,
+from .._gemms import fp8_gemm_nt
+from .._grouped import (
     k_grouped_fp8_gemm_nt_contiguous,
     m_grouped_fp8_gemm_nt_contiguous,
     m_grouped_fp8_gemm_nt_masked,
 )
+from .._operands import GRADIENT_RECIPE, Fp8
 from .utils import (
     get_col_major_tma_aligned_tensor,
     get_m_alignment_for_contiguous_layout,

@@ -1,9 +1,16 @@
-"""DeepGEMM's helpers for tests, without those that time."""
+"""DeepGEMM's helpers for tests."""
 
-from functools import partial
+from .bench import bench, bench_kineto
+from .numeric import assert_bitwise_equal, calc_diff, count_bytes
+from .utils import get_arch_major, ignore_env, test_filter
 
-from .._unsupported import missing
-from .numeric import calc_diff, count_bytes
-
-__all__ = ["calc_diff", "count_bytes"]
-__getattr__ = partial(missing, __name__)
+__all__ = [
+    "assert_bitwise_equal",
+    "bench",
+    "bench_kineto",
+    "calc_diff",
+    "count_bytes",
+    "get_arch_major",
+    "ignore_env",
+    "test_filter",
+]
