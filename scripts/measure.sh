@@ -4,7 +4,7 @@
 set -euo pipefail
 
 readonly PARTS=(ladder suites grouped gradient bf16 quantize logs split accuracy tuning traces
-  counters profiles patterns cuda-12.8 host-cost python race)
+  counters profiles patterns cuda-12.8 host-cost python race model)
 readonly OLD_CUBIN_SHAPES=4096x4096x4096,4096x7168x2048,4096x2112x7168,512x4096x7168,256x7168x7168
 
 if (($# == 0)) || [[ $1 == -* ]]; then

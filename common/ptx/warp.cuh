@@ -19,6 +19,12 @@ PTX_WRAPPER float shfl_xor(float value, int mask) {
   ON_EMULATOR(return emulator::shfl_xor(value, mask));
 }
 
+// The value of lane `source % 32`. All 32 lanes must call it.
+PTX_WRAPPER float shfl_idx(float value, int source) {
+  ON_GPU(return __shfl_sync(0xFFFFFFFF, value, source));
+  ON_EMULATOR(return emulator::shfl_xor(value, (source ^ threadIdx.x) % kWarpThreads));
+}
+
 // The same object in shared memory. Its address depends on the block's rank, and ptxas would rather
 // read that slow special register again in a loop than keep it. It cannot redo a shuffle.
 template <typename Storage>

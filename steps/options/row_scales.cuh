@@ -79,7 +79,7 @@ class WithRowScales : public Next {
       if (accumulator_row(0, i) != 0) continue;  // it is two registers after the one above it
       const float own = of_lane[accumulator_column(0, i) / kWarpThreads];
       const float scale =
-          BScales::kIsShared ? own : __shfl_sync(~0U, own, accumulator_column(lane, i));
+          BScales::kIsShared ? own : ptx::shfl_idx(own, accumulator_column(lane, i));
       sum[i] = sum[i] * scale * upper;
       sum[i + 2] = sum[i + 2] * scale * lower;
     }

@@ -130,7 +130,7 @@ TEST(Rules, casts_name_what_is_wrong) {
   const auto tokens = [&](const Tensor& from) {
     return [&, from] { quantize_tokens(from, x.a, Rounding::kExact, x.options); };
   };
-  EXPECT_THAT(tokens(x.a.values), is_refused("the input: expected BF16 or FP32, got E4M3"));
+  EXPECT_THAT(tokens(x.a.values), is_refused("the input: expected BF16 or FP16 or FP32, got E4M3"));
   EXPECT_THAT(
       tokens({nullptr, kBf16, {6, 256}, {260, 1}}),
       is_refused(
