@@ -37,15 +37,17 @@ Json traffic_fields(const emulator::Traffic& traffic) {
 }
 
 Json counter_fields(const CounterTotals& totals) {
-  return {{"loads", traffic_fields(totals.sum.loads)},
-          {"stores", traffic_fields(totals.sum.stores)},
-          {"wgmmas", totals.sum.wgmmas},
-          {"multiplications", totals.sum.multiplications},
-          {"blocks", totals.blocks},
-          {"tiles", totals.tiles},
-          {"tiles_for_each_sm",
-           {{"fewest", totals.fewest_tiles_on_an_sm}, {"most", totals.most_tiles_on_an_sm}}},
-          {"wave_occupancy", totals.wave_occupancy}};
+  Json fields = {{"loads", traffic_fields(totals.sum.loads)},
+                 {"stores", traffic_fields(totals.sum.stores)},
+                 {"wgmmas", totals.sum.wgmmas},
+                 {"multiplications", totals.sum.multiplications},
+                 {"blocks", totals.blocks},
+                 {"tiles", totals.tiles},
+                 {"tiles_for_each_sm",
+                  {{"fewest", totals.fewest_tiles_on_an_sm}, {"most", totals.most_tiles_on_an_sm}}},
+                 {"wave_occupancy", totals.wave_occupancy}};
+  for (const NamedCount& count : counts_of_order(totals)) fields[count.key] = count.value;
+  return fields;
 }
 
 void add_details(const Outcome& outcome, Json& fields) {

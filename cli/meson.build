@@ -12,6 +12,7 @@ cli_sources = files(
   'emulate/session.cpp',
   'exercise/catalog.cpp',
   'exercise/check.cpp',
+  'exercise/check_fusion.cpp',
   'exercise/check_hints.cpp',
   'exercise/choice.cpp',
   'exercise/exercise.cpp',

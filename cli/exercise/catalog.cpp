@@ -9,6 +9,7 @@
 #include "common/files/shapes.h"
 #include "common/runtime/files.h"
 #include "common/runtime/source.h"
+#include "common/text.h"
 #include "steps/step.h"
 
 namespace stepgemm::exercise {
@@ -41,13 +42,23 @@ DataKind data_kind(const JsonField& name) {
 }
 
 Run read_run(const JsonField& fields) {
-  fields.allow_only({"shape", "sms", "data", "schedule", "set", "goals"});
+  fields.allow_only(
+      {"shape", "sms", "data", "schedule", "set", "goals", "stage", "counts", "fuses"});
   Run run = {.shape = parse_shape(fields["shape"].text()),
              .sms = fields["sms"].whole<int>(kDefaultSms, 1),
              .data = data_kind(fields["data"]),
              .schedule = fields["schedule"].whole<uint64_t>(0),
              .constants = fields["set"].text(""),
-             .goals = {}};
+             .goals = {},
+             .stage = fields["stage"].text(""),
+             .counts = {},
+             .fuses = fields["fuses"].is_given() && fields["fuses"].flag()};
+  // As texts, because they may be negative.
+  for (const JsonField& count : fields["counts"].optional_list()) {
+    const auto number = parse_number<int32_t>(count.text());
+    if (!number) count.refuse("a whole number, as text");
+    run.counts.push_back(*number);
+  }
   const auto bound = [](const JsonField& field) {
     return field.is_given() ? std::optional(field.whole<int64_t>()) : std::nullopt;
   };
@@ -63,16 +74,19 @@ Exercise read_exercise(Exercise exercise, const JsonField& fields, const JsonFie
   fields.allow_only({"name", "edition", "kind", "title", "task", "hints", "explanation",
                      "fails_with", "setup", "edits", "runs", "chosen", "timed"});
   const std::string usual_file = exercise.source.filename();
-  exercise.name = fmt::format("{:02}-{}", exercise.step, fields["name"].text());
   exercise.edition = fields["edition"].whole<int>(1, 1);
   exercise.kind = fields["kind"].text();
+  const std::string name = fields["name"].text();
+  exercise.name =
+      exercise.is_capstone() ? "capstone-" + name : fmt::format("{:02}-{}", exercise.step, name);
   exercise.title = fields["title"].text();
   exercise.task = fields["task"].text();
   exercise.hints = fields["hints"].texts();
   exercise.explanation = fields["explanation"].text();
   exercise.fails_with = fields["fails_with"].text();
   exercise.setup = read_edits(fields["setup"].optional_list(), usual_file);
-  exercise.edits = read_edits(fields["edits"].list(), usual_file);
+  exercise.edits =
+      exercise.is_capstone() ? std::vector<Edit>() : read_edits(fields["edits"].list(), usual_file);
   const JsonField runs = fields["runs"].is_given() ? fields["runs"] : usual_runs;
   for (const JsonField& run : runs.optional_list()) exercise.runs.push_back(read_run(run));
   if (fields["chosen"].is_given()) exercise.chosen = fields["chosen"].texts();
@@ -106,12 +120,14 @@ void read_step(const std::string& folder, std::string_view patch, std::vector<Ex
 }  // namespace
 
 bool Exercise::is_step(std::string_view text) const {
+  if (is_capstone()) return text == "capstone";
   const size_t separator = step_folder.find('_');
   return text == std::to_string(step) || text == step_folder ||
          text == step_folder.substr(0, separator) || text == step_folder.substr(separator + 1);
 }
 
 std::vector<std::string> Exercise::edited_files() const {
+  if (is_capstone()) return {source.filename()};
   Texts files;
   for (const Edit& edit : edits) {
     if (std::ranges::find(files, edit.file) == files.end()) files.push_back(edit.file);
@@ -125,6 +141,7 @@ std::vector<Exercise> read_catalog() {
   if (catalog.empty()) {
     throw InputError(fmt::format("no step in {} has an exercises.json", source_root().string()));
   }
+  std::ranges::stable_partition(catalog, [](const Exercise& each) { return !each.is_capstone(); });
   return catalog;
 }
 

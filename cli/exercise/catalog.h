@@ -37,6 +37,9 @@ struct Run {
   uint64_t schedule = 0;
   std::string constants;  // "NAME=VALUE,...", or nothing
   std::vector<Goal> goals;
+  std::string stage;            // of a capstone, if one begins with this run
+  std::vector<int32_t> counts;  // in the place of the masked groups', and perhaps out of range
+  bool fuses = false;           // D must be the learner's own function of the product
 };
 
 struct Exercise {
@@ -45,7 +48,7 @@ struct Exercise {
   int step = 0;
   std::string step_folder;       // "05_pipeline"
   std::filesystem::path source;  // the step's kernel.cu, or the file that patches its base
-  std::string kind;              // "fill" or "bug"
+  std::string kind;              // "fill", "bug" or "capstone"
   std::string title;
   std::string task;
   std::vector<std::string> hints;
@@ -60,12 +63,14 @@ struct Exercise {
   std::vector<std::string> chosen;
   std::optional<Shape> timed;  // on a GPU
 
+  [[nodiscard]] bool is_capstone() const { return kind == "capstone"; }
   [[nodiscard]] bool is_step(std::string_view text) const;
   // The files that the learner has to change.
   [[nodiscard]] std::vector<std::string> edited_files() const;
 };
 
-// In the order of the course. Throws InputError that names the file with a mistake.
+// In the order of the course, and then the capstones. Throws InputError that names the file with a
+// mistake.
 std::vector<Exercise> read_catalog();
 
 }  // namespace stepgemm::exercise

@@ -1,6 +1,7 @@
 #include "cli/exercise/check.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>
@@ -10,6 +11,7 @@
 #include "bench/bench.h"
 #include "bench/check/task.h"
 #include "cli/counter_totals.h"
+#include "cli/exercise/check_fusion.h"
 #include "cli/exercise/check_hints.h"
 #include "common/errors.h"
 #include "common/files/shapes.h"
@@ -31,13 +33,18 @@ struct RunResult {
 Figures figures_of(const emulator::Counters& counters, const CounterTotals& totals, int sms) {
   const auto [idlest, busiest] =
       std::ranges::minmax(counters, {}, &emulator::BlockCounters::wgmmas);
-  return {{"fewest wgmmas in one block", idlest.wgmmas},
-          {"most wgmmas in one block", busiest.wgmmas},
-          {"bytes loaded by TMA", totals.sum.loads.tma_bytes},
-          {"bank conflicts of loads", totals.sum.loads.bank_conflicts},
-          {"multiplications", totals.sum.multiplications},
-          {"busy SMs", std::min<int64_t>(totals.blocks, sms)},
-          {"waves", totals.most_tiles_on_an_sm}};
+  Figures figures = {{"fewest wgmmas in one block", idlest.wgmmas},
+                     {"most wgmmas in one block", busiest.wgmmas},
+                     {"bytes loaded by TMA", totals.sum.loads.tma_bytes},
+                     {"bytes loaded by threads", totals.sum.loads.thread_bytes},
+                     {"bytes stored by threads", totals.sum.stores.thread_bytes},
+                     {"bytes stored by TMA", totals.sum.stores.tma_bytes},
+                     {"bank conflicts of loads", totals.sum.loads.bank_conflicts},
+                     {"multiplications", totals.sum.multiplications},
+                     {"busy SMs", std::min<int64_t>(totals.blocks, sms)},
+                     {"waves", totals.most_tiles_on_an_sm}};
+  for (const NamedCount& count : counts_of_order(totals)) figures[count.name] = count.value;
+  return figures;
 }
 
 // As --set takes them: the values that the learner's file gives to Exercise::chosen.
@@ -60,10 +67,12 @@ RunResult launch(KernelChoice choice, const Run& run) {
                                      .schedule = run.schedule,
                                      .counters = run.goals.empty() ? nullptr : &counters});
   const Contender contender = choose_contender(choice);
-  const Shape shape = contender.arrange(run.shape);
+  Shape shape = contender.arrange(run.shape);
+  if (!run.counts.empty()) shape.groups = run.counts;
   const Task task = tasks_of(contender, {shape, run.data}).front();
-  const CheckResult check = task.run(*device, {});
-  if (!check.passed() || run.goals.empty()) return {describe_failure(check)};
+  const std::string failure =
+      run.fuses ? check_fusion(*device, contender, shape) : describe_failure(task.run(*device, {}));
+  if (!failure.empty() || run.goals.empty()) return {failure};
   const CounterTotals totals = total_counters(counters, *task.plan(*device).kernel, shape, run.sms);
   return {"", figures_of(counters, totals, run.sms)};
 }
@@ -74,7 +83,8 @@ std::string options_of(const Run& run) {
   if (run.data == DataKind::kOutliers) text += " --data outliers";
   if (run.schedule != 0) text += fmt::format(" --schedule {}", run.schedule);
   if (!run.constants.empty()) text += " --set " + run.constants;
-  return text;
+  if (!run.counts.empty()) text += fmt::format(", but with the counts {}", run.counts);
+  return run.fuses ? text + ", against your own epilogue" : text;
 }
 
 // Prints a line for what `attempt` finds, and says whether that is nothing.
@@ -115,7 +125,13 @@ Verdict check(const Exercise& exercise, const fs::path& kernel) {
   }
   const KernelChoice choice = {exercise.step_folder, chosen_constants(exercise, kernel), kernel};
   Verdict verdict = Verdict::kSolved;
-  for (const Run& run : exercise.runs) {
+  const auto stages =
+      std::ranges::count_if(exercise.runs, [](const Run& run) { return !run.stage.empty(); });
+  for (int stage = 0; const Run& run : exercise.runs) {
+    if (!run.stage.empty()) {
+      if (verdict != Verdict::kSolved) break;
+      fmt::print("Stage {} of {}: {}\n", ++stage, stages, run.stage);
+    }
     RunResult result;
     if (!passes(options_of(run), [&] { return (result = launch(choice, run)).failure; })) {
       return Verdict::kWrong;

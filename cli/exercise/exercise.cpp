@@ -103,6 +103,9 @@ class Session {
     return files_of_earlier_edition(exercise, workspace_.folder_of(exercise))
         .value_or(exercise.edited_files());
   }
+  [[nodiscard]] std::vector<const Exercise*> siblings(const Exercise& exercise) const {
+    return named(catalog_, exercise.is_capstone() ? "capstone" : exercise.step_folder);
+  }
   [[nodiscard]] std::string files_to_edit(const Exercise& exercise) const;
   // Says so, and returns true, if the learner's files are not those that are handed out today.
   bool note_earlier_edition(const Exercise& exercise) const;
@@ -230,7 +233,7 @@ void Session::start(Candidates candidates) {
   fmt::print("Lesson:     {}\n", lesson_of(exercise));
   advise(exercise);
   fmt::print("If stuck:   {}\n", command("hint", exercise));
-  for (const Exercise* other : named(catalog_, exercise.step_folder)) {
+  for (const Exercise* other : siblings(exercise)) {
     if (workspace_.status(*other) != Status::kNew) continue;
     fmt::print("Another:    {}\n", command("start", *other));
   }
@@ -269,7 +272,7 @@ bool Session::check(const Exercise& exercise) {
 
   if (verdict == Verdict::kSolved) {
     fmt::print("\n{} is solved.\n\n{}\n\n", exercise.name, wrapped(exercise.explanation));
-    advise_next(named(catalog_, exercise.step_folder));
+    advise_next(siblings(exercise));
     return true;
   }
   fmt::print("\n{} is not solved yet{}.\n", exercise.name,
@@ -342,7 +345,7 @@ bool exercise_command(CommandLine& line) {
                {"solution", kSolution}},
               "Default: list");
   line.text("EXERCISE", "", name,
-            "A name such as 05-ring, or a STEP (default: the one that you started last)");
+            "A name such as 05-ring, a STEP, or capstone (default: the one that you started last)");
   line.text("--dir", "FOLDER", folder, "Your files and progress (default: exercises)");
   line.flag("--json", json, "Print the list or the solution as one JSON object");
   line.parse();

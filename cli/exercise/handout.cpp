@@ -7,6 +7,7 @@
 
 #include "common/errors.h"
 #include "common/runtime/files.h"
+#include "common/runtime/source.h"
 #include "common/text.h"
 
 namespace stepgemm::exercise {
@@ -34,6 +35,7 @@ void add_source(const Exercise& exercise, const std::string& name, Files& files)
   if (const size_t usage = text.find("//   ./run.sh "); usage != std::string::npos) {
     text.erase(usage, line_end(text, usage) - usage);
   }
+  if (exercise.is_capstone()) return;  // whose headers stay where they are
   const std::string own = fmt::format("#include \"steps/{}/", exercise.step_folder);
   for (size_t at = text.find(own); at != std::string::npos; at = text.find(own)) {
     const size_t first = at + own.size();
@@ -164,6 +166,22 @@ std::string make_edits(const Exercise& exercise, const std::vector<Edit>& edits,
   return diff;
 }
 
+// The files of steps/capstones/NAME take the place of the solution's.
+void start_blank(const Exercise& exercise, Handout& handout) {
+  const std::filesystem::path folder =
+      source_root() / "steps/capstones" / exercise.name.substr(exercise.name.find('-') + 1);
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    const std::string name = entry.path().filename();
+    const std::string& blank = handout.files[name] =
+        replace_all(try_read_file(entry.path()).value_or(""), "\r\n", "\n");
+    const auto [solved, is_given] = handout.solution.emplace(name, blank);
+    if (is_given) continue;
+    const Splice all = {0, solved->second.size(), blank};
+    handout.changes +=
+        fmt::format("--- {0}\n+++ {0}\n{1}", name, undoing(solved->second, {&all, 1}));
+  }
+}
+
 }  // namespace
 
 Handout make_handout(const Exercise& exercise) {
@@ -172,6 +190,7 @@ Handout make_handout(const Exercise& exercise) {
   make_edits(exercise, exercise.setup, handout.solution);
   handout.files = handout.solution;
   handout.changes = make_edits(exercise, exercise.edits, handout.files);
+  if (exercise.is_capstone()) start_blank(exercise, handout);
   return handout;
 }
 

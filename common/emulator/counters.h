@@ -14,11 +14,31 @@ struct Traffic {
   int64_t bank_conflicts = 0;
 };
 
+// What is under way at once. Each follows from what a warp has started and not yet waited for, so
+// none depends on the schedule, or on any model of time.
+struct Overlap {
+  int64_t early_loads = 0;    // TMA loads that start before the last box of their map has been used
+  int64_t queued_groups = 0;  // of wgmmas, committed behind one that still runs
+  int64_t hidden_store_bytes = 0;  // that TMA stores for a warp whose wgmmas still run
+  // These two stand in the way of it.
+  int64_t loads_by_multipliers = 0;  // TMA loads by a warp that has started wgmmas
+  int64_t late_barriers = 0;         // mbarriers that are set up after griddepcontrol.wait
+};
+
+struct LoadedBox {
+  const void* first = nullptr;  // in global memory
+  int64_t bytes = 0;
+};
+
 struct BlockCounters {
   Traffic loads;
   Traffic stores;
   int64_t wgmmas = 0;
   int64_t multiplications = 0;  // of the wgmmas
+  int64_t wgmma_groups = 0;
+  int64_t shuffles = 0;  // of a warp
+  Overlap overlap;
+  std::vector<LoadedBox> boxes;  // in the order of their TMA loads
 };
 
 // An entry for each block. A block runs on one thread of the host, so none needs a lock.

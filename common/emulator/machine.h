@@ -302,6 +302,7 @@ struct Thread {
   uint32_t strong_loads = 0;
 
   bool has_started_copy = false;
+  bool has_waited_for_grid = false;  // with griddepcontrol.wait
   std::optional<StoreQueue> stores;
   std::optional<CopyQueue> copies;
   std::vector<Accumulator> accumulators;
@@ -381,6 +382,7 @@ struct Warp {
   Time committed = 0;
   Time awaited = 0;
   std::vector<OperandRow> operand_rows;
+  std::map<const void*, uint32_t> last_boxes;  // for the counters: where each map's last load began
   Site blind_wait = nullptr;  // its last wgmma.wait_group, if that left wgmmas uncommitted
   int registers = 0;          // of each thread
   int wanted_registers = 0;
@@ -490,6 +492,11 @@ inline void Thread::spend(int64_t nanoseconds) const {
 inline BlockCounters* counters_of(const Thread& thread) {
   Counters* const all = thread.cluster->grid.counters;
   return all == nullptr ? nullptr : &(*all)[thread.cluster->block_index(*thread.block)];
+}
+
+inline void count_shuffle(const Thread& thread) {
+  BlockCounters* const counters = counters_of(thread);
+  if (counters != nullptr && thread.lane() == 0) ++counters->shuffles;
 }
 
 inline void count_access(const Thread& thread, WarpRequests::Space space, const void* address,

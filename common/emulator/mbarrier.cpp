@@ -176,6 +176,8 @@ void init_mbarrier(Thread& thread, const void* pointer, int arrivals) {
   const uint32_t offset = barrier_offset(thread, block, pointer);
   const Access init = thread.access(Access::kBarrierInit);
   access_shared(thread, block, offset, kMbarrierBytes, init);
+  BlockCounters* const counters = counters_of(thread);
+  if (counters != nullptr && thread.has_waited_for_grid) ++counters->overlap.late_barriers;
   Mbarrier*& entry = block.mbarriers[offset];
   if (entry != nullptr && thread.cluster->grid.is_strict) {
     fail(thread, rules::kOperand,

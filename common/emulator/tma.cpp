@@ -43,6 +43,12 @@ uint32_t tile_offset(const Thread& thread, const void* tile, size_t bytes, int a
   return offset;
 }
 
+int64_t bytes_in(const Transfer& transfer) {
+  int64_t sum = 0;
+  for (const auto& chunk : transfer.chunks) sum += chunk.bytes;
+  return sum;
+}
+
 // False if the launch only reads this part of global memory, so that nothing can race there.
 bool check_global_part(const Thread& thread, const Transfer& transfer, bool stores) {
   BlockCounters* const counters = counters_of(thread);
@@ -53,6 +59,19 @@ bool check_global_part(const Thread& thread, const Transfer& transfer, bool stor
   }
   thread.spend(kAccessNanoseconds * std::ssize(transfer.chunks));
   return can_race;
+}
+
+void count_load(const Thread& thread, const Transfer& load) {
+  BlockCounters* const counters = counters_of(thread);
+  if (counters == nullptr || load.chunks.empty()) return;
+  const auto [last, is_first] = thread.warp->last_boxes.emplace(load.map, 0);
+  const std::vector<Access>& reads = thread.block->history[last->second / kChunkBytes].reads;
+  const bool was_used =
+      std::ranges::any_of(reads, [&](const Access& read) { return thread.knows(read); });
+  if (!is_first && !was_used) ++counters->overlap.early_loads;
+  last->second = load.chunks[0].offset;
+  if (thread.warp->wgmmas > 0) ++counters->overlap.loads_by_multipliers;
+  counters->boxes.push_back({load.chunks[0].global, bytes_in(load)});
 }
 
 void round_to_tf32(std::byte* data, size_t bytes) {
@@ -123,6 +142,7 @@ Transfer box_transfer(const Thread& thread, const BoxOperands& operands, const v
   const uint32_t first = tile_offset(thread, tile, rows * pitch, std::max(kTileAlignment, pattern));
 
   Transfer transfer = {.chunks = {}, .swizzle = tensor.swizzle, .element = tensor.element};
+  transfer.map = operands.map;
   if (tensor.fills_nan) {
     constexpr uint16_t kNanInAnyFormat = 0x7FF7;
     std::fill_n(reinterpret_cast<uint16_t*>(transfer.padding.data()), kChunkBytes / 2,
@@ -168,6 +188,7 @@ void start_tma_load(Thread& thread, Transfer transfer, const void* barrier, unsi
   if (ranks == 0) fail(thread, rules::kOperand, "This multicasts to no block.");
   const auto load = std::make_shared<const Transfer>(std::move(transfer));
   bool can_race = check_global_part(thread, *load, false);
+  count_load(thread, *load);
   for_each_bit(ranks, [&](int rank) {
     Block& block = block_of_rank(thread, rank);
     start_copy(
@@ -198,6 +219,10 @@ void add_floats_in_l2(std::byte* global, const std::byte* shared, size_t bytes) 
 // The data leaves at once. Whoever could tell that from a later moment is in a race.
 void start_tma_store(Thread& thread, const Transfer& transfer, const Reduction& reduce) {
   check_global_part(thread, transfer, true);
+  BlockCounters* const counters = counters_of(thread);
+  if (counters != nullptr && thread.warp->wgmmas > thread.warp->awaited) {
+    counters->overlap.hidden_store_bytes += bytes_in(transfer);
+  }
   StoreQueue& stores = store_queue(thread);
   Access access = thread.async_access(Access::kTmaStore, stores.reading, stores.committed + 1,
                                       transfer.swizzle);

@@ -28,6 +28,7 @@ struct Transfer {
   int swizzle = Access::kUnknownSwizzle;
   TensorElement element = TensorElement::kU8;
   std::array<std::byte, kChunkBytes> padding = {};
+  const void* map = nullptr;
 };
 
 // Checks the operands, which is all that a prefetch does here.

@@ -148,6 +148,7 @@ uint64_t exchange(Thread& thread, uint32_t members, uint64_t value, const Choice
 }
 
 uint64_t shuffle(Thread& thread, uint32_t members, uint64_t value, int source_lane) {
+  count_shuffle(thread);
   return exchange(thread, members, value, [=](const LaneValues& values, uint32_t present) {
     return (present >> source_lane & 1) != 0 ? values.at(source_lane) : value;
   });

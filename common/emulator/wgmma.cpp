@@ -263,6 +263,11 @@ void commit_wgmmas(Thread& thread) {
   thread.finish_loads();
   as_warp(thread, nullptr, [&] {
     require_full_warp(thread);
+    BlockCounters* const counters = counters_of(thread);
+    if (counters != nullptr && thread.index % kGroupThreads < kWarpLanes) {
+      ++counters->wgmma_groups;
+      if (!thread.warp->groups.empty()) ++counters->overlap.queued_groups;
+    }
     thread.warp->groups.push_back(thread.warp->committed = thread.warp->wgmmas);
   });
 }

@@ -142,3 +142,17 @@ def test_counters_match_nsight_compute(stepgemm, step):
     # The card also counts a store that meets a wgmma's or TMA's read. Step 02 has neither.
     extra = card("shared_op_st") - counters["stores"]["bank_conflicts"]
     assert extra == 0 if step == "02" else extra >= 0
+
+
+@pytest.mark.parametrize("schedule", [0, 1, 2])
+def test_overlap_is_counted_alike_in_any_order_of_warps(stepgemm, schedule):
+    def overlap(step, *constants):
+        return count(stepgemm, step, 64, 256, 640, "--schedule", schedule, *constants)
+
+    # Of five K blocks, all but the first have their two boxes loaded early.
+    assert [overlap(step)["early_loads"] for step in (4, 5, 6)] == [0, 8, 8]
+    assert [overlap(step)["loads_by_multipliers"] for step in (4, 5, 6)] == [8, 2, 0]
+    tile = "--set", "kBlockM=64,kBlockN=256,kClusterBlocks=1"
+    # The first of the tile's two parts leaves under the second's wgmmas.
+    assert [overlap(step, *tile)["hidden_store_bytes"] for step in (12, 13)] == [0, 64 * 128 * BF16]
+    assert [overlap(step, *tile)["queued_groups"] for step in (13, 19)] == [0, 9]

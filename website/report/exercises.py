@@ -11,7 +11,7 @@ from report.errors import ReportError
 from report.markdown import table
 from report.project import Project
 
-KINDS = {"fill": "Fill in", "bug": "Find the bug"}
+KINDS = {"fill": "Fill in", "bug": "Find the bug", "capstone": "Capstone"}
 
 
 def ask(project: Project, *words: str) -> Any:
@@ -46,12 +46,15 @@ def exercises(project: Project, page: Path) -> str:
 def answer(project: Project, page: Path, name: str) -> str:
     exercise = ask(project, "solution", name)
     lesson = lesson_link(project, page, exercise["step"])
+    solution = f"```diff\n{exercise['changes']}```"
+    if exercise["kind"] == "capstone":
+        solution = f"`exercise solution {name}` prints a whole kernel, made from that lesson's."
     paragraphs = [
         f"## {name}",
         f"**{exercise['title']}.** {exercise['task']}",
         f"Lesson: {lesson}. As handed out, the check says `{exercise['fails_with']}`.",
         "\n".join(f"{number}. {hint}" for number, hint in enumerate(exercise["hints"], start=1)),
-        f"```diff\n{exercise['changes']}```",
+        solution,
         exercise["explanation"],
     ]
     return "\n\n".join(paragraphs)

@@ -46,6 +46,7 @@ template <typename Action>
 // The wrappers' shuffles, unlike CUDA's, are for whole warps.
 template <typename Value>
 Value shuffle_in_full_warp(Thread& thread, Value value, int source) {
+  count_shuffle(thread);
   const uint64_t taken = exchange(thread, kAllLanes, std::bit_cast<uint32_t>(value),
                                   [&](const LaneValues& values, uint32_t /*present*/) {
                                     require_full_warp(thread);
@@ -152,8 +153,10 @@ void cluster_sync_relaxed() {
 
 // Launches run one after another here, so the earlier one has always finished.
 void griddepcontrol_wait() {
-  execute("griddepcontrol.wait",
-          [](Thread& thread) { thread.acquire(thread.cluster->after_earlier_kernels); });
+  execute("griddepcontrol.wait", [](Thread& thread) {
+    thread.acquire(thread.cluster->after_earlier_kernels);
+    thread.has_waited_for_grid = true;
+  });
 }
 
 void griddepcontrol_launch_dependents() {
