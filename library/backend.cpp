@@ -49,7 +49,8 @@ class EmulatorBackend final : public Backend {
   // On another thread, which a stopped call leaves to finish, for the next one.
   std::shared_ptr<const Kernel> compile(const KernelSource& source) override {
     constexpr std::chrono::milliseconds kInterval(50);
-    std::packaged_task task([this, source] { return Backend::compile(source); });
+    std::packaged_task<std::shared_ptr<const Kernel>()> task(
+        [this, source] { return Backend::compile(source); });
     auto kernel = task.get_future();
     std::thread(std::move(task)).detach();
     for (bool is_ready = false; !is_ready; call_hook()) {

@@ -105,10 +105,12 @@ std::vector<Hook> all_hooks() {
 
 std::string hook_definitions() {
   // The loader runs a kernel's initializers before the table is filled, so at first it leads here.
-  std::string jumps = "__tsan_init: ret\n";
+  std::string jumps = ".globl __tsan_init; .hidden __tsan_init; __tsan_init: ret\n";
   std::string table;
   for (const Hook& hook : all_hooks()) {
-    jumps += fmt::format(".balign 8; {}: {}\n", hook.name, fmt::format(kJump, hook.name));
+    // Arm's linker would give all local labels of a section the same entry in the GOT.
+    jumps += fmt::format(".balign 8; .globl {0}; .hidden {0}; {0}: {1}\n", hook.name,
+                         fmt::format(kJump, hook.name));
     table += fmt::format(".Lhook{}: .quad __tsan_init\n", hook.name);
   }
   return fmt::format(

@@ -15,18 +15,19 @@
 namespace emulator {
 namespace {
 
-AddressRange image_around(const void* address) {
-  AddressRange found = {reinterpret_cast<uintptr_t>(address), 0};
+// The addresses at which the loader has put the library with this handle.
+AddressRange image_of(void* handle) {
+  const link_map* loaded = nullptr;
+  dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&loaded));
+  AddressRange found = {loaded->l_addr, 0};
   dl_iterate_phdr(
       [](dl_phdr_info* library, size_t /*size*/, void* data) {
-        auto& result = *static_cast<AddressRange*>(data);
-        AddressRange image = {library->dlpi_addr, 0};
+        auto& image = *static_cast<AddressRange*>(data);
+        if (library->dlpi_addr != image.begin) return 0;
         for (int i = 0; i < library->dlpi_phnum; ++i) {
           const auto& segment = library->dlpi_phdr[i];
           image.size = std::max<size_t>(image.size, segment.p_vaddr + segment.p_memsz);
         }
-        if (!image.holds(reinterpret_cast<const void*>(result.begin))) return 0;
-        result = image;
         return 1;
       },
       &found);
@@ -61,9 +62,8 @@ NativeProgram::NativeProgram(const std::filesystem::path& file) : file_(file) {
   }
   library_.reset(library, dlclose);
   fill_hook_table(symbol(kHookTable));
-  void* call = dlsym(library, "stepgemm_call");
-  call_ = reinterpret_cast<decltype(call_)>(call);
-  image_ = image_around(call);
+  call_ = reinterpret_cast<decltype(call_)>(symbol("stepgemm_call"));
+  image_ = image_of(library);
   const auto* range = static_cast<const uintptr_t*>(symbol("stepgemm_variable_range"));
   variables_ = {range[0], range[1] - range[0]};
   const auto* bounds = static_cast<const long*>(symbol("stepgemm_bounds"));
