@@ -10,6 +10,7 @@ cd "$root"
 install_set browser
 install_set cmake
 install_set cutlass
+install_set notebook
 install_set python
 configure_test_build
 install_set transformers from_pypi

@@ -16,7 +16,7 @@ from xml.etree import ElementTree
 
 # What --quick leaves out: the parts and the cases with one of these in their name.
 SLOW = """
-    tests/emulate tests/install tests/site tests/scripts nvcc lint
+    tests/emulate tests/install tests/notebooks tests/site tests/scripts nvcc lint
     Schedules AnySchedule AnyOrderOfWarps KernelsThatFit WithOptions WithOutput Registers Traced
     01_naive 02_shared_tiles test_standard_output test_no_kernel_kills
     WithRelu DeviceCheck BothChecks EveryRecipeIsExact test_cli_example test_an_alternative_applies
@@ -26,7 +26,7 @@ SLOW = """
     test_python_interrupts test_python_triton test_python_peer_calls test_report_pictures
 """
 # The package set whose Python runs a folder of tests, unless that is `python`.
-PYTHON_SETS = {"python": "torch", "site": "browser"}
+PYTHON_SETS = {"python": "torch", "site": "browser", "notebooks": "notebook"}
 PYTEST_FOUND_NOTHING = 5
 
 

@@ -36,7 +36,7 @@ bool is_recent_gcc(const std::string& program) {
 }
 
 HostCompiler find_compiler() {
-  std::vector<std::string> programs = {STEPGEMM_HOST_CXX, "g++"};
+  std::vector<std::string> programs = {STEPGEMM_HOST_CXX, "g++", "g++-14", "g++-13", "g++-12"};
   if (const char* given = std::getenv("STEPGEMM_CXX"); given != nullptr && *given != '\0') {
     programs = {given};
   }

@@ -51,6 +51,8 @@ foreach folder : [
   'common',
   'sass_tools',
   'bench',
+  'docs/pictures',
+  'docs/timelines',
   'cli/export/host',
   'cli/facts/probes',
 ]

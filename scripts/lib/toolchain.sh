@@ -15,8 +15,13 @@ is_recent_gcc() {
 
 # Sets `cxx`, and fails if that compiler will not do.
 find_system_compiler() {
-  cxx=$(command -v "${CXX:-g++}") || true
-  is_recent_gcc "$cxx"
+  local name names=(g++ g++-14 g++-13 g++-12) # Ubuntu 22.04's g++ is older than its g++-12
+  if [[ -n ${CXX:-} ]]; then names=("$CXX"); fi
+  for name in "${names[@]}"; do
+    cxx=$(command -v "$name") || true
+    if is_recent_gcc "$cxx"; then return; fi
+  done
+  return 1
 }
 
 # Sets `cxx`.

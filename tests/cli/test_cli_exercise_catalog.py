@@ -72,8 +72,18 @@ def test_an_exercise_fails_until_it_is_solved(without_cuda, tmp_path, name):
         ),
         ("05-ring", "parity ^= 1;", "parity = 1;", "FAILED  --shape 24x40x1296"),
         ("12-release", "kClusterBlocks * kConsumerWarps", "kConsumerWarps", "arrival count"),
-        ("15-walk", "min(max(counts_[group_], 0), m_)", "max(counts_[group_], 0)", "FAILED .*counts"),
-        ("15-walk", "min(max(counts_[group_], 0), m_)", "min(counts_[group_], m_)", "FAILED .*counts"),
+        (
+            "15-walk",
+            "min(max(counts_[group_], 0), m_)",
+            "max(counts_[group_], 0)",
+            "FAILED .*counts",
+        ),
+        (
+            "15-walk",
+            "min(max(counts_[group_], 0), m_)",
+            "min(counts_[group_], m_)",
+            "FAILED .*counts",
+        ),
         ("16-reuse", "next[kWaitMask] == 0", "true", "waits for a barrier"),
         ("16-reuse", "source != kZeroRegister", "true", "RZ.reuse"),
         ("16-reuse", "source != ffma[kDestination]", "true", "R24.reuse"),
@@ -189,7 +199,8 @@ POINTLESS = {
     "capstone-epilogue": (
         "bytes stored by threads",
         "  store(sum, d, m, n, tile, thread);",
-        "  store(sum, d, m, n, tile, thread);\n  __syncwarp();\n  store(sum, d, m, n, tile, thread);",
+        "  store(sum, d, m, n, tile, thread);\n  __syncwarp();\n"
+        "  store(sum, d, m, n, tile, thread);",
     ),
 }
 # Their point is the right result, or a rule that the emulator enforces. Any right answer has it.
@@ -214,7 +225,9 @@ def test_a_right_but_pointless_answer_misses_a_goal(without_cuda, tmp_path, name
     assert f"MISSED  {counter}" in failed.stdout and "the result is right" in failed.stdout
 
 
-def test_a_capstone_takes_a_kernel_of_another_design_and_grades_it_in_stages(without_cuda, tmp_path):
+def test_a_capstone_takes_a_kernel_of_another_design_and_grades_it_in_stages(
+    without_cuda, tmp_path
+):
     name, answer = CAPSTONES[0], Path(__file__).with_name("double_buffer.cu").read_text()
     without_cuda("exercise", "start", "capstone")
     kernel = tmp_path / "exercises" / name / "kernel.cu"

@@ -1,0 +1,6 @@
+# The course without CUDA, for any laptop that runs containers. See docs/laptops.md.
+FROM debian:13-slim
+RUN --mount=target=/source,readwrite /source/scripts/container.sh
+USER learner
+WORKDIR /home/learner
+CMD ["bash"]

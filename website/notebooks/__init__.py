@@ -1,0 +1,1 @@
+"""Turns the lessons into notebooks for Jupyter and Colab."""
