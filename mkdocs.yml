@@ -9,6 +9,7 @@ nav:
   - Start:
       - Overview: index.md
       - setup.md
+      - laptops.md
   - Primers:
       - hopper.md
       - fp8.md
@@ -17,6 +18,8 @@ nav:
   - Explore:
       - explore/tiles.md
       - explore/banks.md
+      - explore/descriptors.md
+      - explore/ring.md
   - Exercises:
       - exercises.md
       - answers.md
@@ -31,6 +34,7 @@ nav:
       - emulate.md
       - emulate-python.md
       - export.md
+      - names.md
   - Library:
       - install.md
       - python.md

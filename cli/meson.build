@@ -22,6 +22,7 @@ cli_sources = files(
   'export/excerpts.cpp',
   'export/export.cpp',
   'export/host_code.cpp',
+  'facts/barriers.cpp',
   'facts/encodings.cpp',
   'facts/facts.cpp',
   'facts/layouts.cpp',

@@ -30,8 +30,10 @@ std::vector<Topic> topics() {
       {"tiles", tiles, {"--shape", "--tile", "--sms", "--band", "--cluster"}},
       {"banks", banks, {"--swizzle", "--access"}},
       {"swizzle", swizzle, {"--swizzle"}},
+      {"descriptor", descriptor, {"--bits", "--tile"}},
       {"accumulator", accumulator, {"--tile"}},
       {"ring", ring, {"--shape", "--stages"}},
+      {"barriers", barriers, {"--shape", "--stages", "--kernel"}},
       {"scales", scales, {"--shape", "--tile"}},
       {"groups", groups, {"--shape", "--groups", "--layout", "--alignment", "--tile", "--band"}},
       {"k-groups", k_groups, {"--shape", "--groups", "--tile", "--band"}},
@@ -86,6 +88,9 @@ bool facts_command(CommandLine& line) {
                {"accumulator", Access::kAccumulator}},
               "What a warp touches (default: chunks)");
   line.text("--step", "STEP", options.step, "Whose selector to ask, or auto (default: 09)");
+  line.value("--kernel", "FILE", "An edited copy of step 06's kernel",
+             [&](const std::string& text) { options.kernel = text; });
+  line.number("--bits", options.descriptor, uint64_t{0}, UINT64_MAX, "A descriptor (default: 0)");
   add_groups(line, options.groups);
   line.parse();
 

@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "cli/facts/probe.h"
+#include "common/emulator/descriptor.h"
 
 namespace stepgemm::facts {
 namespace {
@@ -38,6 +39,19 @@ Json swizzle(const FactsOptions& options) {
   Json chunks =
       Probe("swizzle").run(records, {.kernel = {}, .arguments = arguments(options.swizzle)});
   for (Json& chunk : chunks) chunk["banks"] = banks_of(chunk.at("offset"), kChunkBytes);
+  return {{"chunks", chunks}};
+}
+
+Json descriptor(const FactsOptions& options) {
+  constexpr int kWgmmaBytes = 32;  // of each row
+  const emulator::Descriptor operand(options.descriptor);
+  Json chunks = Json::array();
+  for (int row = 0; row < options.tile.n; ++row) {
+    for (int byte = 0; byte < kWgmmaBytes; byte += kChunkBytes) {
+      const int64_t address = operand.chunk(row, byte) + emulator::kSharedStart;
+      chunks.push_back({{"row", row}, {"byte", byte}, {"address", address}});
+    }
+  }
   return {{"chunks", chunks}};
 }
 

@@ -1,6 +1,7 @@
 // The topics of `stepgemm facts`. docs/command-line.md lists their fields.
 #pragma once
 
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "cli/facts/probes/access.h"
@@ -31,6 +32,8 @@ struct FactsOptions {
   int swizzle = emulator::kBankRowBytes;
   Access access = Access::kChunks;
   std::string step = "09";
+  std::filesystem::path kernel;
+  uint64_t descriptor = 0;
 };
 
 // Which block gets which tile: schedules.cpp.
@@ -42,9 +45,13 @@ Json selector(const FactsOptions& options);
 // Where a block keeps what: layouts.cpp.
 Json banks(const FactsOptions& options);
 Json swizzle(const FactsOptions& options);
+Json descriptor(const FactsOptions& options);
 Json accumulator(const FactsOptions& options);
 Json ring(const FactsOptions& options);
 Json scales(const FactsOptions& options);
+
+// What happens in a run: barriers.cpp.
+Json barriers(const FactsOptions& options);
 
 // What bits mean: encodings.cpp.
 Json formats(const FactsOptions& options);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 namespace emulator {
@@ -30,6 +31,20 @@ struct LoadedBox {
   int64_t bytes = 0;
 };
 
+// Something that has happened to an mbarrier, and the state in which that has left it.
+struct BarrierEvent {
+  const char* what = nullptr;  // docs/command-line.md lists the words
+  int warp = 0;                // or kNoWarp, if the hardware did it
+  uint32_t offset = 0;         // of the barrier
+  std::string name;            // of the barrier, only in its first event
+  int64_t phase = 0;
+  int missing_arrivals = 0;
+  int64_t expected_bytes = 0;
+  int64_t landed_bytes = 0;
+
+  static constexpr int kNoWarp = -1;
+};
+
 struct BlockCounters {
   Traffic loads;
   Traffic stores;
@@ -38,7 +53,8 @@ struct BlockCounters {
   int64_t wgmma_groups = 0;
   int64_t shuffles = 0;  // of a warp
   Overlap overlap;
-  std::vector<LoadedBox> boxes;  // in the order of their TMA loads
+  std::vector<LoadedBox> boxes;              // in the order of their TMA loads
+  std::vector<BarrierEvent> barrier_events;  // only of the grid's first block
 };
 
 // An entry for each block. A block runs on one thread of the host, so none needs a lock.

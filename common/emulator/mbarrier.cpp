@@ -22,6 +22,20 @@ uint32_t barrier_offset(const Thread& thread, const Block& block, const void* po
   return offset;
 }
 
+void record(const Cluster& cluster, const Mbarrier& barrier, const char* what,
+            int warp = BarrierEvent::kNoWarp, std::string name = {}) {
+  Counters* const counters = cluster.grid.counters;
+  if (counters == nullptr || cluster.block_index(*barrier.block) != 0) return;
+  counters->front().barrier_events.push_back({what, warp, barrier.offset, std::move(name),
+                                              barrier.phase, barrier.pending,
+                                              barrier.expected_bytes, barrier.landed_bytes});
+}
+
+// A warp's lanes wait together, so the first speaks for all.
+void record_wait(const Thread& thread, const Mbarrier& barrier, const char* what) {
+  if (thread.lane() == 0) record(*thread.cluster, barrier, what, thread.index / kWarpLanes);
+}
+
 // If the other arrivals alone end a phase that has copies, its count leaves out the expect_tx.
 void check_loader_is_counted(const Cluster& cluster, const Mbarrier& barrier, Time phase) {
   for (const auto& [thread, arrival] : barrier.last_arrival_of) {
@@ -52,14 +66,16 @@ void see_phase(Thread& thread, Mbarrier& barrier) {
       std::exchange(barrier.phases_seen[thread.index], barrier.phase) == barrier.phase;
   thread.has_loaded = thread.has_stored = false;
   if (barrier.phase > 0) thread.acquire(barrier.completed);
+  record_wait(thread, barrier, "pass");
 }
 
-void complete_phase_if_ready(Mbarrier& barrier) {
+void complete_phase_if_ready(const Cluster& cluster, Mbarrier& barrier) {
   if (barrier.pending > 0 || barrier.landed_bytes != barrier.expected_bytes) return;
   barrier.pending = barrier.arrivals;
   barrier.expected_bytes = barrier.issued_bytes = barrier.landed_bytes = 0;
   barrier.released.set(barrier.agent, ++barrier.phase);
   barrier.completed = std::make_shared<const Clock>(barrier.released);
+  record(cluster, barrier, "complete");
   for (Thread* waiter : std::exchange(barrier.waiters, {})) {
     see_phase(*waiter, barrier);
     waiter->wake();
@@ -192,6 +208,10 @@ void init_mbarrier(Thread& thread, const void* pointer, int arrivals) {
   barrier.agent = thread.cluster->new_agent();
   barrier.arrivals = barrier.pending = arrivals;
   barrier.phases_seen.resize(thread.cluster->grid.threads);
+  if (counters != nullptr && thread.cluster->block_index(block) == 0) {
+    record(*thread.cluster, barrier, "init", thread.index / kWarpLanes,
+           name_at(*thread.cluster, offset));
+  }
 }
 
 void invalidate_mbarrier(Thread& thread, const void* pointer) {
@@ -241,8 +261,9 @@ Time arrive_on_mbarrier(Thread& thread, const void* pointer, const Arrival& arri
   }
   barrier.pending -= arrival.count;
   if (arrival.drops_out) barrier.arrivals -= arrival.count;
+  record(cluster, barrier, "arrive", thread.index / kWarpLanes);
   check_bytes(cluster, barrier);
-  complete_phase_if_ready(barrier);
+  complete_phase_if_ready(cluster, barrier);
   return phase;
 }
 
@@ -262,6 +283,7 @@ void wait_on_mbarrier(Thread& thread, const void* pointer, int parity) {
   thread.maybe_yield();
   Mbarrier& barrier = find_mbarrier(thread, pointer);
   if (try_wait(thread, barrier, parity)) return;
+  record_wait(thread, barrier, "block");
   barrier.waiters.push_back(&thread);
   thread.sleep(State::kAtMbarrier);
 }
@@ -297,6 +319,7 @@ void start_copy(Thread& thread, const void* barrier_pointer, Access access, int 
   // Whoever sees the copy complete knows that it was issued, which orders blocks under multicast.
   thread.release_relaxed(barrier.released);
   barrier.issued_bytes += bytes;
+  record(*thread.cluster, barrier, "copy", thread.index / kWarpLanes);
   check_bytes(*thread.cluster, barrier);
   thread.cluster->copies.push_back({&barrier, bytes, std::move(write)});
 }
@@ -306,7 +329,8 @@ void land_copy(Cluster& cluster, size_t index) {
   cluster.copies.erase(cluster.copies.begin() + static_cast<ptrdiff_t>(index));
   copy.write();
   copy.barrier->landed_bytes += copy.bytes;
-  complete_phase_if_ready(*copy.barrier);
+  record(cluster, *copy.barrier, "land");
+  complete_phase_if_ready(cluster, *copy.barrier);
 }
 
 }  // namespace emulator

@@ -136,3 +136,21 @@ def test_ffma(facts):
 )
 def test_bad_input(without_cuda, line, cause):
     assert cause in without_cuda.refuses("facts", *line.split())
+
+
+def test_descriptor(facts):
+    chunks = facts(f"descriptor --bits {1 << 62 | 64 << 32 | 66} --tile 64x16")["chunks"]
+    # Byte 37 of row 3 is at offset 405, as lesson 03 works out.
+    assert rows(chunks)[2 * 3] == (3, 0, 1024 + 400)
+    assert rows(chunks)[2 * 8 + 1] == (8, 16, 2048 + 48)
+
+
+def test_barriers(facts):
+    answer = facts("barriers --stages 2 --shape 64x64x640")
+    ends = [event["barrier"] for event in answer["events"] if event["what"] == "complete"]
+    assert answer["failure"] == ""
+    assert [ends.count(f"shared.{name}") for name in ["full[0]", "full[1]", "empty[0]"]] == [
+        3,
+        2,
+        3,
+    ]

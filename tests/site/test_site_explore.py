@@ -149,3 +149,83 @@ def test_banks_are_the_emulators(browser, swizzle):
         bank_edges = browser.each("#memory .number rect", "e.x.baseVal.value")
         edges = browser.each("#memory .now rect", "e.x.baseVal.value")
         assert edges == [bank_edges[lane["banks"][0]] for lane in lanes]
+
+
+@pytest.mark.parametrize(
+    ("fields", "bits"),
+    [
+        ({}, 0x4000_0040_0000_0040),
+        ({"start": 9248}, 0x4000_0040_0000_0242),  # the 578 of lesson 03
+        ({"swizzle": "64", "stride": 512, "start": 2080}, 0x8000_0020_0000_0082),
+        ({"swizzle": "32", "stride": 256}, 0xC000_0010_0000_0040),
+        ({"swizzle": "None", "leading": 128, "stride": 256}, 0x0000_0010_0008_0040),
+        ({"start": 1408, "base": 384}, 0x4006_0040_0000_0058),
+    ],
+)
+def test_a_descriptor_reads_what_the_emulators_does(browser, fields, bits):
+    browser.open("explore/descriptors.html")
+    enter(browser, **fields)
+    assert int(browser.find("#bits").text, 16) == bits
+    chunks = facts("descriptor", bits=bits, tile="64x16")["chunks"]
+    assert browser.each("#memory .now", "[e.textContent, Number(e.dataset.address)]") == [
+        [f"row {chunk['row']}, K {chunk['byte']}", chunk["address"]] for chunk in chunks
+    ]
+
+
+def test_a_descriptor_holds_no_odd_bytes(browser):
+    browser.open("explore/descriptors.html")
+    enter(browser, start=1030)
+    assert "Start must be a multiple of 16 from 0 to 262,128" in browser.find("#message").text
+
+
+def barriers(browser):
+    rows = browser.each("#barriers tr", "[...e.children].map(cell => cell.textContent)")
+    return {name.removeprefix("shared."): rest for name, *rest in rows}
+
+
+def test_the_ring_goes_event_by_event(browser):
+    browser.open("explore/ring.html")
+    assert barriers(browser)["empty[1]"] == ["0, parity 0", "0 of 4", "0 of 0", "0", ""]
+    for _ in range(30):
+        browser.find("#next").click()
+        if "A copy lands" in browser.find("#happened").text:
+            break
+    assert barriers(browser)["full[0]"][:4] == ["0, parity 0", "1 of 1", "8,192 of 16,384", "1"]
+    browser.find("#back").click()
+    assert barriers(browser)["full[0]"][2:4] == ["0 of 16,384", "2"]
+    assert not browser.find("#verdict").is_displayed()
+
+
+CONSUMERS = "consumer 0, consumer 1, consumer 2, consumer 3"
+
+
+@pytest.mark.parametrize(
+    ("removed", "verdict", "barrier", "state"),
+    [
+        ("nothing", "its result is right", "full[0]", ["3, parity 1", "0 of 1", "0 of 0", "0", ""]),
+        (
+            "release",
+            "deadlock",
+            "empty[0]",
+            ["0, parity 0", "0 of 4", "0 of 0", "0", "the producer"],
+        ),
+        (
+            "announcement",
+            "deadlock",
+            "full[0]",
+            ["0, parity 0", "0 of 1", "16,384 of 0", "0", CONSUMERS],
+        ),
+        (
+            "copy",
+            "deadlock",
+            "full[0]",
+            ["0, parity 0", "1 of 1", "8,192 of 16,384", "0", CONSUMERS],
+        ),
+    ],
+)
+def test_where_the_ring_ends(browser, removed, verdict, barrier, state):
+    browser.open("explore/ring.html")
+    browser.find(f"[value={removed}]").click()
+    browser.find("#end").click()
+    assert verdict in browser.find("#verdict").text
+    assert barriers(browser)[barrier] == state

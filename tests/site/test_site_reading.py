@@ -37,7 +37,9 @@ def test_the_theme_follows_the_system_until_it_is_switched(site):
         assert brightness(browser) == 255
 
 
-@pytest.mark.parametrize("page", ["index", "explore/tiles", "explore/banks"])
+@pytest.mark.parametrize(
+    "page", ["index", "explore/tiles", "explore/banks", "explore/descriptors", "explore/ring"]
+)
 def test_a_page_fits_a_phone(browser, page):
     # Firefox's window will not shrink so far, so the page goes into a frame.
     frame = f'<iframe src="{page}.html" width="{PHONE_WIDTH}" height="800"></iframe>'
@@ -79,6 +81,12 @@ def test_every_slide_fits(browser):
     browser.open("slides.html")
     too_full = "e.scrollHeight > e.clientHeight + 1 && e.textContent"
     assert browser.each(".slide > div", too_full) == [False] * slide_count()
+
+
+def test_no_slide_shrinks_beyond_what_a_back_row_can_read(browser):
+    browser.open("slides.html")
+    share_of_width = "parseFloat(getComputedStyle(e).fontSize) / deck.clientWidth"
+    assert min(browser.each(".slide > div", share_of_width)) > 0.016
 
 
 def test_each_slide_prints_on_a_page(browser):

@@ -10,6 +10,7 @@ from mkdocs.structure.pages import Page
 
 from dialect import from_github
 from pages import Pages, step_folders
+from recordings import ring_script
 
 WEBSITE = Path(__file__).parents[1]
 STEPS_IN_NAV = {"Steps": "steps/"}
@@ -41,6 +42,9 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
         files.append(File.generated(config, uri, content=content, inclusion=inclusion))
     shim = search_shim(files)
     files.append(File.generated(config, config.extra["polyfills"][0], content=shim))
+    files.append(
+        File.generated(config, "assets/ring-recordings.js", content=ring_script(root_of(config)))
+    )
 
 
 def search_shim(files: Files) -> str:

@@ -4,8 +4,6 @@
 const LANES = 32;
 const BANKS = 32;
 const WORD_BYTES = 4;
-const CHUNK_BYTES = 16;
-const LINE_BYTES = BANKS * WORD_BYTES;
 const FEWEST_LINES = 8;
 
 // The pictures' sizes: a word's cell, and the margin that holds the labels.
@@ -25,15 +23,7 @@ const ACCESSES = {
   accumulator: (lane) => ({ row: lane >> 2, byte: (lane % 4) * WORD_BYTES, bytes: WORD_BYTES }),
 };
 
-const lineOf = (offset) => Math.floor(offset / LINE_BYTES);
 const bankOf = (offset) => (offset % LINE_BYTES) / WORD_BYTES;
-
-// Applied twice, it gives the first offset back.
-function swizzled(offset, swizzle) {
-  return swizzle === 0
-    ? offset
-    : offset ^ ((lineOf(offset) % (swizzle / CHUNK_BYTES)) * CHUNK_BYTES);
-}
 
 function placeLanes(access, swizzle, rowBytes) {
   return range(LANES).map((lane) => {

@@ -1,5 +1,8 @@
-// What both interactive pages need.
+// What the interactive pages need.
 "use strict";
+
+const CHUNK_BYTES = 16;
+const LINE_BYTES = 128; // once across the banks
 
 class InputError extends Error {}
 
@@ -7,6 +10,14 @@ const byId = (id) => document.getElementById(id);
 const range = (count) => Array.from({ length: count }, (_, index) => index);
 const ceilDiv = (a, b) => Math.ceil(a / b);
 const withCommas = (number) => number.toLocaleString("en-US");
+const lineOf = (offset) => Math.floor(offset / LINE_BYTES);
+
+// Applied twice, it gives the first offset back.
+function swizzled(offset, swizzle) {
+  return swizzle === 0
+    ? offset
+    : offset ^ ((lineOf(offset) % (swizzle / CHUNK_BYTES)) * CHUNK_BYTES);
+}
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
@@ -39,7 +50,7 @@ function explore(draw) {
   form.addEventListener("input", update);
   form.addEventListener("submit", (event) => event.preventDefault());
   // A preset names the fields that differ from the form's first state.
-  for (const preset of form.querySelectorAll(".presets button")) {
+  for (const preset of form.querySelectorAll(".presets button[value]")) {
     preset.addEventListener("click", () => {
       form.reset();
       for (const [name, value] of new URLSearchParams(preset.value))
