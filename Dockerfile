@@ -1,4 +1,4 @@
-# The course without CUDA, for any laptop that runs containers. See docs/laptops.md.
+# The course without CUDA, for any laptop that runs containers. See docs/learn/laptops.md.
 FROM debian:13-slim
 RUN --mount=target=/source,readwrite /source/scripts/container.sh
 USER learner

@@ -1,4 +1,4 @@
-# scripts/site.sh builds this. See docs/site.md.
+# scripts/site.sh builds this. See docs/contribute/site.md.
 site_name: stepgemm
 site_description: FP8 matrix multiplication for NVIDIA Hopper, step by step
 site_dir: build-site
@@ -8,12 +8,12 @@ strict: true
 nav:
   - Start:
       - Overview: index.md
-      - setup.md
-      - laptops.md
+      - learn/setup.md
+      - learn/laptops.md
   - Primers:
-      - hopper.md
-      - fp8.md
-      - cuda-to-sass.md
+      - learn/hopper.md
+      - learn/fp8.md
+      - learn/cuda-to-sass.md
   - Steps: steps/
   - Explore:
       - explore/tiles.md
@@ -21,46 +21,46 @@ nav:
       - explore/descriptors.md
       - explore/ring.md
   - Exercises:
-      - exercises.md
-      - answers.md
+      - learn/exercises.md
+      - learn/answers.md
   - Teaching:
-      - instructor.md
-      - Slides: slides.md
+      - teach/instructor.md
+      - Slides: teach/slides.md
   - Results:
-      - results.md
-      - reproduce.md
-      - timing.md
+      - measure/results.md
+      - measure/reproduce.md
+      - measure/timing.md
   - Your own kernels:
-      - emulate.md
-      - emulate-python.md
-      - export.md
-      - names.md
+      - own-kernels/emulate.md
+      - own-kernels/emulate-python.md
+      - own-kernels/export.md
+      - own-kernels/names.md
   - Library:
-      - install.md
-      - python.md
-      - deep-gemm.md
-      - library.md
-      - cache.md
+      - use/install.md
+      - use/python.md
+      - use/deep-gemm.md
+      - use/library.md
+      - use/cache.md
   - Reference:
-      - glossary.md
+      - learn/glossary.md
       - Tools:
-          - command-line.md
-          - emulator.md
-          - checking.md
-          - tracing.md
-          - sass.md
+          - reference/command-line.md
+          - reference/emulator.md
+          - reference/checking.md
+          - reference/tracing.md
+          - reference/sass.md
       - Layouts and files:
-          - layout-rules.md
-          - groups.md
-          - tensor-files.md
-          - quantize.md
-          - file-formats.md
-          - result-files.md
-          - exercise-formats.md
-      - Contributing:
-          - adding-a-step.md
-          - report.md
-          - site.md
+          - reference/layout-rules.md
+          - reference/groups.md
+          - reference/tensor-files.md
+          - reference/quantize.md
+          - reference/file-formats.md
+          - reference/result-files.md
+          - reference/exercise-formats.md
+  - Contributing:
+      - contribute/adding-a-step.md
+      - contribute/report.md
+      - contribute/site.md
       - credits.md
 
 validation:

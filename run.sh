@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds stepgemm, and runs it: ./run.sh [ARGS]. See docs/setup.md.
+# Installs what is missing, builds stepgemm, and runs it: ./run.sh [ARGS]. See docs/learn/setup.md.
 set -euo pipefail
 trap 'exit 2' PIPE XFSZ # as the program does if it cannot write
 

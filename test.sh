@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, then runs the tests and linters: ./test.sh [--quick] [PATTERN].
-# See docs/setup.md.
+# See docs/learn/setup.md.
 set -euo pipefail
 
 # shellcheck source=scripts/lib/build.sh

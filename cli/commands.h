@@ -1,4 +1,4 @@
-// The commands, each in a file or folder of its name. docs/command-line.md is their manual.
+// The commands, each in a file or folder of its name. See docs/reference/command-line.md.
 #pragma once
 
 #include "cli/command_line.h"

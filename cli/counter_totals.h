@@ -1,4 +1,4 @@
-// The emulator's counters of one launch, summed up for a reader. docs/tracing.md defines them.
+// The emulator's counters of one launch, summed up for a reader. See docs/reference/tracing.md.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// What --json prints. docs/command-line.md lists the fields.
+// What --json prints. docs/reference/command-line.md lists the fields.
 #pragma once
 
 #include <span>

@@ -19,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// docs/reproduce.md shows the runs behind it.
+// docs/measure/reproduce.md shows the runs behind it.
 constexpr double kExpectedSpread = 0.03;
 constexpr double kPerCent = 100;
 
@@ -120,7 +120,7 @@ bool print_comparison(const Ladder& yours, const Ladder& published) {
   table.print();
   fmt::print(
       "\n{} of {} figures lie within {:.0f}% of the published ones, as another H100 SXM's should.\n"
-      "Each is the median of 11 bursts with a cold L2. docs/reproduce.md has the method.\n",
+      "Each is the median of 11 bursts with a cold L2. docs/measure/reproduce.md has the method.\n",
       compared - outside, published.speeds.size(), kExpectedSpread * kPerCent);
   return passed;
 }

@@ -1,4 +1,5 @@
-// One instruction of Hopper's machine code. NVIDIA does not document it: docs/sass.md has the map.
+// One instruction of Hopper's machine code. NVIDIA does not document it: docs/reference/sass.md has
+// the map.
 #pragma once
 
 #include <array>

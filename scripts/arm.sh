@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Cross-builds for Linux on Arm, and checks under qemu that every step gives an H100's recorded bits.
-# docs/laptops.md lists the packages that it needs.
+# docs/learn/laptops.md lists the packages that it needs.
 #   scripts/arm.sh [GTEST_FILTER]
 set -euo pipefail
 
@@ -11,7 +11,7 @@ readonly TARGET=aarch64-linux-gnu
 folder=$root/build-arm
 
 for program in "$TARGET-g++" "$TARGET-pkg-config" meson qemu-aarch64; do
-  have "$program" || die "$program is missing: see docs/laptops.md"
+  have "$program" || die "$program is missing: see docs/learn/laptops.md"
 done
 mkdir -p "$folder"
 cat >"$folder/cross.ini" <<END

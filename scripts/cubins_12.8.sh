@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Compiles steps with CUDA 12.8's NVRTC, the last that does not interleave FFMAs by itself.
 #   scripts/cubins_12.8.sh FOLDER MxNxK[,MxNxK...] STEP...
-# `--kernel FOLDER` then runs these cubins, also on a machine without a network. See docs/sass.md.
+# `--kernel FOLDER` then runs these cubins, also on a machine without a network.
+# See docs/reference/sass.md.
 set -euo pipefail
 
 # shellcheck source=scripts/lib/tools.sh

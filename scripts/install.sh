@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the C++ library and the program, and installs them. See docs/install.md.
+# Builds the C++ library and the program, and installs them. See docs/use/install.md.
 #   scripts/install.sh PREFIX [MESON_OPTION...]
 set -euo pipefail
 

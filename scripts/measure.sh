@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Writes the result files behind every published figure, on a Hopper card. See docs/timing.md.
+# Writes the result files behind every published figure, on a Hopper card.
+# See docs/measure/timing.md.
 #   scripts/measure.sh FOLDER [PART...]
 set -euo pipefail
 
@@ -73,7 +74,7 @@ for part; do
     counters) profile counters ncu.csv ;;
     profiles) profile steps profiles.csv ;;
     cuda-12.8)
-      # A machine without a network needs the folder brought along: see docs/sass.md.
+      # A machine without a network needs the folder brought along: see docs/reference/sass.md.
       [[ -d build-cubins ]] || scripts/cubins_12.8.sh build-cubins "$OLD_CUBIN_SHAPES" 12 13
       ;&
     *)

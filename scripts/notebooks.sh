@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Writes a notebook for each primer and lesson. See docs/laptops.md.
+# Writes a notebook for each primer and lesson. See docs/learn/laptops.md.
 #   scripts/notebooks.sh FOLDER [--wheel URL] [--sources URL]
 set -euo pipefail
 

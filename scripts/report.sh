@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Fills the generated regions of the pages and draws the pictures, from the files in results/.
-# With --check it changes nothing, and fails if they disagree. See docs/report.md.
+# With --check it changes nothing, and fails if they disagree. See docs/contribute/report.md.
 set -euo pipefail
 
 # shellcheck source=scripts/lib/tools.sh

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds the site, which needs no server. A broken link fails the build. See docs/site.md.
+# Builds the site, which needs no server. A broken link fails the build.
+# See docs/contribute/site.md.
 #   scripts/site.sh [FOLDER]
 set -euo pipefail
 

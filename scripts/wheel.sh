@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds a wheel without CUDA that runs on Ubuntu 22.04, Debian 12 and later. See docs/laptops.md.
+# Builds a wheel without CUDA that runs on Ubuntu 22.04, Debian 12 and later.
+# See docs/learn/laptops.md.
 #   scripts/wheel.sh FOLDER [PIP_OPTION...]
 set -euo pipefail
 

@@ -1,4 +1,5 @@
-// The exercises, as each step's exercises.json describes them. docs/exercise-formats.md defines it.
+// The exercises, as each step's exercises.json describes them. docs/reference/exercise-formats.md
+// defines it.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// `stepgemm exercise`. docs/exercises.md is its manual.
+// `stepgemm exercise`. docs/learn/exercises.md is its manual.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "cli/facts/topics.h"
+#include "cli/facts/probe.h"
 #include "cli/outcome.h"
 #include "common/runtime/emulator_device.h"
 
@@ -11,6 +11,8 @@ namespace stepgemm::facts {
 // One block of step 06, with one consumer warpgroup, goes through the shape's K.
 Json barriers(const FactsOptions& options) {
   constexpr int kSide = 64;
+  constexpr int kMostEventsInKBlock = 32;
+  const Records room({}, k_blocks(options.shape) * kMostEventsInKBlock);  // or it throws
   Contender contender =
       parse_contender(fmt::format("06:kBlockM={0},kBlockN={0},kStages={1}", kSide, options.stages));
   if (!options.kernel.empty()) contender.use_kernel(options.kernel);

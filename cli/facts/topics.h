@@ -1,4 +1,4 @@
-// The topics of `stepgemm facts`. docs/command-line.md lists their fields.
+// The topics of `stepgemm facts`. docs/reference/command-line.md lists their fields.
 #pragma once
 
 #include <filesystem>

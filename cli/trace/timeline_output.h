@@ -1,4 +1,4 @@
-// A timeline as a file for Perfetto, and as a summary. docs/tracing.md describes both.
+// A timeline as a file for Perfetto, and as a summary. docs/reference/tracing.md describes both.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// What a launch asks of the machine, counted exactly. docs/tracing.md defines each figure.
+// What a launch asks of the machine, counted exactly. See docs/reference/tracing.md.
 #pragma once
 
 #include <cstdint>
@@ -33,7 +33,7 @@ struct LoadedBox {
 
 // Something that has happened to an mbarrier, and the state in which that has left it.
 struct BarrierEvent {
-  const char* what = nullptr;  // docs/command-line.md lists the words
+  const char* what = nullptr;  // docs/reference/command-line.md lists the words
   int warp = 0;                // or kNoWarp, if the hardware did it
   uint32_t offset = 0;         // of the barrier
   std::string name;            // of the barrier, only in its first event

@@ -1,4 +1,5 @@
-// An operand that comes from a checkpoint. docs/tensor-files.md says whose conventions these are.
+// An operand that comes from a checkpoint. docs/reference/tensor-files.md says whose conventions
+// these are.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// One of CUDA's shared libraries, loaded when it is needed. docs/cache.md says where it is sought.
+// One of CUDA's shared libraries, loaded when it is needed. See docs/use/cache.md.
 #pragma once
 
 #include <filesystem>

@@ -1,4 +1,4 @@
-"""Times row scales and a converted transformer beside PyTorch on a Hopper card. See docs/timing.md.
+"""Times row scales and a converted transformer beside PyTorch. See docs/measure/timing.md.
 
 python library/benchmarks/model_times.py OUT.json
 """

@@ -1,4 +1,4 @@
-"""Times the installed deep_gemm beside this library on a Hopper card. See docs/timing.md.
+"""Times the installed deep_gemm beside this library on a Hopper card. See docs/measure/timing.md.
 
 python library/benchmarks/peer_times.py OUT.json [SUITE...]
 """

@@ -5,7 +5,7 @@
 //   Recipe     what else a stage holds, and the arithmetic over K   block_scales.cuh
 //   Epilogue   what happens to a finished sum                       store.cuh
 //
-// docs/adding-a-step.md lists what each of them must have.
+// docs/contribute/adding-a-step.md lists what each of them must have.
 #pragma once
 
 #include "steps/03_wgmma/layout.cuh"

@@ -1,4 +1,4 @@
-// The example of docs/adding-a-step.md: step 19 with a ReLU in its epilogue.
+// The example of docs/contribute/adding-a-step.md: step 19 with a ReLU in its epilogue.
 //   ./run.sh run 19 --kernel steps/example_relu/kernel.cu --activation relu
 #include "relu.cuh"
 #include "steps/14_grouped_contiguous/store.cuh"

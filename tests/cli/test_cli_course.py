@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 CUT = "..."
-GUIDE = (ROOT / "docs/instructor.md").read_text()
+GUIDE = (ROOT / "docs/teach/instructor.md").read_text()
 
 
 def blocks(page, language):
@@ -45,12 +45,12 @@ def test_the_ptx_listing_is_real(step_07):
         """Any edit of the kernel renumbers PTX's registers."""
         return re.sub(r"(%[a-z]+)\d+", r"\1", text)
 
-    (listing,) = blocks("cuda-to-sass.md", "ptx")
+    (listing,) = blocks("learn/cuda-to-sass.md", "ptx")
     assert_shown_in_order(without_numbers(listing), without_numbers(step_07["ptx"]))
 
 
 def test_the_sass_listing_is_real(step_07):
-    (listing,) = blocks("cuda-to-sass.md", "sass")
+    (listing,) = blocks("learn/cuda-to-sass.md", "sass")
     stall_yield_and_instruction = r"^ +\w+ +(\d+ +[Y.]) .{29}(.*)$"
     rows = re.findall(stall_yield_and_instruction, step_07["sass"], re.M)
     assert_shown_in_order(listing, "\n".join(map(" ".join, rows)))
@@ -58,7 +58,7 @@ def test_the_sass_listing_is_real(step_07):
 
 @pytest.mark.parametrize(
     "demo",
-    blocks("instructor.md", "console") + blocks("adding-a-step.md", "console"),
+    blocks("teach/instructor.md", "console") + blocks("contribute/adding-a-step.md", "console"),
     ids=lambda demo: demo[:24],
 )
 def test_a_demo_prints_what_its_page_shows(stepgemm, tmp_path, demo):

@@ -1,4 +1,4 @@
-"""The ReLU of docs/adding-a-step.md works with every layout, and the check notices its absence."""
+"""The ReLU of the example step works with every layout, and the check notices its absence."""
 
 import re
 import shutil

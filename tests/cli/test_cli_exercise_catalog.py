@@ -125,15 +125,15 @@ NO_MULTICAST = (
 LATE_STORES = (
     "    if (kLast && part > 0) store(sum, shared, d_map, tile, warp, part - 1);\n",
     "",
-    "      if (kFirst && previous.row != kNoRow) store(sum, shared, d_map, previous, warp, part);\n",
+    "if (kFirst && previous.row != kNoRow) store(sum, shared, d_map, previous, warp, part);",
     "",
     "  store(sum, shared, d_map, previous, warp, kParts - 1);\n",
     "",
     "    ptx::pin_registers(sum[part]);",
     "    if (kLast) store(sum, shared, d_map, tile, warp, part);",
 )
-# For each exercise that has a point beyond D: the counter that shows it, and changes to the solution
-# that keep D right and miss the point.
+# For each exercise that has a point beyond D: the counter that shows it, and changes to the
+# solution that keep D right and miss the point.
 POINTLESS = {
     "02-banks": ("bank conflicts of loads",),  # as it is handed out
     "02-main-loop": (
@@ -146,8 +146,8 @@ POINTLESS = {
     "05-first-lap": ONE_STAGE,
     "06-producer": (
         "loads that run ahead",
-        "      write.advance();",
-        "      ptx::mbarrier_wait(shared.empty[write.stage], write.parity);\n      write.advance();",
+        "write.advance();",
+        "ptx::mbarrier_wait(shared.empty[write.stage], write.parity); write.advance();",
     ),
     "06-arrivals": ONE_STAGE,
     "07-promote": (

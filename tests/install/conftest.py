@@ -1,4 +1,4 @@
-"""Installs a copy of the checkout in each way that docs/install.md gives, and deletes the copy."""
+"""Installs a copy of the checkout in each way of docs/use/install.md, and deletes the copy."""
 
 import os
 import shutil

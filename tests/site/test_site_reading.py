@@ -33,7 +33,7 @@ def test_the_theme_follows_the_system_until_it_is_switched(site):
         browser.find("[title='Switch to the light theme']").click()
         assert brightness(browser) == 255
         browser.find(".md-footer__link--next").click()
-        assert driver.current_url == (site / "setup.html").as_uri()
+        assert driver.current_url == (site / "learn/setup.html").as_uri()
         assert brightness(browser) == 255
 
 
@@ -58,11 +58,11 @@ def slide_in_view(browser):
 
 
 def slide_count():
-    return len((ROOT / "docs/slides.md").read_text().split("\n---\n"))
+    return len((ROOT / "docs/teach/slides.md").read_text().split("\n---\n"))
 
 
 def test_keys_move_through_the_slides(browser):
-    browser.open("slides.html")
+    browser.open("teach/slides.html")
     last = slide_count() - 1
     moves = [(Keys.LEFT, 0), (Keys.RIGHT, 1), (" ", 2), (Keys.END, last), (Keys.PAGE_DOWN, last)]
     for key, slide in [*moves, (Keys.UP, last - 1)]:
@@ -78,20 +78,26 @@ def test_keys_move_through_the_slides(browser):
 
 
 def test_every_slide_fits(browser):
-    browser.open("slides.html")
+    browser.open("teach/slides.html")
     too_full = "e.scrollHeight > e.clientHeight + 1 && e.textContent"
     assert browser.each(".slide > div", too_full) == [False] * slide_count()
 
 
 def test_no_slide_shrinks_beyond_what_a_back_row_can_read(browser):
-    browser.open("slides.html")
+    browser.open("teach/slides.html")
     share_of_width = "parseFloat(getComputedStyle(e).fontSize) / deck.clientWidth"
     assert min(browser.each(".slide > div", share_of_width)) > 0.016
 
 
 def test_each_slide_prints_on_a_page(browser):
-    browser.open("slides.html")
+    browser.open("teach/slides.html")
     pdf = base64.b64decode(browser.driver.print_page())
     pages = PdfReader(io.BytesIO(pdf)).pages
     assert len(pages) == slide_count()
     assert all(page.mediabox.width > page.mediabox.height for page in pages)
+
+
+def test_a_link_to_where_a_page_was_still_leads_to_its_heading(browser):
+    browser.driver.get((browser.site / "emulator.html").as_uri() + "#faults")
+    moved = (browser.site / "reference/emulator.html").as_uri() + "#faults"
+    browser.wait_until(lambda: browser.driver.current_url == moved)

@@ -85,5 +85,7 @@ def test_every_named_format_is_listed():
         for name in re.findall(r'(?:"|# |format: )(stepgemm-[a-z-]*[a-z])[" ]', file.read_text())
     }
     assert "stepgemm-results" in named
-    listed = re.findall(r"`(stepgemm-[a-z-]+)`", (ROOT / "docs/file-formats.md").read_text())
+    listed = re.findall(
+        r"`(stepgemm-[a-z-]+)`", (ROOT / "docs/reference/file-formats.md").read_text()
+    )
     assert named == set(listed)

@@ -1,5 +1,5 @@
-// Every step on every hard case. docs/checking.md says how to run a part, and how to record
-// digests.
+// Every step on every hard case. docs/reference/checking.md says how to run a part, and how to
+// record digests.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -88,11 +88,13 @@ TEST_P(Bits, AreTheEmulators) { expect_same_bits(on(kEmulator), digests_of(on(kG
 TEST_P(Emulator, GivesTheRecordedBits) {
   const auto text = try_read_file(source_root() / "results/digests.json");
   if (!text)
-    GTEST_SKIP() << "there is no results/digests.json: docs/checking.md shows how to record it";
+    GTEST_SKIP()
+        << "there is no results/digests.json: docs/reference/checking.md shows how to record it";
   const Json file = Json::parse(*text);
   ASSERT_EQ(file.at("format_version"), kDigestsFormatVersion);
   const std::string step = GetParam()->folder_name();
-  ASSERT_TRUE(file.at("steps").contains(step)) << "record the digests again: see docs/checking.md";
+  ASSERT_TRUE(file.at("steps").contains(step))
+      << "record the digests again: see docs/reference/checking.md";
   expect_same_bits(on(kEmulator), file["steps"][step]);
 }
 

@@ -274,7 +274,7 @@ TEST_P(WithOutput, Fp32IsTheSumBeforeRoundingAndABiasIsAddedToIt) {
             with_bias(sums, shape, Element::kBf16));
 }
 
-// The example of docs/adding-a-step.md, in the library's kernel.
+// The example of docs/contribute/adding-a-step.md, in the library's kernel.
 TEST_P(WithRelu, TheBiasIsAddedBeforeIt) {
   Words expected =
       with_bias(call({.options = {.fp32_output = true}}).result(), operands_.shape, Element::kFp32);

@@ -14,7 +14,13 @@ from recordings import ring_script
 
 WEBSITE = Path(__file__).parents[1]
 STEPS_IN_NAV = {"Steps": "steps/"}
-SLIDES = "slides.md"
+SLIDES = "teach/slides.md"
+RING = "explore/ring.md"
+FORWARD = """<!doctype html>
+<title>Moved</title>
+<script>location.replace("{0}" + location.hash)</script>
+<a href="{0}">This page has moved.</a>
+"""
 EXPLORER = re.compile(r'<p id="explorer">.*?</p>', re.DOTALL)
 
 
@@ -42,9 +48,13 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
         files.append(File.generated(config, uri, content=content, inclusion=inclusion))
     shim = search_shim(files)
     files.append(File.generated(config, config.extra["polyfills"][0], content=shim))
-    files.append(
-        File.generated(config, "assets/ring-recordings.js", content=ring_script(root_of(config)))
-    )
+    if files.get_file_from_path(RING):
+        runs = ring_script(root_of(config))
+        files.append(File.generated(config, "assets/ring-recordings.js", content=runs))
+    # Links to the site of earlier releases name a page without its reader's folder.
+    for page in Path(config.docs_dir).glob("*/*.md"):
+        forward = FORWARD.format(f"{page.parent.name}/{page.stem}.html")
+        files.append(File.generated(config, f"{page.stem}.html", content=forward))
 
 
 def search_shim(files: Files) -> str:

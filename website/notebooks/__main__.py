@@ -7,7 +7,7 @@ from pathlib import Path
 from notebooks import cells
 from notebooks.cells import ROOT, Cell
 
-PRIMERS = {"00_hopper": ROOT / "docs/hopper.md", "00_fp8": ROOT / "docs/fp8.md"}
+PRIMERS = {"00_hopper": ROOT / "docs/learn/hopper.md", "00_fp8": ROOT / "docs/learn/fp8.md"}
 
 
 def write(file: Path, all_cells: list[Cell]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from report.errors import ReportError
 from report.results import CUBLASLT_NAMES, Measurement, Results, read_document, read_results
 
-PAGES = ("README.md", "docs/*.md", "steps/*/*.md")
+PAGES = ("README.md", "docs/**/*.md", "steps/*/*.md")
 
 
 @dataclass(frozen=True)

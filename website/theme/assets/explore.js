@@ -50,7 +50,7 @@ function explore(draw) {
   form.addEventListener("input", update);
   form.addEventListener("submit", (event) => event.preventDefault());
   // A preset names the fields that differ from the form's first state.
-  for (const preset of form.querySelectorAll(".presets button[value]")) {
+  for (const preset of form.querySelectorAll(".presets button:not([id])")) {
     preset.addEventListener("click", () => {
       form.reset();
       for (const [name, value] of new URLSearchParams(preset.value))
