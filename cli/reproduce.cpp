@@ -56,6 +56,15 @@ Speed read_speed(const JsonField& row) {
   return speed;
 }
 
+// The last two explain most differences between cards. A file need not have them.
+std::string describe_card(const JsonField& environment) {
+  const std::string limit = environment["power_limit"].text("");
+  const int clock = environment["sm_clock_mhz"].whole<int>(0);
+  return fmt::format("{}, {} SMs{}{}", environment["card"].text(), environment["sms"].whole<int>(),
+                     limit.empty() ? "" : ", power limit " + limit,
+                     clock == 0 ? "" : fmt::format(", clock up to {} MHz", clock));
+}
+
 Ladder read_ladder(const fs::path& file) {
   const MappedFile mapped(file);
   try {
@@ -64,9 +73,7 @@ Ladder read_ladder(const fs::path& file) {
         document["version"].whole<int>() != kResultVersion) {
       throw InputError(fmt::format("expected stepgemm-results version {}", kResultVersion));
     }
-    const JsonField environment = document["environment"];
-    Ladder ladder = {
-        fmt::format("{}, {} SMs", environment["card"].text(), environment["sms"].whole<int>()), {}};
+    Ladder ladder = {describe_card(document["environment"]), {}};
     for (const JsonField& row : document["measurements"].list()) {
       ladder.speeds.push_back(read_speed(row));
     }

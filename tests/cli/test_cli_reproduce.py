@@ -41,6 +41,14 @@ def test_a_wrong_kernel_has_no_speed_and_fails_the_command(stepgemm, tmp_path):
     assert "%" not in line_of(result, "07_promotion")
 
 
+def test_each_card_has_its_power_limit_and_clock(stepgemm, tmp_path):
+    slow = {"power_limit": "350.00 W", "sm_clock_mhz": 1755}
+    mine = changed(tmp_path, lambda document, _: document["environment"].update(slow))
+    result = stepgemm("reproduce", "--from", mine)
+    assert line_of(result, "Yours:").endswith("power limit 350.00 W, clock up to 1755 MHz")
+    assert line_of(result, "Published:").endswith("power limit 700.00 W, clock up to 1980 MHz")
+
+
 def test_a_missing_step_is_named(stepgemm, tmp_path):
     mine = changed(tmp_path, lambda document, rows: document["measurements"].remove(rows["01"]))
     assert "not measured" in line_of(stepgemm("reproduce", "--from", mine), "01_naive")
