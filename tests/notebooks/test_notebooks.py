@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -20,7 +21,9 @@ def folder(tmp_path_factory):
     made = tmp_path_factory.mktemp("notebooks")
     wheels = made / "wheels"
     # With the flags and the folder's depth of test.sh's own build, ccache has most objects already.
-    like_the_test_build = ["-Cbuild-dir=build-install/portable", "-Csetup-args=-Dwerror=true"]
+    build = ROOT / "build-install/portable"
+    shutil.rmtree(build, ignore_errors=True)  # pip cannot use its build folder a second time
+    like_the_test_build = [f"-Cbuild-dir={build}", "-Csetup-args=-Dwerror=true"]
     subprocess.run([ROOT / "scripts/wheel.sh", wheels, *like_the_test_build], check=True)
     (wheel,) = wheels.glob("stepgemm-*-abi3-manylinux_2_35_*.whl")
     url = wheel.as_uri().replace(os.uname().machine, "{machine}")
