@@ -52,7 +52,7 @@ Run read_run(const JsonField& fields) {
              .goals = {},
              .stage = fields["stage"].text(""),
              .counts = {},
-             .fuses = fields["fuses"].is_given() && fields["fuses"].flag()};
+             .fuses = fields["fuses"].flag(false)};
   // As texts, because they may be negative.
   for (const JsonField& count : fields["counts"].optional_list()) {
     const auto number = parse_number<int32_t>(count.text());
@@ -120,7 +120,7 @@ void read_step(const std::string& folder, std::string_view patch, std::vector<Ex
 }  // namespace
 
 bool Exercise::is_step(std::string_view text) const {
-  if (is_capstone()) return text == "capstone";
+  if (is_capstone()) return text == section();
   const size_t separator = step_folder.find('_');
   return text == std::to_string(step) || text == step_folder ||
          text == step_folder.substr(0, separator) || text == step_folder.substr(separator + 1);

@@ -65,6 +65,8 @@ struct Exercise {
   std::optional<Shape> timed;  // on a GPU
 
   [[nodiscard]] bool is_capstone() const { return kind == "capstone"; }
+  // The name that it shares with the exercises that are listed beside it.
+  [[nodiscard]] std::string section() const { return is_capstone() ? "capstone" : step_folder; }
   [[nodiscard]] bool is_step(std::string_view text) const;
   // The files that the learner has to change.
   [[nodiscard]] std::vector<std::string> edited_files() const;

@@ -23,9 +23,7 @@ std::vector<const Exercise*> named(std::span<const Exercise> catalog, std::strin
   if (!found.empty()) return found;
 
   std::map<std::string, std::string> of_step;
-  for (const Exercise& exercise : catalog) {
-    of_step[exercise.is_capstone() ? "capstone" : exercise.step_folder] += exercise.name + "  ";
-  }
+  for (const Exercise& exercise : catalog) of_step[exercise.section()] += exercise.name + "  ";
   Table known("<<<");
   for (const auto& [folder, names] : of_step) known.add("", folder, names);
   throw InputError(

@@ -103,9 +103,6 @@ class Session {
     return files_of_earlier_edition(exercise, workspace_.folder_of(exercise))
         .value_or(exercise.edited_files());
   }
-  [[nodiscard]] std::vector<const Exercise*> siblings(const Exercise& exercise) const {
-    return named(catalog_, exercise.is_capstone() ? "capstone" : exercise.step_folder);
-  }
   [[nodiscard]] std::string files_to_edit(const Exercise& exercise) const;
   // Says so, and returns true, if the learner's files are not those that are handed out today.
   bool note_earlier_edition(const Exercise& exercise) const;
@@ -233,7 +230,7 @@ void Session::start(Candidates candidates) {
   fmt::print("Lesson:     {}\n", lesson_of(exercise));
   advise(exercise);
   fmt::print("If stuck:   {}\n", command("hint", exercise));
-  for (const Exercise* other : siblings(exercise)) {
+  for (const Exercise* other : named(catalog_, exercise.section())) {
     if (workspace_.status(*other) != Status::kNew) continue;
     fmt::print("Another:    {}\n", command("start", *other));
   }
@@ -272,7 +269,7 @@ bool Session::check(const Exercise& exercise) {
 
   if (verdict == Verdict::kSolved) {
     fmt::print("\n{} is solved.\n\n{}\n\n", exercise.name, wrapped(exercise.explanation));
-    advise_next(siblings(exercise));
+    advise_next(named(catalog_, exercise.section()));
     return true;
   }
   fmt::print("\n{} is not solved yet{}.\n", exercise.name,

@@ -12,7 +12,7 @@ namespace stepgemm::facts {
 Json barriers(const FactsOptions& options) {
   constexpr int kSide = 64;
   constexpr int kMostEventsInKBlock = 32;
-  const Records room({}, k_blocks(options.shape) * kMostEventsInKBlock);  // or it throws
+  require_listable(k_blocks(options.shape) * kMostEventsInKBlock);
   Contender contender =
       parse_contender(fmt::format("06:kBlockM={0},kBlockN={0},kStages={1}", kSide, options.stages));
   if (!options.kernel.empty()) contender.use_kernel(options.kernel);

@@ -88,8 +88,7 @@ bool facts_command(CommandLine& line) {
                {"accumulator", Access::kAccumulator}},
               "What a warp touches (default: chunks)");
   line.text("--step", "STEP", options.step, "Whose selector to ask, or auto (default: 09)");
-  line.value("--kernel", "FILE", "An edited copy of step 06's kernel",
-             [&](const std::string& text) { options.kernel = text; });
+  line.text("--kernel", "FILE", options.kernel, "An edited copy of step 06's kernel");
   line.number("--bits", options.descriptor, uint64_t{0}, UINT64_MAX, "A descriptor (default: 0)");
   add_groups(line, options.groups);
   line.parse();

@@ -14,11 +14,16 @@ constexpr uint8_t kUnwritten = 0xFF;
 
 }  // namespace
 
+void require_listable(int64_t entries) {
+  if (entries <= kMostRecords) return;
+  throw InputError(
+      fmt::format("the shape is too large: it gives up to {} entries, and {} is the most", entries,
+                  kMostRecords));
+}
+
 Records::Records(std::vector<std::string> names, int64_t at_most)
     : fields(std::move(names)), most(at_most) {
-  if (most <= kMostRecords) return;
-  throw InputError(fmt::format(
-      "the shape is too large: it gives up to {} entries, and {} is the most", most, kMostRecords));
+  require_listable(most);
 }
 
 Probe::Probe(const std::string& name, Constants constants, int sm_count)

@@ -11,6 +11,9 @@
 
 namespace stepgemm::facts {
 
+// Throws InputError if an answer with so many entries is too long.
+void require_listable(int64_t entries);
+
 // The kernel's first parameter is an array of records, each a struct of ints.
 struct Records {
   // Throws InputError if they are too many to list.
