@@ -3,6 +3,7 @@
 
 #include "common/ptx/cluster.cuh"
 #include "common/ptx/convert.cuh"
+#include "common/ptx/cp_async.cuh"
 #include "common/ptx/dependent_launch.cuh"
 #include "common/ptx/global.cuh"
 #include "common/ptx/mbarrier.cuh"

@@ -25,6 +25,11 @@ PTX_WRAPPER float shfl_idx(float value, int source) {
   ON_EMULATOR(return emulator::shfl_xor(value, (source ^ threadIdx.x) % kWarpThreads));
 }
 
+// The value of the lane `distance` below this one, or else its own. All 32 lanes must call it.
+PTX_WRAPPER int shfl_up(int value, int distance) {
+  return __shfl_up_sync(0xFFFFFFFF, value, distance);
+}
+
 // The same object in shared memory. Its address depends on the block's rank, and ptxas would rather
 // read that slow special register again in a loop than keep it. It cannot redo a shuffle.
 template <typename Storage>
@@ -32,6 +37,14 @@ PTX_WRAPPER Storage& pin_address(Storage& shared) {
   ON_GPU(return *static_cast<Storage*>(__cvta_shared_to_generic(
       warp_uniform(static_cast<int>(shared_address(&shared))))));
   ON_EMULATOR(return shared);
+}
+
+// No instruction. The compiler forgets that the pointer is a sum, and so keeps it in registers
+// instead of adding it up anew for each use.
+template <typename Value>
+PTX_WRAPPER Value* pin_pointer(Value* pointer) {
+  ON_GPU(asm volatile("" : "+l"(pointer)));
+  return pointer;
 }
 
 // The thread's lane, read anew each time. What follows from threadIdx.x the compiler would work out

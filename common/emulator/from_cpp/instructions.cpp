@@ -214,6 +214,18 @@ void st_async(void* address, void* barrier, int rank, float x, float y, float z,
   });
 }
 
+void cp_async(void* to, const void* from, int bytes, bool is_wanted) {
+  execute("cp.async", [&](Thread& thread) {
+    start_cp_async(thread, to, from, bytes, is_wanted ? bytes : 0);
+    thread.settle_stores();
+  });
+}
+
+void cp_async_mbarrier_arrive(void* barrier) {
+  execute("cp.async.mbarrier.arrive",
+          [&](Thread& thread) { tie_cp_asyncs(thread, barrier, true); });
+}
+
 void fence_proxy_async() {
   execute("fence.proxy.async", [](Thread& thread) { thread.fence_proxy_async(); });
 }
@@ -246,6 +258,16 @@ void mbarrier_wait(void* barrier, int parity) {
 
 void prefetch_tensormap(const void* map) {
   execute("prefetch.tensormap", [&](Thread& thread) { tensor_of(thread, {map, {}}); });
+}
+
+void retarget_tensormap(void* map, const void* data, int row_bytes) {
+  execute("tensormap.replace", [&](Thread& thread) {
+    std::optional<Tensor> tensor = decode_tensor_map(map);
+    if (!tensor) fail(thread, rules::kOperand, "This edits something that is no tensor map.");
+    tensor->data = data;
+    tensor->sizes[0] = tensor->strides[0] = row_bytes;
+    write_tensor_map(map, *tensor);
+  });
 }
 
 void tma_prefetch(const void* map, int x, int y) {

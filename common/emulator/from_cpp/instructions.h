@@ -53,6 +53,8 @@ unsigned shared_address(const void* pointer);
 void stmatrix(void* row, unsigned r0, unsigned r1, unsigned r2, unsigned r3);
 void st_async(void* address, void* barrier, int rank, float x, float y, float z, float w);
 void fence_proxy_async();
+void cp_async(void* to, const void* from, int bytes, bool is_wanted);
+void cp_async_mbarrier_arrive(void* barrier);
 
 // mbarriers.
 void mbarrier_init(void* barrier, int arrivals);
@@ -64,6 +66,7 @@ void mbarrier_wait(void* barrier, int parity);
 
 // TMA.
 void prefetch_tensormap(const void* map);
+void retarget_tensormap(void* map, const void* data, int row_bytes);
 void tma_prefetch(const void* map, int x, int y);
 void tma_load(void* tile, const void* map, int x, int y, void* barrier);
 void tma_load_multicast(void* tile, const void* map, int x, int y, void* barrier, unsigned ranks);
