@@ -14,9 +14,13 @@
 namespace stepgemm {
 namespace {
 
-void add_configurations(const Step& step, Trial& trial, int sm_count) {
-  for (const Estimate& estimate :
-       step.selector({step.arrange(trial.shape), step.recipe, sm_count}, {})) {
+std::vector<Estimate> offers(const Step& step, const Shape& shape, int sm_count) {
+  return step.selector({step.arrange(shape), step.recipe, sm_count}, {});
+}
+
+void add_configurations(const Step& step, Trial& trial, int sm_count, double most_microseconds) {
+  for (const Estimate& estimate : offers(step, trial.shape, sm_count)) {
+    if (estimate.microseconds > most_microseconds) continue;
     Contender contender = {.step = &step, .source = step.source()};
     contender.source.constants = estimate.config.constants();
     const Entry entry = step_entry(contender);
@@ -28,7 +32,15 @@ void add_configurations(const Step& step, Trial& trial, int sm_count) {
 
 Trial sweep_trial(std::span<const Step* const> steps, const Shape& shape, int sm_count) {
   Trial trial = {.group = "tune", .shape = shape, .entries = {}, .screened = true};
-  for (const Step* step : steps) add_configurations(*step, trial, sm_count);
+  // No best configuration has yet been estimated at more than 1.21 times the fastest estimate.
+  constexpr double kHopeless = 1.5;
+  double least = std::numeric_limits<double>::infinity();
+  for (const Step* step : steps) {
+    for (const Estimate& offer : offers(*step, shape, sm_count)) {
+      least = std::min(least, offer.microseconds);
+    }
+  }
+  for (const Step* step : steps) add_configurations(*step, trial, sm_count, kHopeless * least);
   if (trial.entries.empty()) {
     throw InputError(fmt::format("these steps have no configuration for {}", to_string(shape)));
   }

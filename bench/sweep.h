@@ -14,9 +14,9 @@ namespace stepgemm {
 // The named steps, or top_steps() if none is. Throws InputError if one has no configurations.
 std::vector<const Step*> steps_to_sweep(const std::vector<std::string>& names);
 
-// For each distinct shape: the selector's pick, and then every configuration of every step. The
-// pick is select_step() if that is swept, and else the last step that takes the shape.
-// Throws InputError if no step has a configuration for one of the shapes.
+// For each distinct shape: the selector's pick, and then every configuration of every step that the
+// model does not find hopeless. The pick is select_step() if that is swept, and else the last step
+// that takes the shape. Throws InputError if no step has a configuration for one of the shapes.
 std::vector<Trial> sweep_trials(std::span<const Step* const> steps,
                                 const std::vector<Shape>& shapes, int sm_count);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <deque>
 #include <limits>
 
 #include "common/runtime/memo.h"
@@ -16,7 +17,10 @@ using Menu = std::vector<Choice>;
 // Without scales in its stages, a recipe has kernels of its own for so few rows, because TMA is
 // slow to fill the rest with zeros.
 constexpr std::array<int, 2> kShortLoads = {16, 32};
-constexpr size_t kMenuSize = kMostKernels - kShortLoads.size();
+
+size_t menu_size(Recipe recipe) {
+  return kMostKernels - (loads_scales(recipe) ? 0 : kShortLoads.size());
+}
 
 // The steps that could serve.
 std::vector<const Step*> steps_for(const Gemm& gemm) {
@@ -91,6 +95,22 @@ std::vector<Gemm> samples(const Gemm& family) {
   return shapes;
 }
 
+// The row of `slowness` that leaves the least loss beside the `chosen` ones.
+size_t most_helpful(const std::vector<std::vector<double>>& slowness,
+                    const std::deque<size_t>& chosen) {
+  std::vector<double> so_far(slowness.front().size(), std::numeric_limits<double>::infinity());
+  for (const size_t index : chosen) {
+    for (size_t i = 0; i < so_far.size(); ++i) so_far[i] = std::min(so_far[i], slowness[index][i]);
+  }
+  // Cubed, so that one M that is served badly counts for more than several that lose a little.
+  const auto loss_with = [&](const std::vector<double>& row) {
+    double loss = 0;
+    for (size_t i = 0; i < row.size(); ++i) loss += std::pow(std::min(so_far[i], row[i]) - 1, 3);
+    return loss;
+  };
+  return std::ranges::min_element(slowness, {}, loss_with) - slowness.begin();
+}
+
 // Of the kernels that are the best for some M, it takes again and again the one that helps most.
 Menu make_menu(const Gemm& family) {
   const std::vector<Gemm> shapes = samples(family);
@@ -101,7 +121,7 @@ Menu make_menu(const Gemm& family) {
     ideal.push_back(microseconds(best, shape));
     if (std::ranges::count(candidates, best) == 0) candidates.push_back(best);
   }
-  if (candidates.size() <= kMenuSize) return candidates;
+  if (candidates.size() <= menu_size(family.recipe)) return candidates;
 
   // For each candidate and shape, its time over the best one's.
   std::vector<std::vector<double>> slowness;
@@ -111,22 +131,15 @@ Menu make_menu(const Gemm& family) {
       row.push_back(microseconds(candidate, shapes[i]) / ideal[i]);
     }
   }
-  Menu menu;
-  std::vector<double> so_far(shapes.size(), std::numeric_limits<double>::infinity());
-  // Squared, so that one M that is served badly counts for more than several that lose a little.
-  const auto loss_with = [&](const std::vector<double>& row) {
-    double loss = 0;
-    for (size_t i = 0; i < row.size(); ++i) {
-      const double excess = std::min(so_far[i], row[i]) - 1;
-      loss += excess * std::abs(excess);
-    }
-    return loss;
-  };
-  while (menu.size() < kMenuSize) {
-    const auto best = std::ranges::min_element(slowness, {}, loss_with);
-    for (size_t i = 0; i < so_far.size(); ++i) so_far[i] = std::min(so_far[i], (*best)[i]);
-    menu.push_back(candidates[best - slowness.begin()]);
+  // An early choice may be needless once the later ones are made, so each is then made again.
+  constexpr size_t kRounds = 3;
+  std::deque<size_t> chosen;
+  for (size_t turn = 0; turn < kRounds * menu_size(family.recipe); ++turn) {
+    if (chosen.size() == menu_size(family.recipe)) chosen.pop_front();
+    chosen.push_back(most_helpful(slowness, chosen));
   }
+  Menu menu;
+  for (const size_t index : chosen) menu.push_back(candidates[index]);
   return menu;
 }
 

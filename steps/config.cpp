@@ -15,13 +15,14 @@ struct ConfigMember {
   bool can_be_pinned = false;
 };
 
-constexpr std::array<ConfigMember, 12> kConfigMembers = {{
+constexpr std::array<ConfigMember, 13> kConfigMembers = {{
     {"kBlockM", &Config::block_m, true},
     {"kBlockN", &Config::block_n, true},
     {"kClusterBlocks", &Config::cluster_blocks, true},
     {"kSplit", &Config::split, true},
     {"kStagingColumns", &Config::staging_columns, true},
     {"kStagingBoxes", &Config::staging_boxes, true},
+    {"kParts", &Config::parts, true},
     {"kStages", &Config::stages},
     {"kBandTiles", &Config::band_tiles},
     {"kSendInterval", &Config::send_interval},
@@ -30,7 +31,7 @@ constexpr std::array<ConfigMember, 12> kConfigMembers = {{
     {"kLoadedRows", &Config::loaded_rows},
 }};
 
-Estimate estimate_around(Selector selector, Gemm gemm, const Constants& constants) {
+std::vector<Estimate> estimates_around(Selector selector, Gemm gemm, const Constants& constants) {
   constexpr int kLargest = 1024;
   Config pinned;
   for (const auto& [name, value] : constants) {
@@ -46,7 +47,7 @@ Estimate estimate_around(Selector selector, Gemm gemm, const Constants& constant
     }
     pinned.*found->member = static_cast<int>(value);
   }
-  return fastest(selector(gemm, pinned));
+  return selector(gemm, pinned);
 }
 
 // Whether a cubin has the wanted constants, and no more of a configuration, as a later step's has.
@@ -76,7 +77,7 @@ Estimate fastest(const std::vector<Estimate>& estimates) {
 }
 
 Config select_config(Selector selector, const Gemm& gemm, const KernelSource& source) {
-  const Config choice = estimate_around(selector, gemm, source.constants).config;
+  const Config choice = fastest(estimates_around(selector, gemm, source.constants)).config;
   if (!is_ready_cubin(source)) return choice;
 
   const std::vector<Constants> cubins = ready_constants(source);
@@ -92,8 +93,9 @@ Config select_config(Selector selector, const Gemm& gemm, const KernelSource& so
   std::vector<Estimate> ready;
   for (const Constants& compiled : cubins) {
     try {
-      const Estimate estimate = estimate_around(selector, gemm, compiled);
-      if (is_ready(estimate.config)) ready.push_back(estimate);
+      for (const Estimate& estimate : estimates_around(selector, gemm, compiled)) {
+        if (is_ready(estimate.config)) ready.push_back(estimate);
+      }
     } catch (const InputError&) {
       continue;  // a folder may hold the cubins of other steps too
     }

@@ -18,6 +18,7 @@ struct Config {
   int split = 0;
   int staging_columns = 0;
   int staging_boxes = 0;
+  int parts = 0;
   // These follow from those.
   int stages = 0;
   int band_tiles = 0;

@@ -51,6 +51,8 @@ struct GemmOptions {
   int prefix_alignment = 0;
   // D's rows get zeros in the padding of contiguous groups.
   bool clears_padding = false;
+  // Each group along K is a matrix of its own, and they follow each other.
+  bool has_packed_groups = false;
 
   auto operator<=>(const GemmOptions&) const = default;
 };

@@ -11,15 +11,6 @@ namespace {
 
 constexpr int kMostConsumers = 3;
 
-// A thread holds half a row of sums, half a row of one wgmma, and a few addresses and scales.
-bool fits_registers(const Tiling& tiling) {
-  constexpr int kOtherRegisters = 16;
-  const int available =
-      (tiling.block_m <= 2 * kWarpgroupRows ? kTwoConsumers : kThreeConsumers).consumer;
-  return tiling.block_m <= kMostConsumers * kWarpgroupRows &&
-         (tiling.block_n + tiling.wgmma_n()) / 2 + kOtherRegisters <= available;
-}
-
 // 1 for an N of up to 512, and soon 0 beyond it. Few tiles then share a row of A, so many of A's
 // loads wait for DRAM.
 double narrowness(const Shape& shape) {
@@ -29,17 +20,20 @@ double narrowness(const Shape& shape) {
 
 // The coefficients are fitted to `stepgemm tune` on an H100. Other cards scale most of them alike.
 double microseconds(const Shape& shape, int sm_count, const Tiling& tiling) {
-  constexpr double kLaunch = 1.85;   // start, first load and finish
-  constexpr double kCluster = 0.04;  // what a cluster adds to that
-  constexpr double kStoreBoxRow = 1.22e-3;
-  constexpr double kDrainOutput = 3.7e-5;  // the last tile's store overlaps nothing
+  constexpr double kLaunch = 1.65;    // start, first load and finish
+  constexpr double kCluster = 0.026;  // what a cluster adds to that
+  constexpr double kSpareRow = 1.04;  // of tiles, which a cluster computes for nothing
+  constexpr double kStoreBoxRow = 6.6e-4;
+  constexpr double kDrainOutput = 5.9e-5;  // the last tile's store overlaps nothing
 
-  const auto [block_m, block_n, cluster] = tiling;
+  const auto [block_m, block_n, cluster, parts] = tiling;
   const int64_t tiles =
       ceil_div(shape.m, int64_t{block_m} * cluster) * cluster * ceil_div(shape.n, block_n);
   const auto waves = static_cast<double>(ceil_div(tiles, sm_count));
   const double busy = static_cast<double>(tiles) / (waves * sm_count);
-  const double k_block = k_block_microseconds(shape, tiling, busy);
+  const bool has_spare_row = ceil_div(shape.m, block_m) % cluster != 0;
+  const double k_block =
+      k_block_microseconds(shape, tiling, busy) * (has_spare_row ? kSpareRow : 1);
 
   const double outputs = block_m * block_n;
   const double store = kStoreBoxRow * outputs / tiling.box_columns();
@@ -50,7 +44,9 @@ double microseconds(const Shape& shape, int sm_count, const Tiling& tiling) {
 
 }  // namespace
 
-int Tiling::wgmma_n() const { return block_n / static_cast<int>(ceil_div(block_n, kScaleBlock)); }
+int Tiling::wgmma_n() const {
+  return block_n / (parts != 0 ? parts : static_cast<int>(ceil_div(block_n, kScaleBlock)));
+}
 
 int Tiling::box_columns() const {
   constexpr int kWidestBox = 64;
@@ -65,24 +61,31 @@ double overlapped(std::initializer_list<double> times) {
 }
 
 double k_block_microseconds(const Shape& shape, const Tiling& tiling, double busy) {
-  constexpr double kMultiplyOutput = 2.16e-5;  // for one element of the tile
-  constexpr double kLoadRow = 1.34e-3;
-  constexpr double kFillRow = 1.75e-3;  // extra, if the row is outside A
-  constexpr double kWaitForWgmma = 0.053;
-  constexpr double kPromoteColumn = 1.2e-3;  // a consumer's wgmma and promotion, in turn
-  constexpr double kPowerShare = 0.45;       // of an idle SM's speed, what goes to the busy ones
+  constexpr double kMultiplyOutput = 2.02e-5;  // for one element of the tile
+  // Each wgmma reads its rows of A anew, which in a narrow one takes as long as so many columns.
+  constexpr double kRereadColumns = 30;
+  constexpr double kManyRuns = 1.09;  // the widths 144 and 176 have nine or more scales of B
+  constexpr double kLoadRow = 1.24e-3;
+  constexpr double kSharedLoad = 0.345;  // of B's loads, what a cluster of two saves
+  constexpr double kFillRow = 3.5e-3;    // extra, if the row is outside A
+  constexpr double kWaitForWgmma = 0.014;
+  constexpr double kPromoteColumn = 1.68e-3;  // a consumer's wgmma and promotion, in turn
+  constexpr double kPowerShare = 0.486;       // of an idle SM's speed, what goes to the busy ones
   // With a narrow N, a row of A costs so much more, and so does a K block in a cluster.
-  constexpr double kNarrowRow = 0.3;
-  constexpr double kNarrowCluster = 0.24;
+  constexpr double kNarrowRow = 0.38;
+  constexpr double kNarrowCluster = 0.2;
 
-  const auto [block_m, block_n, cluster] = tiling;
+  const auto [block_m, block_n, cluster, parts] = tiling;
   const double slowness = 1 - kPowerShare * (1 - busy);
   const double narrow = narrowness(shape);
   const double loaded_rows =
-      block_m * (1 + kNarrowRow * narrow) + static_cast<double>(block_n) / cluster;
+      block_m * (1 + kNarrowRow * narrow) + block_n * (cluster > 1 ? 1 - kSharedLoad : 1);
+  const double reread =
+      (1 + kRereadColumns / tiling.wgmma_n()) / (1 + kRereadColumns / kScaleBlock);
+  const double runs = block_n > kScaleBlock && block_n % 32 != 0 ? kManyRuns : 1;
   const auto filled_rows = static_cast<double>(std::max<int64_t>(block_m - shape.m, 0));
   const double alone = overlapped({
-      slowness * kMultiplyOutput * block_m * block_n,
+      slowness * kMultiplyOutput * block_m * block_n * std::max(reread, 1.0) * runs,
       slowness * (kLoadRow * loaded_rows + kFillRow * filled_rows),
       kWaitForWgmma * block_n / tiling.wgmma_n() + kPromoteColumn * block_n,
   });
@@ -98,6 +101,14 @@ double memory_microseconds(const Shape& shape) {
 
 std::vector<int> choices(int pinned, std::vector<int> all) {
   return pinned != 0 ? std::vector{pinned} : std::move(all);
+}
+
+bool fits_registers(const Tiling& tiling) {
+  constexpr int kOtherRegisters = 16;
+  const int available =
+      (tiling.block_m <= 2 * kWarpgroupRows ? kTwoConsumers : kThreeConsumers).consumer;
+  return tiling.block_m <= kMostConsumers * kWarpgroupRows &&
+         (tiling.block_n + tiling.wgmma_n()) / 2 + kOtherRegisters <= available;
 }
 
 std::vector<Tiling> tilings(const Shape& shape, const Config& pinned,
@@ -153,7 +164,11 @@ std::vector<Estimate> estimate_widths(const Gemm& gemm, const Config& pinned,
                                       const std::vector<int>& widths) {
   std::vector<Estimate> estimates;
   for (const Tiling& tiling : tilings(gemm.shape, pinned, widths)) {
-    estimates.push_back(estimate(gemm, tiling));
+    constexpr double kPause = 1.6;  // between two waves, while nothing is multiplied
+    const int64_t tiles =
+        ceil_div(gemm.shape.m, tiling.block_m) * ceil_div(gemm.shape.n, tiling.block_n);
+    estimates.emplace_back(estimate(gemm, tiling)).microseconds +=
+        kPause * static_cast<double>(ceil_div(tiles, gemm.sm_count) - 1);
   }
   return estimates;
 }

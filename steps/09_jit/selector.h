@@ -14,8 +14,9 @@ struct Tiling {
   int block_m = 0;
   int block_n = 0;
   int cluster_blocks = 1;
+  int parts = 0;  // with 0, as many as make none wider than a scale block
 
-  // A tile wider than a scale block is multiplied in equal parts.
+  // A tile is multiplied in equal parts.
   [[nodiscard]] int wgmma_n() const;
   // The width of the boxes in which StagingTile stores a part.
   [[nodiscard]] int box_columns() const;
@@ -33,6 +34,9 @@ double memory_microseconds(const Shape& shape);
 // The one value that the caller has pinned, or else `all`.
 std::vector<int> choices(int pinned, std::vector<int> all);
 
+// A thread holds half a row of sums, half a row of one wgmma, and a few addresses and scales.
+bool fits_registers(const Tiling& tiling);
+
 // The tilings of these widths that fit an SM's registers.
 std::vector<Tiling> tilings(const Shape& shape, const Config& pinned,
                             const std::vector<int>& widths);
@@ -49,7 +53,8 @@ int most_stages(Recipe recipe, const Tiling& tiling, int staging_columns);
 // The tile, its stages, and the time.
 Estimate estimate(const Gemm& gemm, const Tiling& tiling);
 
-// Those of all tilings of these widths.
+// Those of all tilings of these widths, in a kernel that finishes one tile before it begins
+// another.
 std::vector<Estimate> estimate_widths(const Gemm& gemm, const Config& pinned,
                                       const std::vector<int>& widths);
 

@@ -9,13 +9,15 @@ std::vector<int> cluster_sizes(const Gemm& gemm, const Config& pinned, const Til
   return choices(pinned.cluster_blocks, can_pair ? std::vector{1, 2} : std::vector{1});
 }
 
-std::vector<Estimate> estimate_multicast(const Gemm& gemm, const Config& pinned) {
+std::vector<Estimate> estimate_clusters(const Gemm& gemm, const Config& pinned,
+                                        const std::vector<Tiling>& tilings) {
   std::vector<Estimate> estimates;
-  for (Tiling tiling : tilings(gemm.shape, pinned, all_widths())) {
+  for (Tiling tiling : tilings) {
     for (const int blocks : cluster_sizes(gemm, pinned, tiling)) {
       tiling.cluster_blocks = blocks;
       Config& config = estimates.emplace_back(estimate(gemm, tiling)).config;
       config.cluster_blocks = blocks;
+      config.parts = tiling.parts;
       config.band_tiles = band_tiles(gemm.shape, tiling.block_m);
     }
   }
@@ -33,6 +35,10 @@ int64_t persistent_blocks(int sm_count, int cluster_blocks, int64_t stacks) {
 }
 
 namespace {
+
+std::vector<Estimate> estimate_multicast(const Gemm& gemm, const Config& pinned) {
+  return estimate_clusters(gemm, pinned, tilings(gemm.shape, pinned, all_widths()));
+}
 
 Plan plan_multicast(Planner& device, const Gemm& gemm, KernelSource source) {
   source.exports.emplace_back("kClusterBlocks");

@@ -9,11 +9,12 @@ namespace stepgemm {
 std::vector<int> cluster_sizes(const Gemm& gemm, const Config& pinned, const Tiling& tiling);
 
 inline Tiling tiling_of(const Config& config) {
-  return {config.block_m, config.block_n, config.cluster_blocks};
+  return {config.block_m, config.block_n, config.cluster_blocks, config.parts};
 }
 
-// Every tiling, alone and in clusters of two.
-std::vector<Estimate> estimate_multicast(const Gemm& gemm, const Config& pinned);
+// Each of these tilings, alone and in clusters of two.
+std::vector<Estimate> estimate_clusters(const Gemm& gemm, const Config& pinned,
+                                        const std::vector<Tiling>& tilings);
 
 // A cluster takes a stack of tiles at a time, one above the other. So many stacks cover a D.
 int64_t count_stacks(const Shape& shape, const Kernel& kernel);

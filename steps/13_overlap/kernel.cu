@@ -31,7 +31,7 @@ constexpr int kConsumerRegisters = kBudget.consumer;
 constexpr int kUnroll = 4;
 constexpr int kConsumerUnroll = kBlockM <= 2 * kWgmmaM ? kUnroll : 1;  // 3 consumers would spill
 
-// Registers have no room for a second sum as wide as the tile, so it is multiplied in parts.
+// Registers may have no room for a second sum as wide as the tile. It is then multiplied in parts.
 constexpr int kParts = ceil_div(kBlockN, kScaleBlock);
 constexpr int kWgmmaN = kBlockN / kParts;
 static_assert(kBlockK == kScaleBlock, "a stage has one scale for each row");

@@ -5,29 +5,47 @@
 namespace stepgemm {
 namespace {
 
-// A middling tile has few stages, and each is over quickly. If K is long, one more stage is worth
-// storing the tile box by box, through a narrower staging tile.
+// A middling tile has few stages, and each is over quickly. If K is long or the stages are very
+// few, one more is worth storing the tile box by box, through a narrower staging tile.
 int staging_columns(const Gemm& gemm, const Tiling& tiling) {
   constexpr int kLongK = 4096;
   constexpr int kFewStages = 8;
+  constexpr int kVeryFewStages = 5;
   const int whole = tiling.wgmma_n();
   const int box = tiling.box_columns();
   const int stages = most_stages(gemm.recipe, tiling, whole);
-  const bool pays = gemm.shape.k >= kLongK && whole == tiling.block_n && stages < kFewStages &&
-                    most_stages(gemm.recipe, tiling, box) > stages;
+  const bool pays = stages < (gemm.shape.k >= kLongK ? kFewStages : kVeryFewStages) &&
+                    whole == tiling.block_n && most_stages(gemm.recipe, tiling, box) > stages;
   return pays ? box : whole;
 }
 
 }  // namespace
 
+std::vector<Tiling> overlap_tilings(const Shape& shape, const Config& pinned) {
+  constexpr int kStmatrixColumns = 16;
+  std::vector<int> widths = all_widths();
+  widths.insert(widths.end(), {144, 176});
+  std::vector<Tiling> all;
+  for (Tiling tiling : tilings(shape, pinned, widths)) {
+    const bool is_wide = tiling.block_n > kScaleBlock;
+    for (const int parts : choices(pinned.parts, is_wide ? std::vector{0, 1} : std::vector{0})) {
+      tiling.parts = parts;
+      const bool can_be_stored = tiling.wgmma_n() % kStmatrixColumns == 0;
+      if (fits_registers(tiling) && (can_be_stored || !is_wide)) all.push_back(tiling);
+    }
+  }
+  return all;
+}
+
 std::vector<Estimate> estimate_overlap(const Gemm& gemm, const Config& pinned) {
   std::vector<Estimate> estimates;
-  for (auto& [config, time] : estimate_multicast(gemm, pinned)) {
+  for (auto& [config, time] :
+       estimate_clusters(gemm, pinned, overlap_tilings(gemm.shape, pinned))) {
     const Tiling tiling = tiling_of(config);
     const int columns = choices(pinned.staging_columns, {staging_columns(gemm, tiling)})[0];
     if (tiling.wgmma_n() % columns != 0 || !make_room_for_options(config, gemm)) continue;
     if (columns % tiling.box_columns() != 0) {
-      if (pinned.block_n == 0) continue;
+      if (pinned.block_n == 0 || config.parts != pinned.parts) continue;
       throw InputError(fmt::format("kStagingColumns is {}, but must hold whole boxes of {} columns",
                                    columns, tiling.box_columns()));
     }

@@ -5,6 +5,9 @@
 
 namespace stepgemm {
 
+// Step 10's tilings, and those that registers allow to be multiplied in one part, however wide.
+std::vector<Tiling> overlap_tilings(const Shape& shape, const Config& pinned);
+
 std::vector<Estimate> estimate_overlap(const Gemm& gemm, const Config& pinned);
 
 Plan plan_overlap(Planner& device, const Gemm& gemm, KernelSource source);

@@ -5,58 +5,20 @@
 #include "steps/14_grouped_contiguous/main_loop.cuh"
 #include "steps/options/extents.cuh"
 
-// Three consumers would spill if their loop were unrolled.
-template <Tiling kTiling, int kN,
-          int kConsumerUnroll = kTiling.block_m <= 2 * kWgmmaM ? kTiling.unroll : 1,
+// The arithmetic, whoever fills the stages. Three consumers would spill if their loop were
+// unrolled.
+template <Tiling kTiling, int kConsumerUnroll = kTiling.block_m <= 2 * kWgmmaM ? kTiling.unroll : 1,
           typename ScalesOfRows = RowScales>
-struct BlockScales {
+struct BlockSums {
   static constexpr int kBlockK = kSwizzleBytes;
   static_assert(kBlockK == kScaleBlock, "a stage has one scale for each row");
-  // Registers have no room for a second sum as wide as the tile, so it is multiplied in parts.
-  static constexpr int kParts = ceil_div(kTiling.block_n, kScaleBlock);
+  static constexpr int kParts = kTiling.parts;
   static constexpr int kWgmmaN = kTiling.block_n / kParts;
 
   using AScales = float[kTiling.block_m];
   using BScales = ColumnScales<kTiling.block_n>;
-  // What TMA brings to a stage, and the threads that bring the rest.
-  static constexpr int kStageBytes =
-      (kTiling.block_m + kTiling.block_n) * kBlockK + sizeof(AScales);
-  static constexpr int kHelpers = BScales::kRuns;
 
-  const ptx::TensorMap& a_scales_map;
-  const float* b_scales;
-  Extent<kN> n;
   float sum[kParts][kWgmmaN / 2] = {};
-
-  __device__ void prefetch() const { ptx::prefetch_tensormap(a_scales_map); }
-
-  __device__ void load(AScales& a_scales, BScales& /*by_helpers*/, Job job, int k_block,
-                       ptx::Mbarrier& full) const {
-    ptx::tma_load(a_scales, a_scales_map, job.a_scales.column, job.a_scales.row + k_block, full);
-  }
-
-  // B's scales are too few for TMA, so a lane fetches each. An ordinary load stalls its warp on a
-  // cache miss, which is why that is not the warp that starts the copies.
-  __device__ void help(auto& shared, auto layout, int lane) const {
-    constexpr int kUnroll = kTiling.unroll;
-    RingPosition<kTiling.stages> write;
-    for (Job job; layout.next(shared.queue, job);) {
-      const int column = job.column + lane * BScales::kRun;
-      // The groups' B lie one below the other, and so do their scales.
-      const int row_length = layout.shape.k_blocks();
-      const float* scales = b_scales + job.group * (int64_t{ceil_div(n, kScaleBlock)} * row_length);
-      ptx::griddepcontrol_wait();
-#pragma unroll kUnroll
-      for (int k_block = 0; k_block < job.k_blocks; ++k_block) {
-        const float scale =
-            load_b_scale(scales, n, row_length, column, job.first_k_block + k_block);
-        ptx::mbarrier_wait(shared.empty[write.stage], write.parity ^ 1);
-        shared.b_scales[write.stage].of_run[lane] = scale;
-        ptx::mbarrier_arrive(shared.full[write.stage]);
-        write.advance();
-      }
-    }
-  }
 
   __device__ void begin(auto& /*consumer*/) const {}
 
@@ -113,5 +75,60 @@ struct BlockScales {
       ptx::pin_registers(sum[part]);  // promote here: later, two partial sums would be alive
     }
     consumer.release(stage);
+  }
+};
+
+// Column c of D belongs to row c of B. Step 22 has another order.
+struct InOrder {
+  static __device__ int stored_row(int column) { return column; }
+};
+
+template <Tiling kTiling, int kN,
+          int kConsumerUnroll = kTiling.block_m <= 2 * kWgmmaM ? kTiling.unroll : 1,
+          typename RowsOfB = InOrder>
+struct BlockScales : BlockSums<kTiling, kConsumerUnroll> {
+  using Sums = BlockSums<kTiling, kConsumerUnroll>;
+  using AScales = typename Sums::AScales;
+  using BScales = typename Sums::BScales;
+  // What TMA brings to a stage, and the threads that bring the rest.
+  static constexpr int kStageBytes =
+      (kTiling.block_m + kTiling.block_n) * Sums::kBlockK + sizeof(AScales);
+  static constexpr int kHelpers = BScales::kRuns;
+
+  const ptx::TensorMap& a_scales_map;
+  const float* b_scales;
+  Extent<kN> n;
+
+  __device__ BlockScales(const ptx::TensorMap& a_scales_map, const float* b_scales, Extent<kN> n)
+      : a_scales_map(a_scales_map), b_scales(b_scales), n(n) {}
+
+  __device__ void prefetch() const { ptx::prefetch_tensormap(a_scales_map); }
+
+  __device__ void load(AScales& a_scales, BScales& /*by_helpers*/, Job job, int k_block,
+                       ptx::Mbarrier& full) const {
+    ptx::tma_load(a_scales, a_scales_map, job.a_scales.column, job.a_scales.row + k_block, full);
+  }
+
+  // B's scales are too few for TMA, so a lane fetches each. An ordinary load stalls its warp on a
+  // cache miss, which is why that is not the warp that starts the copies.
+  __device__ void help(auto& shared, auto layout, int lane) const {
+    constexpr int kUnroll = kTiling.unroll;
+    RingPosition<kTiling.stages> write;
+    for (Job job; layout.next(shared.queue, job);) {
+      const int column = RowsOfB::stored_row(job.column + lane * BScales::kRun);
+      // The groups' B lie one below the other, and so do their scales.
+      const int row_length = layout.shape.k_blocks();
+      const float* scales = b_scales + job.group * (int64_t{ceil_div(n, kScaleBlock)} * row_length);
+      ptx::griddepcontrol_wait();
+#pragma unroll kUnroll
+      for (int k_block = 0; k_block < job.k_blocks; ++k_block) {
+        const float scale =
+            load_b_scale(scales, n, row_length, column, job.first_k_block + k_block);
+        ptx::mbarrier_wait(shared.empty[write.stage], write.parity ^ 1);
+        shared.b_scales[write.stage].of_run[lane] = scale;
+        ptx::mbarrier_arrive(shared.full[write.stage]);
+        write.advance();
+      }
+    }
   }
 };

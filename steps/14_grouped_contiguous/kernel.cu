@@ -15,6 +15,7 @@ constexpr int kStages = 4;
 constexpr int kBandTiles = 16;
 constexpr int kClusterBlocks = 2;
 constexpr int kStagingColumns = 128;
+constexpr int kParts = ceil_div(kBlockN, kScaleBlock);
 
 constexpr RegisterBudget kBudget = kBlockM <= 2 * kWgmmaM ? kTwoConsumers : kThreeConsumers;
 constexpr int kProducerRegisters = kBudget.producer;
@@ -22,7 +23,8 @@ constexpr int kConsumerRegisters = kBudget.consumer;
 constexpr RegisterBudget kTrade = {kProducerRegisters, kConsumerRegisters};
 constexpr int kUnroll = 4;
 constexpr int kConsumerUnroll = kBlockM <= 2 * kWgmmaM ? kUnroll : 1;  // 3 consumers would spill
-constexpr Tiling kTiling = {kBlockM, kBlockN, kStages, kBandTiles, kClusterBlocks, kUnroll, kTrade};
+constexpr Tiling kTiling = {kBlockM,        kBlockN, kStages, kBandTiles,
+                            kClusterBlocks, kUnroll, kTrade,  kParts};
 
 using Recipe = BlockScales<kTiling, kN, kConsumerUnroll>;
 using Shape = Extents<kM, kN, kK, Recipe::kBlockK>;

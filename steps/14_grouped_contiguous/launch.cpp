@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "common/numerics/groups.h"
@@ -23,7 +24,9 @@ bool is_largest(const Tiling& tiling) {
 bool spills_with_groups(const Gemm& gemm, const Tiling& tiling) {
   constexpr int kWide = 224;
   const GemmOptions& options = gemm.options;
-  if (options.fp32_output && options.bias_bytes != 0 && tiling.block_n >= kWide) return true;
+  if (options.fp32_output && options.bias_bytes != 0 &&
+      tiling.block_n + tiling.wgmma_n() >= kWide + kWide / 2)
+    return true;
   return gemm.shape.layout == Layout::kContiguous && is_largest(tiling);
 }
 
@@ -35,41 +38,66 @@ std::set<int> bands(Layout layout, const Shape& one_group, int block_m) {
   return {std::min(static_cast<int>(round_up(ceil_div(one_group.m, block_m), 2)), dense), dense};
 }
 
-// Groups of equal size have as many tiles, and bytes of B, as one group that is as wide as all.
-std::vector<Estimate> estimate_tiling(Gemm gemm, const Shape& one_group, const Tiling& tiling,
+// `dense` stands for all groups: it has as many tiles, and about as many bytes of B.
+std::vector<Estimate> estimate_tiling(Gemm gemm, const Shape& dense, const Tiling& tiling,
                                       Config pinned) {
-  const int64_t width = group_count(gemm.shape) * round_up(one_group.n, tiling.block_n);
-  gemm.shape = {one_group.m, width, one_group.k};
+  gemm.shape = dense;
   pinned.block_m = tiling.block_m;
   pinned.block_n = tiling.block_n;
+  pinned.parts = tiling.parts;
   // The largest tile has no register to spare for the addresses of a wider staging tile.
   if (is_largest(tiling) && pinned.staging_columns == 0) {
     pinned.staging_columns = tiling.box_columns();
   }
-  return estimate_overlap(gemm, pinned);
+  std::vector<Estimate> estimates = estimate_overlap(gemm, pinned);
+  std::erase_if(estimates,
+                [&](const Estimate& offer) { return offer.config.parts != tiling.parts; });
+  return estimates;
 }
 
-// The rows that a group may turn out to have. If its count is only a guess, a tile that just
-// fills a wave at the guess would need a second wave for one row more.
-std::vector<int64_t> likely_rows(const Gemm& gemm) {
+int64_t mean_rows(const Shape& shape) {
+  return std::max<int64_t>(valid_rows(shape) / group_count(shape), 1);
+}
+
+// The ways in which the groups may turn out, each as one dense shape. If the counts are only a
+// guess, a tile that just fills a wave at the guess would need a second wave for one row more. Each
+// group is off by an amount of its own, so many groups come out closer to the guess than one.
+std::vector<Shape> likely_shapes(const Gemm& gemm, const Tiling& tiling) {
+  constexpr int kDraws = 8;
+  constexpr int64_t kMostDrawnGroups = 16;
+  constexpr double kError = 0.3;
   const Shape& shape = gemm.shape;
-  const int64_t mean = std::max<int64_t>(valid_rows(shape) / group_count(shape), 1);
-  if (!gemm.options.has_guessed_counts || mean >= shape.m) return {round_up(mean, kWarpgroupRows)};
-  std::vector<int64_t> rows;
-  for (const int percent : {76, 88, 100, 112, 124}) {
-    const int64_t count = std::min(ceil_div(mean * percent, 100), shape.m);
-    rows.push_back(round_up(count, kWarpgroupRows));
+  const int64_t mean = mean_rows(shape);
+  const int64_t across = group_count(shape) * ceil_div(shape.n, tiling.block_n);
+  const Shape equal = {round_up(mean, kWarpgroupRows), across * tiling.block_n, shape.k};
+  if (!gemm.options.has_guessed_counts || mean >= shape.m) return {equal};
+
+  // A cluster of groups takes any two tiles, so it never has a spare row.
+  int64_t down = ceil_div(equal.m, tiling.block_m);
+  if (down > 1) down = round_up(down, 2);
+  const int64_t drawn = std::min(group_count(shape), kMostDrawnGroups);
+  std::vector<Shape> shapes;
+  for (int draw = 0; draw < kDraws; ++draw) {
+    int64_t tiles = 0;
+    for (int64_t group = 0; group < drawn; ++group) {
+      // Each group goes through the same errors, in an order of its own.
+      const auto place = static_cast<double>((draw * (2 * group + 1) + group / 2) % kDraws);
+      const double rows = static_cast<double>(mean) * (1 + kError * ((2 * place + 1) / kDraws - 1));
+      tiles += ceil_div(std::min(static_cast<int64_t>(std::ceil(rows)), shape.m), tiling.block_m);
+    }
+    const int64_t columns = std::max<int64_t>(across * tiles / (drawn * down), 1);
+    shapes.push_back(
+        {down > 1 ? down * tiling.block_m : equal.m, columns * tiling.block_n, shape.k});
   }
-  return rows;
+  return shapes;
 }
 
-double mean_microseconds(const Gemm& gemm, const std::vector<int64_t>& rows, const Config& config) {
+double mean_microseconds(const Gemm& gemm, const std::vector<Shape>& shapes, const Config& config) {
   double total = 0;
-  for (const int64_t m : rows) {
-    const Shape one_group = {m, gemm.shape.n, gemm.shape.k};
-    total += fastest(estimate_tiling(gemm, one_group, tiling_of(config), config)).microseconds;
+  for (const Shape& dense : shapes) {
+    total += fastest(estimate_tiling(gemm, dense, tiling_of(config), config)).microseconds;
   }
-  return total / static_cast<double>(rows.size());
+  return total / static_cast<double>(shapes.size());
 }
 
 Plan plan_contiguous(Planner& device, const Gemm& gemm, KernelSource source) {
@@ -81,20 +109,23 @@ Plan plan_contiguous(Planner& device, const Gemm& gemm, KernelSource source) {
 std::vector<Estimate> estimate_grouped(const Gemm& gemm, const Config& pinned) {
   constexpr double kHopeless = 1.15;  // times the fastest estimate
   const Shape& shape = gemm.shape;
-  const std::vector<int64_t> rows = likely_rows(gemm);
-  const Shape one_group = {rows.back(), shape.n, shape.k};
+  const int64_t mean = mean_rows(shape);
+  const int64_t most = gemm.options.has_guessed_counts ? std::min(mean + mean / 4, shape.m) : mean;
+  const Shape one_group = {round_up(std::max(most, mean), kWarpgroupRows), shape.n, shape.k};
 
   std::vector<Estimate> estimates;
-  for (const Tiling& tiling : tilings(one_group, pinned, all_widths())) {
+  for (const Tiling& tiling : overlap_tilings(one_group, pinned)) {
     if (!suits_layout(shape, tiling.block_m)) {
       if (pinned.block_m == 0) continue;
       throw InputError(fmt::format("kBlockM is {}, but must divide the groups' alignment of {}",
                                    tiling.block_m, shape.alignment));
     }
     const bool has_whole_boxes = pinned.staging_columns % tiling.box_columns() == 0;
+    if (!has_whole_boxes && tiling.parts != pinned.parts) continue;
     if (pinned.block_n == 0 && (spills_with_groups(gemm, tiling) || !has_whole_boxes)) continue;
-    for (Estimate estimate : estimate_tiling(gemm, one_group, tiling, pinned)) {
-      estimate.microseconds = mean_microseconds(gemm, rows, estimate.config);
+    const std::vector<Shape> shapes = likely_shapes(gemm, tiling);
+    for (Estimate estimate : estimate_tiling(gemm, shapes.front(), tiling, pinned)) {
+      estimate.microseconds = mean_microseconds(gemm, shapes, estimate.config);
       // The model does not know bands, so the first one wins.
       for (const int band : bands(shape.layout, one_group, tiling.block_m)) {
         estimate.config.band_tiles = band;

@@ -22,8 +22,15 @@ struct Tiling {
   // A loop's own instructions delay the next wgmma, also those of the producer's loops.
   int unroll = 4;
   RegisterBudget registers = block_m <= 2 * kWgmmaM ? kTwoConsumers : kThreeConsumers;
+  // Registers may have no room for a second sum as wide as the tile. It is then multiplied in
+  // parts.
+  int parts = block_n <= 2 * kWgmmaM ? 1 : 2;
+  // Step 23: two consumers share out the rows of B, and A may have as few as 8.
+  bool is_swapped = false;
+  // Step 24: TMA and the layout read nothing that the kernel before this one writes.
+  bool loads_early = false;
 
-  int consumer_warps = block_m / kWarpRows;
+  int consumer_warps = (is_swapped ? 2 * kWgmmaM : block_m) / kWarpRows;
   int threads = consumer_warps * kWarpThreads + kWarpgroupThreads;
 };
 
@@ -94,7 +101,8 @@ class MainLoop {
   static constexpr uint16_t kAllRanks = (1 << kClusterBlocks) - 1;
   static constexpr int kTmaAlignment = 128;
 
-  static_assert(kTiling.block_m % kWgmmaM == 0, "each warpgroup multiplies 64 rows");
+  static_assert(kTiling.is_swapped || kTiling.block_m % kWgmmaM == 0,
+                "each warpgroup multiplies 64 rows");
   static_assert(kStages >= 2, "a consumer waits for the next stage before it releases this one");
   static_assert(kSliceRows % kSwizzleRows == 0, "a slice begins where the swizzle pattern does");
 
@@ -124,7 +132,7 @@ class MainLoop {
       prefetch_tensormap(a_map);
       prefetch_tensormap(b_map);
       recipe.prefetch();
-      ptx::prefetch_tensormap(output.d_map);
+      if constexpr (requires { output.d_map; }) ptx::prefetch_tensormap(output.d_map);
       for (int stage = 0; stage < kStages; ++stage) {
         ptx::mbarrier_init(shared.full[stage], 1 + Recipe::kHelpers);
         ptx::mbarrier_init(shared.empty[stage], kClusterBlocks * kConsumerWarps);
@@ -137,7 +145,10 @@ class MainLoop {
     if (warp >= kConsumerWarps) {
       // The producer. Registers are traded by whole warpgroups, but few of its threads have work.
       ptx::setmaxnreg_dec<kTiling.registers.producer>();
-      if constexpr (Recipe::kHelpers > 0) {
+      if constexpr (Recipe::kHelpers == 2 * kWarpThreads) {
+        const int helper = (warp - kConsumerWarps) / 2 * kWarpThreads + ptx::fresh_lane();
+        if (warp % 2 == 1) recipe.help(shared, layout, helper);
+      } else if constexpr (Recipe::kHelpers > 0) {
         const bool helps = warp == kConsumerWarps + 1 && lane < Recipe::kHelpers;
         if (helps) recipe.help(shared, layout, lane);
       }
@@ -157,8 +168,9 @@ class MainLoop {
     RingPosition<kStages> write;
     for (Job job; layout.next(shared.queue, job);) {
       // Everything before the first load overlaps the end of the kernel before this one.
-      ptx::griddepcontrol_wait();
+      if (!kTiling.loads_early) ptx::griddepcontrol_wait();
       ptx::griddepcontrol_launch_dependents();
+      if constexpr (requires { &Layout::before_loads; }) layout.before_loads(shared.queue, job);
 #pragma unroll kUnroll
       for (int k_block = 0; k_block < job.k_blocks; ++k_block) {
         // The wait is for the lap before this one. On the first lap it returns at once.

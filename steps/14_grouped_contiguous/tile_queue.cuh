@@ -69,11 +69,11 @@ class TileReader {
 // The blocks of a cluster release each other's stages, so both must go round the ring equally
 // often. They skip a turn only together: a block that has no rows still fetches its slice of B.
 template <int kClusterBlocks, int kN, typename Layout>
-__device__ void schedule(TileQueue& queue, Extent<kN> n, Layout layout) {
+__device__ void schedule(TileQueue& queue, Extent<kN> n, Layout layout, bool is_early = false) {
   static_assert(kClusterBlocks <= 2, "a block has one peer at most");
   const uint32_t rank = blockIdx.x % kClusterBlocks;
   uint32_t position = 0;
-  ptx::griddepcontrol_wait();  // the kernel before this one may be what routes the rows
+  if (!is_early) ptx::griddepcontrol_wait();  // the kernel before may be what routes the rows
   for (uint32_t number = blockIdx.x - rank; layout.has(number); number += gridDim.x) {
     const GroupTile first = layout.tile(number);
     const GroupTile second = kClusterBlocks == 1 ? first : layout.tile(number + 1);

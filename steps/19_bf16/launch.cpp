@@ -34,7 +34,13 @@ std::vector<Estimate> estimate_bf16(const Gemm& gemm, const Config& pinned) {
   of_tiling.staging_columns = 0;
   const Selector of_fp8 = gemm.shape.groups.empty() ? estimate_overlap : estimate_grouped;
   std::vector<Estimate> estimates = of_fp8(in_bytes, of_tiling);
+  // It multiplies any tile whole, and so has no use for a second offer of the same.
+  std::erase_if(estimates, [](const Estimate& offer) {
+    const Tiling whole = {offer.config.block_m, offer.config.block_n, 1, 1};
+    return offer.config.parts == 0 && whole.block_n > kScaleBlock && fits_registers(whole);
+  });
   for (auto& [config, time] : estimates) {
+    config.parts = 0;
     const Tiling tiling = tiling_of(config);
     config.staging_columns = choices(pinned.staging_columns, {widest_staging(tiling)})[0];
     config.stages = most_stages(gemm.recipe, tiling, config.staging_columns);

@@ -13,11 +13,14 @@ constexpr int kBlockN = 128;
 constexpr int kSplit = 2;
 constexpr int kStages = 6;
 constexpr int kStagingColumns = 64;
+constexpr int kParts = ceil_div(kBlockN, kScaleBlock);
 
 constexpr int kBandTiles = 16;
 constexpr int kClusterBlocks = 1;  // that share a tile of B
 constexpr int kUnroll = 4;
-constexpr Tiling kTiling = {kBlockM, kBlockN, kStages, kBandTiles, kClusterBlocks, kUnroll};
+constexpr RegisterBudget kBudget = kBlockM <= 2 * kWgmmaM ? kTwoConsumers : kThreeConsumers;
+constexpr Tiling kTiling = {kBlockM,        kBlockN, kStages, kBandTiles,
+                            kClusterBlocks, kUnroll, kBudget, kParts};
 
 using Recipe = SumOverCluster<kTiling, BlockScales<kTiling, kN>, kSplit>;
 using Shape = Extents<kM, kN, kK, Recipe::kBlockK>;

@@ -1,6 +1,6 @@
 #include "steps/21_stream_k/selector.h"
 
-#include "steps/options/launch.h"
+#include "steps/13_overlap/launch.h"
 
 namespace stepgemm {
 namespace {
@@ -30,8 +30,8 @@ int usable_sms(int sm_count, int split) {
 
 // The coefficients are fitted to `stepgemm tune` on an H100.
 double split_microseconds(const Gemm& gemm, const Tiling& tiling, int split) {
-  constexpr double kLaunch = 1.53;        // start, first load and finish, in every wave
-  constexpr double kSendOutput = 3.2e-4;  // to send one sum to another block, and add it there
+  constexpr double kLaunch = 1.68;         // start, first load and finish, in every wave
+  constexpr double kSendOutput = 3.16e-4;  // to send one sum to another block, and add it there
 
   const Shape& shape = gemm.shape;
   const int64_t blocks = count_blocks(shape, tiling, split);
@@ -47,7 +47,7 @@ double split_microseconds(const Gemm& gemm, const Tiling& tiling, int split) {
 
 std::vector<Estimate> estimate_split(const Gemm& gemm, const Config& pinned) {
   std::vector<Estimate> estimates;
-  for (const Tiling& tiling : tilings(gemm.shape, pinned, all_widths())) {
+  for (const Tiling& tiling : overlap_tilings(gemm.shape, pinned)) {
     // Where a larger split would pay, step 17 is faster still.
     for (const int split : choices(pinned.split, {2, 3, 4})) {
       const bool is_crowded = count_blocks(gemm.shape, tiling, split) > gemm.sm_count;
@@ -58,6 +58,7 @@ std::vector<Estimate> estimate_split(const Gemm& gemm, const Config& pinned) {
                        .block_n = tiling.block_n,
                        .split = split,
                        .staging_columns = staging,
+                       .parts = tiling.parts,
                        .stages = most_stages(gemm.recipe, tiling, staging)};
       if (ring_holds_inbox(tiling, split, config.stages) && make_room_for_options(config, gemm)) {
         estimates.push_back({config, split_microseconds(gemm, tiling, split)});

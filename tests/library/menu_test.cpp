@@ -64,10 +64,13 @@ TEST(Menu, the_model_finds_little_lost_to_the_selectors_free_choice) {
 }
 
 TEST(Menu, withholds_the_tile_that_would_spill_with_three_k_blocks) {
-  const Gemm gemm = {{16896, 192, 304}, Recipe::kBlock, 1, {}, {.compile_m = true}};
-  const auto area = [](const Config& config) { return config.block_m * config.block_n; };
-  ASSERT_EQ(area(fastest(find_step(13).selector(gemm, {})).config), 192 * 192);
-  EXPECT_LT(area(choose_kernel(gemm).config), 192 * 192);
+  for (const int64_t n : {192, 2112}) {
+    for (int64_t m = 192; m < 40'000; m *= 2) {
+      const Config config =
+          choose_kernel({{m, n, 304}, Recipe::kBlock, 1, {}, {.compile_m = true}}).config;
+      EXPECT_LT(config.block_m * config.block_n, 192 * 192) << m << "x" << n;
+    }
+  }
 }
 
 TEST(Menu, a_caller_who_keeps_sms_free_gets_a_persistent_kernel) {

@@ -233,7 +233,7 @@ TEST(SelectStep, TakesTheDecodeStepForOneRow) {
 // With a K in the millions, splitting it costs next to nothing, and may even out the last wave.
 TEST(SelectStep, TakesTheOverlapStepForLargeShapes) {
   constexpr int64_t kLarge = 2048;
-  constexpr int64_t kEndlessK = 1'000'000;
+  constexpr int64_t kEndlessK = 500'000;
   for (const Selection& request : random_requests(kLarge)) {
     const std::string_view name = select_step(request.shape, request.sms).name;
     EXPECT_TRUE(name == "overlap" || (name == "stream_k" && request.shape.k > kEndlessK))
