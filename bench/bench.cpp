@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bench/bench.h"
+#include "bench/layer/bench.h"
 #include "bench/measure.h"
 #include "bench/quantize/bench.h"
 #include "bench/table.h"
@@ -43,9 +44,12 @@ bool run_bench(const BenchOptions& options) {
 
   const std::unique_ptr<Device> gpu = open_gpu();
   select_steps(trials, gpu->sm_count());
-  const std::vector<Trial> casts = take_casts(trials);
-  ResultWriter writer(options.out, trials.empty() ? "stepgemm-quantize" : "stepgemm-results",
-                      trials.empty() ? "casts" : "measurements", *gpu);
+  const std::vector<Trial> casts = take_work(trials, Work::kCast);
+  const std::vector<Trial> layers = take_work(trials, Work::kLayer);
+  const auto [format, field] = !trials.empty() ? std::pair("stepgemm-results", "measurements")
+                               : casts.empty() ? std::pair("stepgemm-layers", "layers")
+                                               : std::pair("stepgemm-quantize", "casts");
+  ResultWriter writer(options.out, format, field, *gpu);
   std::vector<Measurement> all;
   const auto record = [&](const std::vector<Measurement>& rows) {
     std::vector<Json> items;
@@ -63,7 +67,8 @@ bool run_bench(const BenchOptions& options) {
                             options.plan.empty() &&
                             std::ranges::all_of(options.contenders, is_plain);
   Json more = Json::object();
-  const bool passed = casts.empty() || bench_casts(*gpu, casts, whole_lesson, options.seed, more);
+  bool passed = casts.empty() || bench_casts(*gpu, casts, whole_lesson, options.seed, more);
+  if (!layers.empty()) passed = bench_layers(*gpu, layers, options.seed, more) && passed;
   writer.finish(more);
   if (!trials.empty()) fmt::print("{}", mean_tables(all));
   return passed && std::ranges::all_of(all, &Measurement::passed);

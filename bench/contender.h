@@ -29,6 +29,10 @@ struct Contender {
     return plan_step(device, *step, {shape, step->recipe, device.sm_count()}, source);
   }
 
+  [[nodiscard]] LayerPlan plan_layer(Planner& device, const Shape& shape) const {
+    return step->plan_layer(device, layer_of(shape, device.sm_count()), source);
+  }
+
   // These vary the step's kernel. `auto` has no one kernel, and makes them throw InputError.
   void pin(std::string_view constants);
   void use_kernel(const std::filesystem::path& file);

@@ -1,6 +1,7 @@
 // What stands in for this folder's CUDA files in a build without CUDA.
 #include "bench/bench.h"
 #include "bench/card.h"
+#include "bench/layer/timing.h"
 #include "bench/measure.h"
 #include "common/errors.h"
 #include "common/runtime/gpu_device.h"
@@ -19,6 +20,12 @@ void apply_benchmark_flags(const std::vector<std::string>& /*flags*/,
 
 void measure(Device& /*gpu*/, const std::vector<Trial>& /*trials*/, uint64_t /*seed*/,
              const TrialHandler& /*handle*/) {
+  refuse();
+}
+
+void time_layers(
+    Device& /*gpu*/, const std::vector<Trial>& /*trials*/, uint64_t /*seed*/,
+    const std::function<void(const Trial&, const std::vector<LayerTime>&)>& /*record*/) {
   refuse();
 }
 

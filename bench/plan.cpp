@@ -33,6 +33,7 @@ struct Group {
   std::vector<Shape> shapes = {};
   std::vector<Entry> entries = {};
   bool sustained = false;
+  bool by_launch = true;
 };
 
 Entry baseline_entry(const Baseline& baseline) {
@@ -46,7 +47,8 @@ Entry parse_entry(const std::string& text, const fs::path& kernel) {
   }
   Contender contender = parse_contender(text);
   if (!kernel.empty()) contender.use_kernel(kernel);
-  kernel_key(contender.source);  // throws if the file or a constant does not exist
+  // This throws if the file or a constant does not exist. A layer has constants in several files.
+  if (contender.step->work != Work::kLayer) kernel_key(contender.source);
   Entry entry = step_entry(contender);
   if (kernel.empty()) return entry;
   entry.name += (contender.source.constants.empty() ? ":kernel=" : ",kernel=") + kernel.string();
@@ -59,6 +61,7 @@ Entry plain_entry(const Step& step) { return step_entry({.step = &step, .source 
 // them. Nor does a grouped step's time on a single group. BF16, the weight gradient and the casts
 // are timed apart.
 bool suits(const Step& step, const Shape& shape) {
+  if (shape.top != 0) return step.work == Work::kLayer;
   if (step.work != Work::kGemm || !has_scales(step.recipe) || adds_to_d(step.recipe)) return false;
   if (shape.layout != Layout::kDense && shape.layout != step.layout) return false;
   if (shape.groups.empty() != (step.layout == Layout::kDense)) return false;
@@ -88,7 +91,7 @@ void add_baseline(std::vector<Entry>& entries, const Baseline& baseline) {
 
 void add_recipe_baselines(std::vector<Entry>& entries) {
   for (const Entry& entry : std::vector(entries)) {
-    if (!entry.casts()) add_baseline(entries, entry.baseline);
+    if (entry.work() == Work::kGemm) add_baseline(entries, entry.baseline);
   }
 }
 
@@ -107,8 +110,12 @@ Group group_from_options(const BenchOptions& options) {
   if (group.entries.empty()) {
     throw InputError("no step suits shapes both with and without groups: name the steps");
   }
-  if (std::ranges::all_of(group.entries, &Entry::casts)) {
-    if (options.shapes.empty()) group.shapes = kCastShapes;
+  const Work work = group.entries.front().work();
+  if (work != Work::kGemm &&
+      std::ranges::count(group.entries, work, &Entry::work) == std::ssize(group.entries)) {
+    if (options.shapes.empty()) {
+      group.shapes = work == Work::kCast ? kCastShapes : std::vector{parse_shape(kTimedLayer)};
+    }
     return group;
   }
   add_recipe_baselines(group.entries);
@@ -144,9 +151,11 @@ Entry read_entry(const JsonField& given, const fs::path& plan) {
 }
 
 Group read_group(const JsonField& given, const fs::path& plan) {
-  given.allow_only(
-      {"name", "shapes", "shapes_file", "layout", "contenders", "sustained", "baselines"});
-  Group group = {.name = given["name"].text(), .sustained = given["sustained"].flag(false)};
+  given.allow_only({"name", "shapes", "shapes_file", "layout", "contenders", "sustained",
+                    "baselines", "launches"});
+  Group group = {.name = given["name"].text(),
+                 .sustained = given["sustained"].flag(false),
+                 .by_launch = given["launches"].flag(true)};
   if (const JsonField file = given["shapes_file"]; file.is_given()) {
     group.shapes = read_shapes(find_file(file, plan));
   }
@@ -194,8 +203,10 @@ void require_layout(const Entry& entry, const Shape& shape) {
   }
 }
 
-void require_castable(const Entry& entry, const Trial& trial) {
-  cast_requests(*entry.contender, trial.shape);  // throws if a constant has no such value
+// For an entry that is no GEMM.
+void require_timeable(const Entry& entry, const Trial& trial) {
+  // This throws if a constant has no such value.
+  if (entry.work() == Work::kCast) cast_requests(*entry.contender, trial.shape);
   if (!trial.sustained) return;
   throw InputError(entry.contender->step->folder_name() +
                    " does not take --sustained, which times the tensor cores at the power limit");
@@ -241,9 +252,10 @@ std::vector<Trial> plan_trials(const BenchOptions& options) {
       // A model's list of layers repeats shapes.
       if (std::find(group.shapes.begin(), shape, *shape) != shape) continue;
       trials.push_back({group.name, *shape, group.entries, group.sustained || options.sustained});
+      trials.back().by_launch = group.by_launch;
       for (const Entry& entry : group.entries) {
         require_layout(entry, *shape);
-        if (entry.casts()) require_castable(entry, trials.back());
+        if (entry.work() != Work::kGemm) require_timeable(entry, trials.back());
         const std::string name = benchmark_name(trials.back(), entry);
         if (!names.insert(name).second) throw InputError(name + " is asked for twice");
       }
@@ -252,14 +264,15 @@ std::vector<Trial> plan_trials(const BenchOptions& options) {
   return trials;
 }
 
-std::vector<Trial> take_casts(std::vector<Trial>& trials) {
-  std::vector<Trial> casts = trials;
-  for (Trial& trial : trials) std::erase_if(trial.entries, std::mem_fn(&Entry::casts));
-  for (Trial& trial : casts) std::erase_if(trial.entries, std::not_fn(&Entry::casts));
-  for (std::vector<Trial>* kind : {&trials, &casts}) {
+std::vector<Trial> take_work(std::vector<Trial>& trials, Work work) {
+  const auto is_taken = [&](const Entry& entry) { return entry.work() == work; };
+  std::vector<Trial> taken = trials;
+  for (Trial& trial : trials) std::erase_if(trial.entries, is_taken);
+  for (Trial& trial : taken) std::erase_if(trial.entries, std::not_fn(is_taken));
+  for (std::vector<Trial>* kind : {&trials, &taken}) {
     std::erase_if(*kind, [](const Trial& trial) { return trial.entries.empty(); });
   }
-  return casts;
+  return taken;
 }
 
 void select_steps(std::vector<Trial>& trials, int sm_count) {
@@ -289,6 +302,11 @@ std::vector<Trial> ladder_trials(std::span<const Step* const> steps, const Shape
     if (adds_to_d(step->recipe)) trials.push_back({"ladder-gradient", shape, {plain_entry(*step)}});
     if (step->recipe != Recipe::kBf16) continue;
     trials.push_back({"ladder-bf16", shape, {plain_entry(*step)}});
+  }
+  const Shape layer = parse_shape(kTimedLayer);
+  if (std::vector<Entry> entries = suitable_steps(steps, {layer}); !entries.empty()) {
+    entries.insert(entries.begin(), parse_entry("22:kFused=0", {}));
+    trials.push_back({"ladder-layer", layer, entries});
   }
   for (Trial& trial : trials) add_recipe_baselines(trial.entries);
   add_baseline(trials.front().entries, kCublasltFast);

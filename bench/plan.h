@@ -13,6 +13,9 @@
 
 namespace stepgemm {
 
+// The experts of Qwen3-30B-A3B.
+constexpr std::string_view kTimedLayer = "1024x768x2048:8of128";
+
 // One way to call cuBLASLt.
 struct Baseline {
   std::string_view name;
@@ -36,7 +39,7 @@ struct Entry {
   // What a GEMM is compared with. Without a contender, what the entry runs.
   Baseline baseline;
 
-  [[nodiscard]] bool casts() const { return contender && contender->step->work == Work::kCast; }
+  [[nodiscard]] Work work() const { return contender ? contender->step->work : Work::kGemm; }
   // `shape` in the layout that this entry runs. Throws InputError if it cannot have that one.
   [[nodiscard]] Shape arrange(const Shape& shape) const;
 };
@@ -49,6 +52,7 @@ struct Trial {
   bool sustained = false;
   // For many entries: all are timed briefly, and only the first and the fastest few in full.
   bool screened = false;
+  bool by_launch = true;  // each launch of a layer is also timed alone
 };
 
 // "07", or "10:kBlockN=112,kStages=4".
@@ -65,8 +69,8 @@ void require_rows(const Shape& shape);
 // From the plan file, or else from the other options. Needs no GPU. Throws InputError.
 std::vector<Trial> plan_trials(const BenchOptions& options);
 
-// Moves the entries that cast into trials of their own, because they are timed beside copies.
-std::vector<Trial> take_casts(std::vector<Trial>& trials);
+// Moves the entries that do such work into trials of their own, because they are timed apart.
+std::vector<Trial> take_work(std::vector<Trial>& trials, Work work);
 
 // Gives each entry `auto` the step that the selector picks for its trial's shape.
 void select_steps(std::vector<Trial>& trials, int sm_count);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bench/check/capacity.h"
+#include "bench/layer/bench.h"
 #include "bench/quantize/bench.h"
 #include "bench/table.h"
 #include "cli/commands.h"
@@ -20,8 +21,13 @@ namespace {
 // So few that a persistent block has several tiles, even of a small shape.
 constexpr int kFewSms = 2;
 
+// A GEMM's shape says nothing of a layer.
+Shape shape_for(const Step& step, const Shape& shape) {
+  return step.work == Work::kLayer ? usual_shape(step, false) : shape;
+}
+
 std::vector<Task> own_tasks(const Step& step, const Shape& shape) {
-  return tasks_of({&step, step.source()}, {shape});
+  return tasks_of({&step, step.source()}, {shape_for(step, shape)});
 }
 
 // Fills the cache, on all cores.
@@ -51,7 +57,7 @@ std::string error_cell(const Outcome& outcome) {
 }
 
 bool check_steps(Device& device, const Shape& shape) {
-  for (const Step* step : all_steps()) require_capacity(device, shape, *step);
+  for (const Step* step : all_steps()) require_capacity(device, shape_for(*step, shape), *step);
   compile_steps(device, shape);
 
   fmt::print("Checked on {} at {} with {} SMs, not timed\n\n", device.name(), to_string(shape),
@@ -105,7 +111,8 @@ void print_times(const std::vector<Measurement>& rows) {
 bool time_steps(Device& gpu, const Shape& shape) {
   std::vector<Trial> trials = ladder_trials(all_steps(), shape);
   apply_benchmark_flags({}, trials);
-  const std::vector<Trial> casts = take_casts(trials);
+  const std::vector<Trial> casts = take_work(trials, Work::kCast);
+  const std::vector<Trial> layers = take_work(trials, Work::kLayer);
   std::vector<std::vector<Measurement>> all;
   // On all of the card's SMs, unlike the checks.
   measure(*open_gpu(), trials, 0,
@@ -139,7 +146,9 @@ bool time_steps(Device& gpu, const Shape& shape) {
   }
   fmt::print("\nThe casts to FP8, beside two copies of the same traffic\n\n");
   Json unwritten;
-  return bench_casts(gpu, casts, /*whole_lesson=*/false, 0, unwritten) && passed;
+  passed = bench_casts(gpu, casts, /*whole_lesson=*/false, 0, unwritten) && passed;
+  fmt::print("\nA layer of experts, at first with nothing fused\n\n");
+  return bench_layers(gpu, layers, 0, unwritten) && passed;
 }
 
 }  // namespace

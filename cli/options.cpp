@@ -1,6 +1,14 @@
 #include "cli/options.h"
 
+#include "bench/plan.h"
+
 namespace stepgemm {
+
+Shape usual_shape(const Step& step, bool is_timed, const GroupOptions& groups) {
+  if (step.work != Work::kLayer) return is_timed ? kTimedShape : kSmallShape;
+  const Shape layer = parse_shape(is_timed ? kTimedLayer : kSmallLayer);
+  return groups.rows.empty() ? layer : Shape{layer.m, layer.n, layer.k};
+}
 
 void add_seed(CommandLine& line, uint64_t& seed) {
   line.number<uint64_t>("--seed", seed, 0, UINT64_MAX, "The seed of the test data (default: 0)");
@@ -8,7 +16,8 @@ void add_seed(CommandLine& line, uint64_t& seed) {
 
 void add_groups(CommandLine& line, GroupOptions& groups) {
   line.text("--groups", "ROWS,...", groups.rows,
-            "Each group's rows, for a grouped step. M is then the most that one may hold");
+            "Each group's rows, for a grouped step. M is then the most that one may hold. Or a "
+            "layer's routing, such as 8of128");
   line.text("--alignment", "ROWS", groups.alignment,
             "Contiguous groups begin on multiples of this (default: 128)");
   line.text("--layout", "contiguous|masked", groups.layout,

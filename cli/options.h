@@ -16,6 +16,7 @@ namespace stepgemm {
 // What is checked when no shape is given: ragged on every side, and quick on the emulator.
 constexpr Shape kSmallShape = {.m = 250, .n = 392, .k = 656};
 constexpr Shape kTimedShape = {.m = 4096, .n = 4096, .k = 4096};
+constexpr std::string_view kSmallLayer = "70x256x384:2of5";
 constexpr int kMaxSms = 1024;
 constexpr const char* kStepHelp = "7, 07, promotion or 07_promotion";
 
@@ -24,6 +25,10 @@ void add_shape(CommandLine& line, Target& shape, const std::string& help) {
   line.value("--shape", "MxNxK", help,
              [&shape](const std::string& text) { shape = parse_shape(text); });
 }
+
+// The shape that a step gets if none is given. A layer has its own, and keeps its experts unless
+// `groups` names others.
+Shape usual_shape(const Step& step, bool is_timed, const GroupOptions& groups = {});
 
 void add_seed(CommandLine& line, uint64_t& seed);
 void add_groups(CommandLine& line, GroupOptions& groups);

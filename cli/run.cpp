@@ -21,7 +21,8 @@ struct RunOptions {
   DeviceChoice device;
 
   // The operands are either generated for one or more shapes, or read from two files.
-  Inputs inputs = {kSmallShape};
+  std::optional<Shape> shape;
+  Inputs inputs = {};
   std::filesystem::path shapes_file;
   std::string a;
   std::string b;
@@ -35,7 +36,7 @@ struct RunOptions {
 RunOptions parse_options(CommandLine& line) {
   RunOptions options;
   add_kernel_options(line, options.kernel);
-  add_shape(line, options.inputs.shape, "Default: " + to_string(kSmallShape));
+  add_shape(line, options.shape, "Default: " + to_string(kSmallShape));
   line.text("--shapes", "FILE", options.shapes_file, "A CSV file with the columns m, n and k");
   line.choice("--data", options.inputs.data,
               {{"normal", DataKind::kNormal},
@@ -85,6 +86,7 @@ class StdoutToStderr {
 // One for each shape.
 std::vector<Inputs> read_inputs(const RunOptions& options, const Contender& contender) {
   Inputs inputs = options.inputs;
+  inputs.shape = options.shape.value_or(usual_shape(*contender.step, false, options.groups));
   if (!options.a.empty()) {
     inputs.a.emplace(options.a);
     inputs.b.emplace(options.b);
@@ -133,7 +135,8 @@ std::vector<Outcome> run_shape(Device& device, const Contender& contender, const
                                const RunOptions& options) {
   std::vector<Outcome> outcomes;
   std::vector<OutputMatrix> outputs;
-  const Attempt attempt = {.outputs = options.json || !options.out.empty() ? &outputs : nullptr};
+  const Attempt attempt = {.is_counted = options.counters,
+                           .outputs = options.json || !options.out.empty() ? &outputs : nullptr};
   for (const Task& task : tasks_of(contender, inputs)) {
     const size_t earlier_outputs = outputs.size();
     Outcome& outcome = outcomes.emplace_back(outcome_of(device, task, inputs.shape, attempt));

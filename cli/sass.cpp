@@ -29,7 +29,7 @@ struct SassOptions {
   // As for `run`, and for each subject.
   std::vector<std::string> constants;
   fs::path kernel;
-  Shape shape = kTimedShape;
+  std::optional<Shape> shape;
   int sms = 132;  // an H100 SXM's
   bool whole = false;
   fs::path out;
@@ -59,14 +59,15 @@ Subject read_cubin(const fs::path& file, const SassOptions& options) {
 }
 
 Subject compile_step(const std::string& step, const SassOptions& options) {
-  const Contender contender = choose_contender({step, options.constants, options.kernel})
-                                  .for_shape(options.shape, options.sms);
+  const Contender chosen = choose_contender({step, options.constants, options.kernel});
+  const Shape shape = options.shape.value_or(usual_shape(*chosen.step, true));
+  const Contender contender = chosen.for_shape(shape, options.sms);
   PlanningDevice device(options.sms);
-  const Task task = tasks_of(contender, {contender.arrange(options.shape)}).front();
+  const Task task = tasks_of(contender, {contender.arrange(shape)}).front();
   const Plan plan = task.plan(device);
   const Cubin& cubin = planned_cubin(plan);
   if (!cubin.warnings.empty()) fmt::print(stderr, "{}\n", cubin.warnings);
-  std::string title = task.name.empty() ? contender.label() + " for " + to_string(options.shape)
+  std::string title = task.name.empty() ? contender.label() + " for " + to_string(shape)
                                         : contender.step->folder_name() + ' ' + task.name;
   title += fmt::format(" on {} SMs", options.sms);
   for (const auto& [name, value] : cubin.exports) {

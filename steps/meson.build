@@ -21,10 +21,13 @@ step_folders = [
   '19_bf16',
   '20_quantize',
   '21_stream_k',
+  '22_swiglu',
+  '23_gather',
+  '24_experts',
 ]
 
-kernel_files = files('example_relu/kernel.cu', 'options/gradient.cu', 'options/kernel.cu')
-step_sources = files('09_jit/selector.cpp', '17_decode/selector.cpp', '21_stream_k/selector.cpp', 'options/launch.cpp', 'options/recipes.cpp', 'config.cpp', 'step.cpp')
+kernel_files = files('example_relu/kernel.cu', 'options/gradient.cu', 'options/kernel.cu', 'options/packed_gradient.cu')
+step_sources = files('09_jit/selector.cpp', '17_decode/selector.cpp', '21_stream_k/selector.cpp', 'layer/builder.cpp', 'layer/launches.cpp', 'layer/layer.cpp', 'options/launch.cpp', 'options/recipes.cpp', 'config.cpp', 'step.cpp')
 step_names = []
 foreach folder : step_folders
   if fs.exists(folder / 'kernel.cu')
@@ -37,6 +40,8 @@ endforeach
 foreach kernel : ['per_block', 'per_channel', 'per_row', 'scales', 'streams']
   kernel_files += files('20_quantize' / kernel + '.cu')
 endforeach
+
+kernel_files += files('22_swiglu/passes.cu', '23_gather/route.cu', '24_experts/alternatives/one_kernel.cu', '24_experts/split.cu', '24_experts/sum.cu')
 
 configure_file(
   output: 'step_list.h',

@@ -16,8 +16,17 @@ namespace stepgemm {
 FOR_EACH_STEP(DECLARE)
 
 Shape Step::arrange(Shape shape) const {
+  if (work == Work::kLayer) {
+    if (shape.top == 0 && (needs_experts || !shape.groups.empty())) {
+      throw InputError(fmt::format(
+          "{} runs a layer of experts: write its shape as TOKENSxINTERMEDIATExHIDDEN:8of128",
+          folder_name()));
+    }
+    require_layer(layer_of(shape));
+    return shape;
+  }
   if (shape.groups.empty()) return shape;
-  if (layout == Layout::kDense) {
+  if (layout == Layout::kDense && shape.top == 0) {
     throw InputError(
         fmt::format("--groups needs a grouped step, 14 or 15, and {} takes a shape without groups",
                     folder_name()));

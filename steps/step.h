@@ -9,12 +9,13 @@
 #include "common/numerics/groups.h"
 #include "common/runtime/plan.h"
 #include "steps/config.h"
+#include "steps/layer/layer.h"
 
 namespace stepgemm {
 
-// What a step's kernels do with A [M, K] and B [N, K]. bench/check/task.h runs and checks each
-// kind.
-enum class Work : uint8_t { kGemm, kCast };
+// What a step's kernels do: multiply A [M, K] by B [N, K], cast them, or take M tokens through a
+// gated layer. bench/check/task.h runs and checks each kind.
+enum class Work : uint8_t { kGemm, kCast, kLayer };
 
 struct Step {
   int number = 0;
@@ -39,6 +40,9 @@ struct Step {
   // If the kernel keeps too little of its base's for a diff to help: the files that hold the idea,
   // with spaces between them, which `stepgemm diff` then shows whole.
   std::string_view written_anew = {};
+  // A layer's launches. `source` is the step's own, or a variant of it.
+  LayerPlan (*plan_layer)(Planner& device, const Layer& layer, KernelSource source) = nullptr;
+  bool needs_experts = false;
 
   // `shape` in this step's layout. Throws InputError if it has groups, and the step takes none,
   // or not in the layout that they ask for.

@@ -52,13 +52,14 @@ void require_memory(const Shape& shape, std::string_view owner, double needed, d
                   brief(shape), needed / kGiB, owner, available / kGiB));
 }
 
-void require_emulator_limit(const Shape& shape) {
+// `product` is the work that `shape` stands for.
+void require_emulator_limit(const Shape& shape, const Shape& product) {
   const auto padded = [](int64_t size) {
     return static_cast<double>(round_up(size, kEmulatorTile));
   };
   double work = 0;
-  for (const Segment& group : segments(shape)) {
-    work += padded(group.rows) * padded(shape.n) * padded(group.k);
+  for (const Segment& group : segments(product)) {
+    work += padded(group.rows) * padded(product.n) * padded(group.k);
   }
   if (work <= double{int64_t{1} << kEmulatorLimitLog2}) return;
   throw InputError(fmt::format(
@@ -73,7 +74,15 @@ void require_capacity(const Device& device, const Shape& shape, const Step& step
   if (step.work == Work::kGemm) return require_capacity(device, shape, step.recipe);
   // At worst FP32 on the host and on the device, a slot to read and one to write, and the results.
   constexpr double kBytesForEachValue = 20;
-  const double bytes = kBytesForEachValue * std::max(shape.m, shape.n) * shape.k;
+  double bytes = kBytesForEachValue * std::max(shape.m, shape.n) * shape.k;
+  if (step.work == Work::kLayer) {
+    const Layer layer = layer_of(shape);
+    const int64_t weights = 3 * layer.experts * layer.width * layer.hidden;
+    bytes = 2 * static_cast<double>(weights + workspace_of(layer, kDefaultAlignment, true).bytes);
+    if (device.kind() == DeviceKind::kEmulator) {
+      require_emulator_limit(shape, {layer.routes(), 3 * layer.width, layer.hidden});
+    }
+  }
   if (device.kind() == DeviceKind::kGpu) {
     require_memory(shape, "GPU", bytes, static_cast<double>(device.free_bytes()));
   }
@@ -86,7 +95,7 @@ void require_capacity(const Device& device, const Shape& shape, Recipe recipe) {
     require_memory(shape, "GPU", bytes, static_cast<double>(device.free_bytes()));
     require_memory(shape, "host", bytes, available_host_bytes());
   } else {
-    require_emulator_limit(shape);
+    require_emulator_limit(shape, shape);
     // The emulator's copy is in the host's memory too.
     require_memory(shape, "host", 2 * bytes, available_host_bytes());
   }

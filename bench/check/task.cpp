@@ -1,6 +1,7 @@
 #include "bench/check/task.h"
 
 #include "bench/check/verify.h"
+#include "bench/layer/device_layer.h"
 #include "bench/quantize/check.h"
 
 namespace stepgemm {
@@ -28,6 +29,7 @@ CheckResult run_gemm(Device& device, Contender contender, const Inputs& inputs,
 
 std::vector<Task> tasks_of(const Contender& contender, const Inputs& inputs) {
   if (contender.step->work == Work::kCast) return cast_tasks(contender, inputs);
+  if (contender.step->work == Work::kLayer) return {layer_task(contender, inputs)};
   return {{.name = "",
            .plan = [=](Planner& device) { return contender.plan(device, inputs.shape); },
            .run =

@@ -26,12 +26,13 @@ struct Inputs {
 struct Attempt {
   TraceTarget trace = {};
   int launches = 1;
+  bool is_counted = false;  // the emulator's counters must then be those of Task::plan
   std::vector<OutputMatrix>* outputs = nullptr;  // if given, the result is added to these
 };
 
 struct Task {
   std::string name;  // "per token 250x656", or nothing if it is the step's only one
-  // Null if the task is more than one kernel. A step's first task never is.
+  // Null if the task has no one kernel that is its subject. A step's first task always has.
   std::function<Plan(Planner&)> plan;
   // Makes the inputs, launches and checks. Throws KernelFault, and InputError if it cannot compile.
   std::function<CheckResult(Device&, const Attempt&)> run;

@@ -71,7 +71,8 @@ RunResult launch(KernelChoice choice, const Run& run) {
   if (!run.counts.empty()) shape.groups = run.counts;
   const Task task = tasks_of(contender, {shape, run.data}).front();
   const std::string failure =
-      run.fuses ? check_fusion(*device, contender, shape) : describe_failure(task.run(*device, {}));
+      run.fuses ? check_fusion(*device, contender, shape)
+                : describe_failure(task.run(*device, {.is_counted = !run.goals.empty()}));
   if (!failure.empty() || run.goals.empty()) return {failure};
   const CounterTotals totals = total_counters(counters, *task.plan(*device).kernel, shape, run.sms);
   return {"", figures_of(counters, totals, run.sms)};

@@ -146,6 +146,10 @@ std::string program_text(const Exported& exported) {
 bool export_command(CommandLine& line) {
   const ExportOptions options = parse_export_options(line);
   Contender contender = choose_contender(options.kernel);
+  if (contender.step->work == Work::kLayer) {
+    throw InputError(contender.step->folder_name() +
+                     " is several kernels, and export writes one: call the library's experts");
+  }
   const Shape shape = contender.arrange(options.groups.apply(options.shape));
   contender = contender.for_shape(shape, options.sms);
   const Step& step = *contender.step;

@@ -47,7 +47,7 @@ bool trace_command(CommandLine& line) {
   require_writable(out, std::array{chosen.source.file});
   const std::unique_ptr<Device> device = open_device(choice);
   const Shape shape = chosen.arrange(groups.apply(
-      given_shape.value_or(device->kind() == DeviceKind::kGpu ? kTimedShape : kSmallShape)));
+      given_shape.value_or(usual_shape(*chosen.step, device->kind() == DeviceKind::kGpu, groups))));
   require_capacity(*device, shape, *chosen.step);
   const Contender contender = chosen.for_shape(shape, device->sm_count());
   const Task task = tasks_of(contender, {shape}).front();

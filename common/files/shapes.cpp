@@ -42,16 +42,42 @@ std::vector<int32_t> parse_groups(std::string_view text) {
   return groups;
 }
 
+constexpr std::string_view kSkewed = "-skewed";
+
+// "8of128". If it is skewed, the odds of expert e are 1 / (e + 1)^2, so a few get most tokens.
+void read_routing(std::string_view text, Shape& shape) {
+  constexpr int32_t kMostExperts = 1 << 12;
+  const bool is_skewed = text.ends_with(kSkewed);
+  const std::string_view counts = text.substr(0, text.size() - (is_skewed ? kSkewed.size() : 0));
+  const size_t of = counts.find("of");
+  shape.top = parse_number<int32_t>(trim(counts.substr(0, of))).value_or(0);
+  const int32_t experts = parse_number<int32_t>(trim(counts.substr(of + 2))).value_or(0);
+  if (shape.top < 1 || shape.top > experts || experts > kMostExperts) {
+    throw InputError(fmt::format(
+        "bad routing '{}': write 8of128 or 8of128{} for tokens that each choose 8 of 128 experts, "
+        "with at most {} experts",
+        text, kSkewed, kMostExperts));
+  }
+  for (int32_t rank = 1; rank <= experts; ++rank) {
+    shape.groups.push_back(is_skewed ? kMostExperts * kMostExperts / (rank * rank) : 1);
+  }
+}
+
 }  // namespace
 
 std::string to_string(const Shape& shape) {
   std::string text = fmt::format("{}x{}x{}", shape.m, shape.n, shape.k);
+  if (shape.top != 0) {
+    return fmt::format("{}:{}of{}{}", text, shape.top, shape.groups.size(),
+                       shape.groups.front() > 1 ? kSkewed : "");
+  }
   if (!shape.groups.empty()) text += fmt::format(":{}", fmt::join(shape.groups, ","));
   if (shape.alignment != kDefaultAlignment) text += fmt::format("@{}", shape.alignment);
   return text;
 }
 
 std::string brief(const Shape& shape) {
+  if (shape.top != 0) return to_string(shape);
   const std::string extents = to_string({shape.m, shape.n, shape.k});
   const size_t groups = shape.groups.size();
   return groups == 0 ? extents
@@ -61,7 +87,14 @@ std::string brief(const Shape& shape) {
 Shape GroupOptions::apply(Shape shape) const {
   if (!rows.empty()) {
     if (!shape.groups.empty()) throw InputError(brief(shape) + " has its groups already");
-    shape.groups = parse_groups(rows);
+    if (rows.find("of") != std::string::npos) {
+      read_routing(trim(rows), shape);
+    } else {
+      shape.groups = parse_groups(rows);
+    }
+  }
+  if (shape.top != 0 && !(alignment + layout).empty()) {
+    throw InputError("a layer of experts lays its rows out itself: give no alignment or layout");
   }
   if (!alignment.empty()) {
     if (shape.groups.empty()) throw InputError("an alignment needs groups to align");

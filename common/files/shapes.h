@@ -11,7 +11,7 @@
 namespace stepgemm {
 
 // "MxNxK". With groups "MxNxK:3,0,5", and with an alignment other than the default
-// "MxNxK:3,0,5@64".
+// "MxNxK:3,0,5@64". A layer of experts is "MxNxK:8of128", or "MxNxK:8of128-skewed".
 std::string to_string(const Shape& shape);
 
 // For tables and messages: "MxNxK", or "MxNxK, 3 groups".

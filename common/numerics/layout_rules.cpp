@@ -82,6 +82,7 @@ void require_alignment(int64_t alignment, std::string_view written) {
 
 Shape in_layout(Shape shape, Layout layout) {
   if (shape.groups.empty()) return shape;
+  if (shape.top != 0) throw InputError("only steps 22 to 24 take a layer of experts");
   shape.layout = layout;
   if (layout == Layout::kAlongK && shape.alignment != kScaleBlock) {
     throw InputError(fmt::format(

@@ -5,6 +5,8 @@ numerics_lib = static_library(
     'check.cpp',
     'failure_report.cpp',
     'groups.cpp',
+    'layer_check.cpp',
+    'layer_data.cpp',
     'layout_rules.cpp',
     'parallel.cpp',
     'quantize.cpp',

@@ -48,6 +48,9 @@ struct Shape {
   Layout layout = Layout::kDense;
   // If not 0, a contiguous A and D end after so many rows, within the last group's padding.
   int64_t cut_rows = 0;
+  // If not 0, this is a layer whose M tokens each go through so many experts. `groups` then holds
+  // each expert's odds of being chosen.
+  int32_t top = 0;
 
   auto operator<=>(const Shape&) const = default;
 };

@@ -13,11 +13,37 @@
 namespace stepgemm {
 
 // The tensors of a problem. A cast reads kA, and writes kD and kDScales.
-enum Slot : uint8_t { kA, kAScales, kB, kBScales, kD, kDScales, kRowGroups, kCounts, kBias };
-constexpr int kSlots = kBias + 1;
+enum Slot : uint8_t {
+  kA,
+  kAScales,
+  kB,
+  kBScales,
+  kD,
+  kDScales,
+  kRowGroups,
+  kCounts,
+  kBias,
+  // Only a gated layer has these.
+  kSecondB,
+  kSecondBScales,
+  kRouteWeights,
+  kWorkspace,
+  // The parts of its workspace.
+  kQuantizedX,
+  kXScales,
+  kPlaces,
+  kSources,
+  kGroupEnds,
+  kRowTiles,
+  kGateAndUp,
+  kHidden,
+  kHiddenScales,
+  kProducts,
+};
+constexpr int kSlots = kWorkspace + 1;  // that a caller gives
 
 // Null for a tensor that is absent.
-using Addresses = std::array<const void*, kSlots>;
+using Addresses = std::array<const void*, kProducts + 1>;
 
 // The tensor map of a tensor. `spec.data` is null.
 struct MapOf {

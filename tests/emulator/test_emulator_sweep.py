@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pytest
 from workbench import ROOT, SHAPE, TILING, fault_of, line_at, sources_of, with_headers
 
+LAST_STEP = 24
 LIBRARY_KERNEL = Path("steps/options/kernel.cu")
 
 
@@ -17,6 +18,8 @@ class Run(NamedTuple):
     kernel: Path | None = None
 
     def sources(self):
+        if self.step == LAST_STEP:  # which launches the kernels of the one before it too
+            return sources_of(LAST_STEP) + sources_of(LAST_STEP - 1)
         return with_headers([self.kernel]) if self.kernel else sources_of(self.step)
 
     def on(self, workbench):
@@ -43,6 +46,11 @@ RUNS = {
     ),
     "18": Run(18, "250x392x400:400,0,130"),
     "21": Run(21, "130x136x912", {"kBlockM": 128, "kBlockN": 128, "kSplit": 3}),
+    "22": Run(22, "200x256x384:2of3", {}),
+    "23": Run(23, "200x256x384:2of3", {"kStages": 2}),
+    "23 with few tokens": Run(23, "20x256x384:2of3", {"kStages": 2}),
+    "24": Run(24, "20x256x384:2of3", {}),
+    "24 with one token": Run(24, "1x128x512:2of3", {"kSplit": 2}),
     "20": Run(20, "130x136x272"),
     "20 per row": Run(20, "3x8x8208", kernel=Path("steps/20_quantize/per_row.cu")),
 }

@@ -51,10 +51,10 @@ TEST_F(PlanFile, TimesCastsApartAndWithoutCublaslt) {
               ElementsAre("bench/16384x16384x7168/20", "bench/4096x4096x7168/20"));
   std::vector<Trial> trials =
       from_group(R"("shapes": "1x8x16", "contenders": ["20:kHints=0", "5"])");
-  EXPECT_THAT(names(take_casts(trials)), ElementsAre("g/1x8x16/20:kHints=0"));
+  EXPECT_THAT(names(take_work(trials, Work::kCast)), ElementsAre("g/1x8x16/20:kHints=0"));
   EXPECT_THAT(names(trials), ElementsAre("g/1x8x16/05", "g/1x8x16/cublaslt_tensor"));
   trials = ladder_trials(all_steps(), {1, 8, 16});
-  EXPECT_THAT(names(take_casts(trials)), ElementsAre("ladder-casts/1x8x16/20"));
+  EXPECT_THAT(names(take_work(trials, Work::kCast)), ElementsAre("ladder-casts/1x8x16/20"));
 }
 
 TEST_F(PlanFile, GivesGroupsToTheGroupedStepsAlone) {

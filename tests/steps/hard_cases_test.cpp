@@ -11,6 +11,7 @@
 #include "common/runtime/files.h"
 #include "common/runtime/gpu_device.h"
 #include "common/runtime/source.h"
+#include "tests/steps/layer_cases.h"
 #include "tests/steps/trials.h"
 
 namespace stepgemm {
@@ -118,6 +119,12 @@ TEST(Digests, record_on_gpu) {
     SCOPED_TRACE(step->folder_name());
     expect_passed(outcomes(kGpu, Size::kSmall, *step));
     file["steps"][step->folder_name()] = digests_of(outcomes(kGpu, Size::kSmall, *step));
+  }
+  for (const Step* step : all_steps()) {
+    if (step->work != Work::kLayer) continue;
+    const Outcomes of_layer = layer_outcomes(kGpu, step->folder_name());
+    expect_passed(of_layer);
+    file["steps"][step->folder_name()] = digests_of(of_layer);
   }
   if (!HasFailure()) write_atomically(path, {file.dump(1), "\n"});
 }

@@ -7,6 +7,8 @@ test(
     'guard_test.cpp',
     'hard_cases.cpp',
     'hard_cases_test.cpp',
+    'layer_cases.cpp',
+    'layer_test.cpp',
     'options_test.cpp',
     'plan_test.cpp',
     'selector_test.cpp',
