@@ -68,16 +68,23 @@ class EmulatorBackend final : public Backend {
         refuse(call.name(use.slot), "host memory, for the emulator",
                "an address that is not readable");
       }
+      if (use.slot == kWorkspace && call.is_layer()) continue;  // its parts are each a buffer
       borrowed.push_back(emulator_->borrow(
           data, use.bytes, is_output(use.slot) ? Permission::kReadAndWrite : Permission::kRead));
+    }
+    for (const Workspace::Part& part : plan.workspace) {
+      borrowed.push_back(emulator_->borrow(plan.addresses(call, 0)[part.slot], part.bytes,
+                                           Permission::kReadAndWrite));
     }
     if (call.has(call.table())) require_values(call, copy_rows);
     // The emulator undoes a launch that is stopped, but not those before it.
     const auto before = rows_of(launches > 1 ? *call.tensors[kD] : Tensor());
     try {
       for (int64_t i = 0; i < launches; ++i) {
-        call_hook();
-        emulator_->launch(plan.binder->launch(plan.addresses(call, i)));
+        for (const Binder& kernel : plan.kernels) {
+          call_hook();
+          emulator_->launch(kernel.launch(plan.addresses(call, i)));
+        }
       }
     } catch (...) {
       for (const auto& [row, bytes] : before) bytes.copy(row, bytes.size());

@@ -18,6 +18,8 @@ enum class Operation : uint8_t {
   kWeightGradient,
   kGroupedWeightGradient,
   kPrefixSum,
+  kExperts,
+  kGatedMlp,
   kQuantizeTokens,
   kQuantizeBlocks,
   kQuantizeChannels,
@@ -26,11 +28,23 @@ enum class Operation : uint8_t {
   kTransposeScales,
 };
 
-inline constexpr std::array<const char*, kSlots> kTensorNames = {
-    "A",          "A's scales", "B",       "B's scales", "D", "the output's scales",
-    "row_groups", "counts",     "the bias"};
+inline constexpr std::array<const char*, kSlots> kTensorNames = {"A",
+                                                                 "A's scales",
+                                                                 "B",
+                                                                 "B's scales",
+                                                                 "D",
+                                                                 "the output's scales",
+                                                                 "row_groups",
+                                                                 "counts",
+                                                                 "the bias",
+                                                                 "w2",
+                                                                 "w2's scales",
+                                                                 "topk_weights",
+                                                                 "the workspace"};
+// What a layer calls the first seven.
+inline constexpr std::array kLayerNames = {"x", "", "w13", "w13's scales", "out", "", "topk_ids"};
 
-constexpr bool is_output(Slot slot) { return slot == kD || slot == kDScales; }
+constexpr bool is_output(Slot slot) { return slot == kD || slot == kDScales || slot == kWorkspace; }
 
 struct Call {
   Operation operation;
@@ -41,15 +55,19 @@ struct Call {
   Padding padding = Padding::kAnything;
 
   [[nodiscard]] bool is_cast() const { return operation >= Operation::kQuantizeTokens; }
+  [[nodiscard]] bool is_layer() const {
+    return operation == Operation::kExperts || operation == Operation::kGatedMlp;
+  }
   [[nodiscard]] bool has(int slot) const {
     return tensors[slot] != nullptr && tensors[slot]->rank != 0;
   }
   // Where its table of groups is, if it has one.
   [[nodiscard]] Slot table() const {
-    return operation == Operation::kContiguous ? kRowGroups : kCounts;
+    return operation == Operation::kContiguous || is_layer() ? kRowGroups : kCounts;
   }
   // As the header and the caller know it.
   [[nodiscard]] const char* name(Slot slot) const {
+    if (is_layer() && slot < kLayerNames.size()) return kLayerNames[slot];
     if (is_cast() && slot == kA) return "the input";
     if (is_cast() && slot == kD) return "the output";
     if (operation == Operation::kGroupedWeightGradient && slot == kCounts) return "group_ks";

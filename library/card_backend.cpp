@@ -37,11 +37,14 @@ class CardBackend final : public Backend {
     if (call.has(call.table()) && asks_to_check_values(call.options) && !is_capturing(stream)) {
       require_values(call, [=](void* to, const Rows& from) { copy_to_host(to, from, stream); });
     }
-    const Launch& grid = plan.binder->grid();
     for (int64_t i = 0; i < launches; ++i) {
-      Binder::Arguments filled;
-      plan.binder->fill(filled, plan.addresses(call, i));
-      static_cast<const GpuKernel&>(*grid.kernel).enqueue(grid, filled.pointers.data(), stream);
+      const Addresses addresses = plan.addresses(call, i);
+      for (const Binder& kernel : plan.kernels) {
+        Binder::Arguments filled;
+        kernel.fill(filled, addresses);
+        const Launch& grid = kernel.grid();
+        static_cast<const GpuKernel&>(*grid.kernel).enqueue(grid, filled.pointers.data(), stream);
+      }
     }
   }
 

@@ -321,6 +321,13 @@ Multiplication read_multiplication(const Call& call) {
   if (!spacings.stacked && groups != 0) problem.operation = kGemm;
   std::optional<Gemm> gemm = describe(problem, call.options, variant);
   if (gemm) gemm->strides = strides;
+  if (call.has(kWorkspace)) {
+    constexpr int64_t kMostPackedK = 1 << 26;  // see PackedMap
+    require_type("A", a.type(), {kE4m3});
+    for (const Checked& operand : {a, b}) operand.require_stacked(operand.packed());
+    if (k > kMostPackedK) refuse("K", fmt::format("at most {}", kMostPackedK), std::to_string(k));
+    if (gemm) gemm->options.has_packed_groups = true;
+  }
   return {gemm, spacings.stacked ? 1 : groups};
 }
 

@@ -2,6 +2,7 @@ library_sources = files(
   'backend.cpp',
   'cast_plans.cpp',
   'gemm_rules.cpp',
+  'layer_plans.cpp',
   'menu.cpp',
   'overlap.cpp',
   'plan.cpp',

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "library/backend.h"
-#include "steps/gemm.h"
+#include "steps/layer/layer.h"
 
 namespace stepgemm::library {
 
@@ -20,8 +20,9 @@ struct CallPlan {
 
   // 0 if there is nothing to do. A batch whose matrices are not stacked has one for each.
   int64_t launches = 0;
-  std::optional<Binder> binder;
+  std::vector<Binder> kernels;  // of one such launch. Only a layer has several
   std::vector<Use> tensors;
+  std::vector<Workspace::Part> workspace;
 
   [[nodiscard]] Addresses addresses(const Call& call, int64_t launch) const {
     Addresses all = {};
@@ -29,14 +30,21 @@ struct CallPlan {
       const auto* const first = static_cast<const std::byte*>(call.tensors[use.slot]->data);
       all[use.slot] = first + launch * use.launch_step;
     }
+    for (const Workspace::Part& part : workspace) {
+      all[part.slot] = static_cast<const std::byte*>(all[kWorkspace]) + part.offset;
+    }
     return all;
   }
 };
 
+// The fewest of the card's, the context's and the options'.
+int usable_sms(const Options& options, const Target& target);
+
 // Chooses a kernel that keeps within the options' SMs, and compiles it.
 Plan plan_gemm(Gemm gemm, const Options& options, const Target& target);
 
-// Checks the call too. Empty if there is nothing to do.
+// These check the call too, and are empty if there is nothing to do.
+std::optional<LayerPlan> plan_layer(const Call& call, const Target& target);
 std::optional<Plan> read_cast(const Call& call, Planner& device);
 
 // Checks any call, and plans it.

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "library/plan.h"
+#include "library/tensor_rules.h"
 
 namespace stepgemm {
 namespace {
@@ -25,6 +26,16 @@ Call gemm_call(Operation operation, const Operand& a, const Operand& b, const Te
 void quantize(Operation operation, const Tensor& input, const Operand& output, Rounding rounding,
               const Options& options) {
   run({operation, {&input, {}, {}, {}, &output.values, &output.scales}, options, 0, rounding});
+}
+
+Call layer_call(Operation operation, const Tensor& x, const Operand& w13, const Operand& w2,
+                const Tensor& out, const Tensor& workspace, const Options& options) {
+  Call call = {operation, {&x, {}, &w13.values, &w13.scales, &out}, options};
+  call.tensors[kBias] = &options.bias;
+  call.tensors[kSecondB] = &w2.values;
+  call.tensors[kSecondBScales] = &w2.scales;
+  call.tensors[kWorkspace] = &workspace;
+  return call;
 }
 
 }  // namespace
@@ -93,6 +104,29 @@ void check_weight_gradient(const Operand& a, const Operand& b, const Tensor& d,
 void grouped_weight_gradient(const Operand& a, const Operand& b, const Tensor& d,
                              const Tensor& group_ks, const Options& options) {
   run(gemm_call(Operation::kGroupedWeightGradient, a, b, d, &group_ks, options));
+}
+
+void packed_weight_gradient(const Operand& a, const Operand& b, const Tensor& d,
+                            const Tensor& group_ks, const Tensor& workspace,
+                            const Options& options) {
+  Call call = gemm_call(Operation::kGroupedWeightGradient, a, b, d, &group_ks, options);
+  call.tensors[kWorkspace] = &workspace;
+  library::require_workspace(call, kPackedWorkspaceBytes);
+  run(call);
+}
+
+void experts(const Tensor& x, const Operand& w13, const Operand& w2, const Tensor& topk_ids,
+             const Tensor& topk_weights, const Tensor& out, const Tensor& workspace,
+             const Options& options) {
+  Call call = layer_call(Operation::kExperts, x, w13, w2, out, workspace, options);
+  call.tensors[kRowGroups] = &topk_ids;
+  call.tensors[kRouteWeights] = &topk_weights;
+  run(call);
+}
+
+void gated_mlp(const Tensor& x, const Operand& w13, const Operand& w2, const Tensor& out,
+               const Tensor& workspace, const Options& options) {
+  run(layer_call(Operation::kGatedMlp, x, w13, w2, out, workspace, options));
 }
 
 void quantize_tokens(const Tensor& input, const Operand& output, Rounding rounding,

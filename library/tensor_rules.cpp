@@ -20,7 +20,7 @@ namespace {
 constexpr double kMostBytes = 0x1p40;
 
 const char* type_name(Type type) {
-  constexpr std::array kNames = {"E4M3", "BF16", "FP32", "Int32", "FP16"};
+  constexpr std::array kNames = {"E4M3", "BF16", "FP32", "Int32", "FP16", "Int64"};
   const auto index = static_cast<size_t>(type);
   return index < kNames.size() ? kNames[index] : "no type at all";
 }
@@ -48,7 +48,8 @@ Checked::Checked(const Call& call, Slot slot, std::initializer_list<Type> types,
                  std::string_view dimensions)
     : name_(call.name(slot)), tensor_(*call.tensors[slot]) {
   if (tensor_.rank != std::ssize(dimensions)) {
-    const bool is_scales = slot == kAScales || slot == kBScales || slot == kDScales;
+    const bool is_scales =
+        slot == kAScales || slot == kBScales || slot == kDScales || slot == kSecondBScales;
     refuse(name_,
            is_scales ? fmt::format("a tensor of rank {}", dimensions.size())
                      : fmt::format("a tensor [{}]", fmt::join(dimensions, ", ")),
@@ -152,6 +153,17 @@ size_t span_bytes(const Tensor& tensor) { return last_byte(footprint_of(tensor))
 
 void require_sm_count(const Options& options) {
   if (options.sm_count < 0) refuse("sm_count", "0 or more", std::to_string(options.sm_count));
+}
+
+void require_workspace(const Call& call, int64_t bytes) {
+  const Tensor& given = *call.tensors[kWorkspace];
+  if (given.rank != 1 || (given.shape[0] > 1 && given.strides[0] != 1)) {
+    refuse(call.name(kWorkspace), "a tensor of rank 1 without gaps", "another");
+  }
+  if (given.shape[0] < ceil_div(bytes, type_bytes(given.type))) {
+    refuse(call.name(kWorkspace), fmt::format("{} bytes or more", bytes),
+           std::to_string(given.shape[0] * type_bytes(given.type)));
+  }
 }
 
 void require_address(const char* name, const void* address, int alignment) {

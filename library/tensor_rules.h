@@ -18,6 +18,7 @@ namespace stepgemm::library {
 constexpr int kRowAlignment = 16;
 
 constexpr int type_bytes(Type type) {
+  if (type == Type::kInt64) return sizeof(int64_t);
   return type == Type::kE4m3 ? 1 : type == Type::kBf16 || type == Type::kFp16 ? 2 : 4;
 }
 
@@ -87,6 +88,8 @@ class Checked {
 size_t span_bytes(const Tensor& tensor);
 
 void require_sm_count(const Options& options);
+
+void require_workspace(const Call& call, int64_t bytes);
 
 // `alignment` is a power of two.
 void require_address(const char* name, const void* address, int alignment);

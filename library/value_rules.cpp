@@ -86,6 +86,21 @@ void require_group_ends(const Call& call, Table ends) {
   }
 }
 
+template <typename Id>
+void require_ids(const Call& call, const Fetch& fetch) {
+  const Tensor& given = *call.tensors[call.table()];
+  const int64_t experts = call.tensors[kB]->shape[0];
+  std::vector<Id> ids(given.shape[0] * given.shape[1]);
+  const size_t bytes = std::span(ids).size_bytes();
+  fetch(ids.data(), {static_cast<const std::byte*>(given.data), 1, bytes, bytes});
+  const auto wrong = std::ranges::find_if(ids, [&](Id id) { return id < -1 || id >= experts; });
+  if (wrong == ids.end() || setting() == Setting::kClamp) return;
+  refuse(fmt::format("{}, for token {}", call.name(call.table()),
+                     (wrong - ids.begin()) / given.shape[1]),
+         fmt::format("an expert from 0 to {}, or -1 for one that is elsewhere", experts - 1),
+         std::to_string(*wrong));
+}
+
 // The worst that a column of an operand holds.
 enum class Content : uint8_t { kZeros, kNumbers, kNotFinite };
 
@@ -154,6 +169,11 @@ void require_group_ks(const Call& call, Table group_ks, const Fetch& fetch) {
                          all - begin, all, kScaleBlock),
              std::to_string(group_ks[group]));
     }
+    if (call.has(kWorkspace) && begin + k != end) {
+      refuse(fmt::format("{}, for group {}", call.name(call.table()), group),
+             fmt::format("a multiple of {}, as the groups are packed", kScaleBlock),
+             std::to_string(k));
+    }
     require_zero_padding(call, group, begin + k, end, fetch);
     begin = end;
   }
@@ -168,6 +188,8 @@ bool asks_to_check_values(const Options& options) {
 void require_values(const Call& call, const Fetch& fetch) {
   setting();  // a misspelt one is refused here too
   const Tensor& given = *call.tensors[call.table()];
+  if (given.type == Type::kInt64) return require_ids<int64_t>(call, fetch);
+  if (call.is_layer()) return require_ids<int32_t>(call, fetch);
   std::vector<int32_t> table(given.shape[0]);
   const size_t bytes = std::span(table).size_bytes();
   fetch(table.data(), {static_cast<const std::byte*>(given.data), 1, bytes, bytes});

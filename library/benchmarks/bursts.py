@@ -22,6 +22,7 @@ class Burst:
     """Whole laps over the copies, as one CUDA graph."""
 
     def __init__(self, lap: list[Callable[[], object]]) -> None:
+        self.lap = lap  # a graph does not keep its operands alive
         lap[0]()  # compiles
         self.capture(lap)
         self.microseconds()

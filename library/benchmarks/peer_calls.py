@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -36,11 +36,17 @@ class Calls:
     operand_bytes: int
     # Of D's rows, those that are no padding. None if all are.
     real_rows: Tensor | None = None
+    # The same product by cuBLASLt with block scales, where PyTorch offers it.
+    cublaslt: Callable[[Tensor], object] | None = None
+
+
+def read_rows(suite: str) -> Iterator[dict[str, str]]:
+    lines = (SHAPES / f"{suite}.csv").read_text(encoding="utf-8").splitlines()
+    return csv.DictReader(line for line in lines if not line.startswith("#"))
 
 
 def read_suite(suite: str) -> Iterator[Case]:
-    lines = (SHAPES / f"{suite}.csv").read_text(encoding="utf-8").splitlines()
-    for row in csv.DictReader(line for line in lines if not line.startswith("#")):
+    for row in read_rows(suite):
         groups = tuple(map(int, row.get("groups", "").split()))
         hint = int(row.get("expected_rows", 0))
         yield Case(suite, int(row["m"]), int(row["n"]), int(row["k"]), groups, hint)
@@ -63,7 +69,12 @@ def operands(a: Tensor, b: Tensor) -> tuple[Fp8, Fp8, int]:
 def dense(case: Case, peer: ModuleType) -> Calls:
     a, b, size = operands(normal(case.m, case.k), normal(case.n, case.k))
     d = torch.zeros(case.m, case.n, dtype=torch.bfloat16)
-    return Calls(partial(stepgemm.gemm, a, b), partial(peer.fp8_gemm_nt, a, b), d, size)
+    calls = Calls(partial(stepgemm.gemm, a, b), partial(peer.fp8_gemm_nt, a, b), d, size)
+    # cuBLASLt wants each operand's scales to lie in lines of a multiple of 16 bytes.
+    if case.m % 4 != 0 or case.k % (4 * BLOCK) != 0 or case.n % BLOCK != 0:
+        return calls
+    scaled = partial(torch._scaled_mm, a[0], b[0].T, a[1], b[1].T, out_dtype=torch.bfloat16)
+    return replace(calls, cublaslt=lambda d: scaled(out=d))
 
 
 def contiguous(case: Case, peer: ModuleType) -> Calls:
@@ -138,7 +149,7 @@ SUITES: dict[str, Callable[[Case, ModuleType], Calls]] = {
 
 
 def difference(calls: Calls) -> float:
-    """Between the two results, relative to their size."""
+    """Between our result and DeepGEMM's, relative to their size."""
     ours, theirs = torch.zeros_like(calls.d), torch.zeros_like(calls.d)
     calls.ours(ours)
     calls.theirs(theirs)

@@ -26,6 +26,8 @@ def bursts(copies: list[Calls], peer: ModuleType) -> dict[str, Burst]:
             peer.set_pdl(is_dependent)
         name = "deep_gemm_dependent" if is_dependent else "deep_gemm"
         made[name] = Burst([partial(copy.theirs, copy.d) for copy in copies])
+    if baseline := [partial(copy.cublaslt, copy.d) for copy in copies if copy.cublaslt]:
+        made["cublaslt"] = Burst([*baseline])
     return made
 
 

@@ -15,7 +15,7 @@
 #pragma GCC visibility push(default)
 namespace stepgemm {
 
-enum class Type : uint8_t { kE4m3, kBf16, kFp32, kInt32, kFp16 };
+enum class Type : uint8_t { kE4m3, kBf16, kFp32, kInt32, kFp16, kInt64 };
 
 // A view of memory that the caller owns, of any kind that a kernel can reach. Its rows must begin
 // on multiples of 16 bytes. An output may share no byte with another tensor of its call.
@@ -135,6 +135,37 @@ void check_weight_gradient(const Operand& a, const Operand& b, const Tensor& d,
 // multiple of 128. `group_ks`, Int32 [G], holds each one's length, and D is [G, M, N].
 void grouped_weight_gradient(const Operand& a, const Operand& b, const Tensor& d,
                              const Tensor& group_ks, const Options& options = {});
+
+// The same for E4M3 groups that are packed: the memory of A [M, K], which has no gaps, holds each
+// group's matrix [M, group_ks[g]] in turn, and so does that of B. Each length is a multiple of 128.
+// The scales lie side by side, as above. `workspace` has rank 1, any type, and so many bytes.
+constexpr int64_t kPackedWorkspaceBytes = 1 << 19;
+void packed_weight_gradient(const Operand& a, const Operand& b, const Tensor& d,
+                            const Tensor& group_ks, const Tensor& workspace,
+                            const Options& options = {});
+
+// A whole layer of experts: out[t] is the sum of topk_weights[t, j] * expert(topk_ids[t, j], x[t]),
+// where expert(e, x) = (silu(x gate^T) * (x up^T)) down^T. H and I are multiples of 128.
+//   x, out        BF16 [T, H]
+//   w13           E4M3 [E, 2I, H] with block scales: each expert's gate rows, and then its up rows
+//   w2            E4M3 [E, H, I] with block scales
+//   topk_ids      Int32 or Int64 [T, top]. -1 is an expert that is elsewhere, and adds nothing
+//   topk_weights  FP32 [T, top]
+//   workspace     of rank 1 and any type. Calls that may run at the same time each need their own
+// It is four launches, none of which depends on the routing. Only x and out may have gaps between
+// their rows. Of the options, compiled_dims and alignment have no effect, and there is no bias.
+void experts(const Tensor& x, const Operand& w13, const Operand& w2, const Tensor& topk_ids,
+             const Tensor& topk_weights, const Tensor& out, const Tensor& workspace,
+             const Options& options = {});
+
+// The same for one expert that all tokens go through: w13 is [2I, H], and w2 [H, I].
+void gated_mlp(const Tensor& x, const Operand& w13, const Operand& w2, const Tensor& out,
+               const Tensor& workspace, const Options& options = {});
+
+// The workspace that `experts` needs, or with a `top` of 0 `gated_mlp`. It also serves fewer
+// tokens.
+int64_t workspace_bytes(int64_t tokens, int64_t hidden, int64_t intermediate, int64_t experts = 1,
+                        int64_t top = 0);
 
 // A scale is max(amax, 1e-4) / 448, either as it is or rounded up to a power of two.
 enum class Rounding : uint8_t { kExact, kPowerOfTwo };

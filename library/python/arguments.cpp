@@ -32,6 +32,7 @@ constexpr std::array kKnownTypes = {
     KnownType{Type::kFp16, "float16", {kDLFloat, 16, 1}},
     KnownType{Type::kFp32, "float32", {kDLFloat, 32, 1}},
     KnownType{Type::kInt32, "int32", {kDLInt, 32, 1}},
+    KnownType{Type::kInt64, "int64", {kDLInt, 64, 1}},  // only for a layer's ids
 };
 
 struct Placed {
@@ -127,7 +128,7 @@ bool is_negated(nb::handle object) {
 }
 
 // Works with any version of PyTorch, and takes many times as long.
-Placed read_attributes(nb::handle object, const std::string& name) {
+Placed read_attributes(nb::handle object, const std::string& name, bool may_be_int64) {
   if (!nb::hasattr(object, "data_ptr")) {
     throw nb::type_error(
         (name + " must be a torch.Tensor, not " + nb::inst_name(object).c_str()).c_str());
@@ -148,7 +149,9 @@ Placed read_attributes(nb::handle object, const std::string& name) {
   }
 
   Tensor& tensor = placed.tensor;
-  tensor.type = type_named(text(object.attr("dtype")), name.c_str());
+  const std::string dtype = text(object.attr("dtype"));
+  tensor.type =
+      may_be_int64 && dtype == "torch.int64" ? Type::kInt64 : type_named(dtype, name.c_str());
   tensor.rank = nb::cast<int>(object.attr("ndim"));
   if (!is_usable_rank(tensor.rank)) {
     throw std::invalid_argument(name + " has " + std::to_string(tensor.rank) +
@@ -186,7 +189,7 @@ Type type_named(std::string_view dtype, const char* owner) {
   constexpr std::string_view kPrefix = "torch.";
   if (dtype.starts_with(kPrefix)) dtype.remove_prefix(kPrefix.size());
   const auto* known = std::ranges::find(kKnownTypes, dtype, &KnownType::name);
-  if (known != kKnownTypes.end()) return known->type;
+  if (known != kKnownTypes.end() && known->type != Type::kInt64) return known->type;
   throw nb::type_error(
       (std::string(owner) + " is " + std::string(dtype) +
        ", and stepgemm knows only float8_e4m3fn, bfloat16, float16, float32 and int32")
@@ -202,10 +205,12 @@ void require_apart(nb::handle output, const char* output_name, nb::handle other,
   }
 }
 
-Tensor Arguments::read(nb::handle object, const char* name) {
+Tensor Arguments::read(nb::handle object, const char* name, bool may_be_int64) {
   const auto view = view_of(object);
   std::optional<Placed> placed = view ? placed_by(*view) : std::nullopt;
-  if (!placed) placed = read_attributes(object, name);
+  if (!placed || (placed->tensor.type == Type::kInt64 && !may_be_int64)) {
+    placed = read_attributes(object, name, may_be_int64);
+  }
 
   if (first_name_ == nullptr) {
     first_name_ = name;
@@ -220,13 +225,13 @@ Tensor Arguments::read(nb::handle object, const char* name) {
 }
 
 Tensor Arguments::input(nb::handle object, const char* name, const Layout& layout) {
-  const Tensor given = read(object, name);
+  const Tensor given = read(object, name, layout.may_be_int64);
   if (!needs_copy(given, layout) && !is_negated(object)) return given;
   const nb::object copy =
       object.attr("new_empty_strided")(object.attr("shape"), strides_of_copy(given, layout));
   copy.attr("copy_")(object.attr("detach")());
   copies_.push_back({copy, given, name});
-  return read(copy, name);
+  return read(copy, name, layout.may_be_int64);
 }
 
 Tensor Arguments::optional_input(nb::handle object, const char* name, const Layout& layout) {

@@ -45,7 +45,7 @@ class Arguments {
     const char* name;
   };
 
-  Tensor read(nanobind::handle object, const char* name);
+  Tensor read(nanobind::handle object, const char* name, bool may_be_int64 = false);
 
   std::vector<Copy> copies_;
   const char* first_name_ = nullptr;

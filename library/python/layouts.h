@@ -17,6 +17,7 @@ struct Layout {
   bool may_transpose = true;
   // In 16 bits, the library can also read it by columns.
   bool has_either_order = false;
+  bool may_be_int64 = false;
 };
 
 constexpr Layout kOperand = {.may_transpose = false, .has_either_order = true};
@@ -26,6 +27,10 @@ constexpr Layout kCastInput = {};
 constexpr Layout kPacked = {.has_gaps = false};
 // The kernels read these with ordinary loads: block scales, and the tables of groups.
 constexpr Layout kWords = {.has_gaps = false, .alignment = 4};
+
+constexpr Layout kIds = {.has_gaps = false, .alignment = 4, .may_be_int64 = true};
+// A layer's weights are too large to copy in every call. The library refuses any with gaps.
+constexpr Layout kLayerWeights = {.may_transpose = false};
 
 bool needs_copy(const Tensor& tensor, const Layout& layout);
 

@@ -45,6 +45,7 @@ native_module = python.extension_module(
 package_files = files(
   'stepgemm/__init__.py',
   'stepgemm/_gemms.py',
+  'stepgemm/_layers.py',
   'stepgemm/_native.pyi',
   'stepgemm/_operators.py',
   'stepgemm/_quantizers.py',

@@ -137,6 +137,50 @@ void transpose(Object scales, Object out) {
   transpose_scales(from, to, options);
 }
 
+// `a` and `b` only have the shapes of matrices.
+void packed_gradient(Object a, Object a_scales, Object b, Object b_scales, Object d,
+                     Object group_ks, Object workspace, int sm_count,
+                     const Letters& compiled_dims) {
+  Arguments arguments;
+  const Operand left = {arguments.input(a, "a", kPacked),
+                        arguments.input(a_scales, "a's scales", kTokenScales)};
+  const Operand right = {arguments.input(b, "b", kPacked),
+                         arguments.input(b_scales, "b's scales", kTokenScales)};
+  const Tensor table = arguments.input(group_ks, "ks_tensor", kWords);
+  const Tensor result = arguments.output(d, "d");
+  const Tensor room = arguments.output(workspace, "workspace");
+  Options options = arguments.options();
+  options.sm_count = sm_count;
+  options.compiled_dims = c_string(compiled_dims);
+
+  const nb::gil_scoped_release released;
+  packed_weight_gradient(left, right, result, table, room, options);
+}
+
+// Without ids, it is the gated MLP.
+void layer(Object x, Object w13, Object w13_scales, Object w2, Object w2_scales, Object topk_ids,
+           Object topk_weights, Object out, Object workspace, int sm_count, bool batch_invariant,
+           bool check_values) {
+  Arguments arguments;
+  const Tensor tokens = arguments.input(x, "x", kCastInput);
+  const Operand first = {arguments.input(w13, "w13", kLayerWeights),
+                         arguments.input(w13_scales, "w13's scales", kWords)};
+  const Operand second = {arguments.input(w2, "w2", kLayerWeights),
+                          arguments.input(w2_scales, "w2's scales", kWords)};
+  const Tensor ids = arguments.optional_input(topk_ids, "topk_ids", kIds);
+  const Tensor weights = arguments.optional_input(topk_weights, "topk_weights", kWords);
+  const Tensor result = arguments.output(out, "out");
+  const Tensor room = arguments.output(workspace, "workspace");
+  Options options = arguments.options();
+  options.sm_count = sm_count;
+  options.batch_invariant = batch_invariant;
+  options.check_values = check_values;
+
+  const nb::gil_scoped_release released;
+  if (ids.rank == 0) return gated_mlp(tokens, first, second, result, room, options);
+  experts(tokens, first, second, ids, weights, result, room, options);
+}
+
 // deep_gemm's usual call in one piece, with A's scales transposed first if they are row-major. If
 // anything is unusual or wrong, it leaves D alone and returns false: the Python code knows more.
 bool try_usual_gemm(Object a, Object a_scales, Object b, Object b_scales, Object d, int sm_count,
@@ -228,6 +272,13 @@ void define_module(nb::module_& module) {
   define_quantizer(module, "quantize_rows", quantize_rows);
   module.def("quantize_tensor", quantize_by_scale);
   module.def("transpose_scales", transpose);
+  module.def("layer", layer, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg());
+  module.def("packed_weight_gradient", packed_gradient, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  module.attr("PACKED_WORKSPACE_BYTES") = kPackedWorkspaceBytes;
+  module.def("workspace_bytes", workspace_bytes);
   module.def("require_apart", require_apart);
   module.def("try_usual_gemm", try_usual_gemm, nb::arg().none(), nb::arg().none(), nb::arg().none(),
              nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg());

@@ -17,6 +17,7 @@ constexpr int kStages = 4;
 constexpr int kBandTiles = 16;
 constexpr int kClusterBlocks = 1;
 constexpr int kStagingColumns = 128;
+constexpr int kParts = ceil_div(kBlockN, kScaleBlock);
 constexpr int kSplit = 0;          // 0 for whole tiles, as in all steps but 21
 constexpr int kLayout = 0;         // 0 dense, 1 contiguous, 2 masked
 constexpr int kAlignment = 0;      // of contiguous groups that prefix sums describe, or else 0
@@ -37,7 +38,8 @@ constexpr int kConsumerRegisters = kBudget.consumer;
 constexpr RegisterBudget kTrade = {kProducerRegisters, kConsumerRegisters};
 constexpr int kUnroll = 4;
 constexpr int kConsumerUnroll = kBlockM <= 2 * kWgmmaM ? kUnroll : 1;  // 3 consumers would spill
-constexpr Tiling kTiling = {kBlockM, kBlockN, kStages, kBandTiles, kClusterBlocks, kUnroll, kTrade};
+constexpr Tiling kTiling = {kBlockM,        kBlockN, kStages, kBandTiles,
+                            kClusterBlocks, kUnroll, kTrade,  kParts};
 
 using Fp8 = Nth<kAScales != 0, BlockScales<kTiling, kN, kConsumerUnroll>,
                 Promoted<kTiling, kLoadedRows, kConsumerUnroll>>::Type;
@@ -75,12 +77,10 @@ struct RowScaleArguments {
 template <typename Chosen>
 __device__ Chosen make_recipe(const ptx::TensorMap& a_scales_map, const float* b_scales,
                               Shape shape) {
-  if constexpr (kInputBytes != 1) {
-    return {};
-  } else if constexpr (kAScales == 0) {
+  if constexpr (kInputBytes == 1 && kAScales == 0) {
     return {a_scales_map, b_scales, shape.n};
   } else {
-    return {{a_scales_map}, {}};
+    return {};
   }
 }
 

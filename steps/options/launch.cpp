@@ -107,8 +107,9 @@ int64_t most_stacks(const Shape& shape, const Kernel& kernel, Layout layout) {
 std::filesystem::path options_kernel() { return source_root() / "steps/options/kernel.cu"; }
 
 KernelSource library_source(const Step& step, const Gemm& gemm) {
-  if (step.name == "decode" || step.recipe == Recipe::kGradient) return step.source();
   const GemmOptions& options = gemm.options;
+  if (options.has_packed_groups) return {options_kernel().replace_filename("packed_gradient.cu")};
+  if (step.name == "decode" || step.recipe == Recipe::kGradient) return step.source();
   KernelSource source = {.file = options_kernel(),
                          .constants = {{"kTransposedA", options.transposed_a},
                                        {"kTransposedB", options.transposed_b}}};
@@ -153,8 +154,10 @@ bool make_room_for_options(Config& config, const Gemm& gemm) {
     const bool needs_more = has_arguments || gemm.recipe == Recipe::kRow;
     if (changes_output || (needs_more && config.block_n >= config.block_m)) return false;
   }
-  if (changes_output && config.block_n >= kWide) config.consumer_unroll = 1;
-  if (config.block_n < kWidest) return true;
+  // The width of a tile in two parts that takes as many registers.
+  const int width = (config.block_n + tiling_of(config).wgmma_n()) * 2 / 3;
+  if (changes_output && width >= kWide) config.consumer_unroll = 1;
+  if (width < kWidest) return true;
   const bool lacks_n_and_peer = !options.compile_n && config.cluster_blocks == 1;
   return options.bias_bytes != sizeof(float) && !(options.fp32_output && lacks_n_and_peer);
 }
@@ -196,6 +199,7 @@ Plan plan_main_loop(Planner& device, const Gemm& gemm, KernelSource source, Layo
   add(parameters(layout == Layout::kDense ? Zeros{} : table,
                  static_cast<int>(group_count(gemm.shape))));
   if (has_all) plan.parameters.push_back(row_scale_arguments(gemm));
+  if (gemm.options.has_packed_groups) add(parameters(kA, kB, kWorkspace));
   return plan;
 }
 

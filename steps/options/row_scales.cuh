@@ -13,18 +13,13 @@ struct Ones {
   [[nodiscard]] __device__ float of_register(int /*i*/) const { return 1; }
 };
 
-// The K loop of BlockScales, over the stages of NoScales.
+// The K loop of block scales, over the stages of NoScales.
 template <Tiling kTiling, int kLoadedRows, int kConsumerUnroll>
-struct Promoted : BlockScales<kTiling, kArgument, kConsumerUnroll, Ones>,
-                  NoScales<kTiling, kLoadedRows> {
+struct Promoted : BlockSums<kTiling, kConsumerUnroll, Ones>, NoScales<kTiling, kLoadedRows> {
   using Stage = NoScales<kTiling, kLoadedRows>;
   using AScales = Ones;
   using BScales = Ones;
   using Stage::begin;
-  using Stage::kHelpers;
-  using Stage::kStageBytes;
-  using Stage::load;
-  using Stage::prefetch;
 };
 
 // The scales of one operand. kEachRow is false if a group's rows share one.

@@ -1,6 +1,7 @@
 """DeepGEMM's calls, with the layouts that its users pass."""
 
 import importlib
+from unittest import mock
 
 import pytest
 import torch
@@ -139,6 +140,23 @@ def test_groups_along_k(release, device):
         layout = {"ks_cpu": ks, "grouped_layout": integers(ks, device)}
         deep_gemm.k_grouped_fp8_gemm_nt_contiguous(a, b, d.fill_(torch.nan), c=c, **layout)
     for group in zip(d, *groups, c, strict=True):
+        assert_product(*group)
+
+
+def test_more_packed_groups_than_a_block_has_maps_are_one_launch(settings, device):
+    deep_gemm.set_num_sms(2)
+    ks = [BLOCK * blocks for blocks in (1, 1, 2, 0, 1, 3, 1, 1, 1, 1, 1, 1, 2)]
+    groups = [[row_major(rows, k, device=device) for k in ks] for rows in (M, N)]
+    a, b = (
+        (torch.cat([values.flatten() for values, _ in each]), torch.cat([s for _, s in each], 1))
+        for each in groups
+    )
+    d = torch.zeros(len(ks), M, N, device=device)
+    launch = deep_gemm._gradients.packed_weight_gradient
+    with mock.patch.object(deep_gemm._gradients, "packed_weight_gradient", wraps=launch) as spy:
+        deep_gemm.k_grouped_fp8_gemm_nt_contiguous(a, b, d, ks, integers(ks, device), d)
+    assert spy.call_count == 1
+    for group in zip(d, *groups, strict=True):
         assert_product(*group)
 
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "common/files/shapes.h"
 #include "common/numerics/parallel.h"
 #include "common/runtime/planning_device.h"
 #include "steps/options/launch.h"
@@ -48,6 +49,12 @@ const TightCase kTightCases[] = {
     {"row_scales", {}},
     {"row_scales", {}, 4096, {.block_m = 128}},
     {"row_scales_split", {.bias_bytes = 2}},
+    {"overlap", kFp32WithBias, 7168, {.block_m = 128, .block_n = 176}},
+    {"overlap", {.bias_bytes = 2}, 7168, {.block_m = 128, .block_n = 192, .parts = 1}},
+    {"overlap", kNoExtents, 7168, {.block_m = 128, .block_n = 192, .parts = 1}},
+    {"grouped_masked", kNoExtents, 7168, {.block_m = 128, .block_n = 176}},
+    {"row_scales", {}, 4096, {.block_m = 128, .block_n = 192, .parts = 1}},
+    {"weight_gradient", {.compile_k = false, .has_packed_groups = true}},
     {"stream_k", {}},
     {"stream_k", kNoExtents},
     {"stream_k", kNoExtents, 7168, {.block_m = 192}},
@@ -83,6 +90,21 @@ TEST(Options, LeaveTheLargestTilesTheirRegisters) {
     PlanningDevice device(kSms);
     const Plan plan = step.plan(device, gemm, source);
     EXPECT_EQ(planned_cubin(plan).warnings, "") << fmt::format("{} {}", name, source.constants);
+  });
+}
+
+TEST(Layer, no_kernel_spills) {
+  const std::array shapes = {"8192x768x2048:8of128", "8192x256x7168:8of256",
+                             "1024x384x4096:8of128", "1024x1408x2944:6of160",
+                             "4096x3584x4096:2of8",  "1x256x7168:8of256",
+                             "4096x14336x4096"};
+  parallel_for(std::ssize(shapes), [&](int64_t index) {
+    const Layer layer = layer_of(parse_shape(shapes[index]), 132);
+    const Step& step = find_step(layer.top == 0 ? "swiglu" : "experts");
+    PlanningDevice device(layer.sm_count);
+    for (const auto& [name, plan] : step.plan_layer(device, layer, step.source()).stages) {
+      EXPECT_EQ(planned_cubin(plan).warnings, "") << shapes[index] << ' ' << name;
+    }
   });
 }
 

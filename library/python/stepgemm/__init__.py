@@ -16,6 +16,8 @@ __all__ = [
     "contiguous_gemm",
     "deep_gemm",
     "emulator",
+    "experts",
+    "gated_mlp",
     "gemm",
     "grouped_weight_gradient",
     "masked_gemm",
@@ -29,6 +31,7 @@ __all__ = [
     "transpose_scales",
     "warm_up",
     "weight_gradient",
+    "workspace_bytes",
 ]
 
 # This comes first, so that the library shares the CUDA libraries that PyTorch has chosen.
@@ -44,6 +47,7 @@ if TYPE_CHECKING or find_spec("torch") is not None:
         prefix_sum_gemm,
         weight_gradient,
     )
+    from ._layers import experts, gated_mlp, workspace_bytes
     from ._operators import LostGradientWarning
     from ._quantizers import (
         quantize_blocks,

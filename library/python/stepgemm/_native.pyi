@@ -34,6 +34,39 @@ def quantize_channels(x: Tensor, values: Tensor, scales: Tensor, power_of_two: b
 def quantize_rows(x: Tensor, values: Tensor, scales: Tensor, power_of_two: bool, /) -> None: ...
 def quantize_tensor(x: Tensor, scale: Tensor, values: Tensor, /) -> None: ...
 def transpose_scales(scales: Tensor, out: Tensor, /) -> None: ...
+
+PACKED_WORKSPACE_BYTES: int
+
+def packed_weight_gradient(
+    a: Tensor,
+    a_scales: Tensor,
+    b: Tensor,
+    b_scales: Tensor,
+    out: Tensor,
+    group_ks: Tensor,
+    workspace: Tensor,
+    sm_count: int,
+    compiled_dims: str | None,
+    /,
+) -> None: ...
+def layer(
+    x: Tensor,
+    w13: Tensor,
+    w13_scales: Tensor,
+    w2: Tensor,
+    w2_scales: Tensor,
+    topk_ids: Tensor | None,
+    topk_weights: Tensor | None,
+    out: Tensor,
+    workspace: Tensor,
+    sm_count: int,
+    batch_invariant: bool,
+    check_values: bool,
+    /,
+) -> None: ...
+def workspace_bytes(
+    tokens: int, hidden: int, intermediate: int, experts: int, top: int, /
+) -> int: ...
 def require_apart(out: Tensor, out_name: str, other: Tensor, other_name: str, /) -> None: ...
 def try_usual_gemm(
     a: Tensor,

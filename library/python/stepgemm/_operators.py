@@ -50,7 +50,8 @@ def define_operator(
         # into one is dead code. A copy onto itself costs nothing, and makes it a result.
         if not is_compiling() and is_jit_tracing():
             for i in places:
-                arguments[i].copy_(arguments[i])
+                if arguments[i] is not None:
+                    arguments[i].copy_(arguments[i])
         packet(*arguments)
 
     setattr(operators, name, record)

@@ -161,14 +161,15 @@ def k_grouped_fp8_gemm_nt_contiguous(
 ) -> None:
     """d[g] = c[g] + a[g] @ b[g].T, where a is the matrices [M, ks[g]], one after the other.
 
-    So each group has a row stride of its own, and its own launch. `ks_tensor` is not read.
+    `ks_tensor` holds the same lengths on the device. Without it, the call first makes one.
     """
     chosen_recipe(recipe, None, None, GRADIENT_RECIPE)
     ks = _group_ks(d, ks_cpu if ks is None else ks, ROW_ALIGNMENT, use_psum_layout)
     require_addend(c, d)
     a, b = laid_out_fp8(a, "a", d, token_scales=True), laid_out_fp8(b, "b", d, token_scales=True)
-    # With K compiled in, every group would need a kernel of its own.
-    gradient(a, b, d, c, ks, compiled_dims.replace("k", ""))
+    table = grouped_layout if ks_tensor is None else ks_tensor
+    # With K compiled in, every routing would need a kernel of its own.
+    gradient(a, b, d, c, ks, compiled_dims.replace("k", ""), table)
 
 
 def k_grouped_bf16_gemm_tn_contiguous(
