@@ -4,8 +4,9 @@
 #   scripts/measure.sh FOLDER [PART...]
 set -euo pipefail
 
-readonly PARTS=(ladder suites grouped gradient bf16 quantize logs split accuracy tuning traces
-  counters profiles patterns cuda-12.8 host-cost python race model)
+readonly PARTS=(ladder suites grouped gradient bf16 quantize logs split experts accuracy tuning
+  fitting traces
+  counters profiles patterns cuda-12.8 host-cost python race model expert-race)
 readonly OLD_CUBIN_SHAPES=4096x4096x4096,4096x7168x2048,4096x2112x7168,512x4096x7168,256x7168x7168
 
 if (($# == 0)) || [[ $1 == -* ]]; then
@@ -58,12 +59,13 @@ for part; do
       ;;
     race) python3 library/benchmarks/peer_times.py "$out/race.json" ;;
     model) python3 library/benchmarks/model_times.py "$out/model.json" ;;
-    quantize) "$program" bench 20 --out "$out/quantize.json" ;;
-    tuning)
-      mkdir -p build
-      (echo m,n,k && grep -h '^[0-9]' bench/shapes/{fitted,unseen}.csv) >build/tuning.csv
-      "$program" tune --shapes build/tuning.csv --out "$out/tuning.json"
+    expert-race)
+      python3 library/benchmarks/expert_times.py "$out/expert-race.json" ${PEERS:+--peers "$PEERS"}
       ;;
+    experts) "$program" bench --plan bench/plans/experts.json --out "$out/layers.json" ;;
+    quantize) "$program" bench 20 --out "$out/quantize.json" ;;
+    tuning) "$program" tune --shapes bench/shapes/unseen.csv --out "$out/tuning.json" ;;
+    fitting) "$program" tune --shapes bench/shapes/fitted.csv --out "$out/fitting.json" ;;
     traces)
       for step in 04 05; do trace "$step" "$step" 4096x4096x1024 0 12000; done
       for step in 07 08; do trace "$step" "$step" 4096x4096x1024 0 32000; done
