@@ -1,6 +1,7 @@
 """Draws the progression, and reads a drawn one back."""
 
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
 from matplotlib.axes import Axes
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 from report import style
 from report.markdown import figure
 from report.project import Project
+from report.race import read_heats
 from report.results import Group
 
 STEP_COLOURS = {"cublaslt_tensor": style.SKY, "cublaslt_block": style.BLUE}
@@ -37,8 +39,28 @@ def plot_bars(project: Project, axes: Axes, ladder: Group) -> dict[str, BarConta
     return legend
 
 
+def with_deep_gemm(project: Project, ladder: Group) -> Group:
+    """It gets a bar if the race has the ladder's shape."""
+    if not (project.root / "results/race.json").exists():
+        return ladder
+    last = ladder.rows[-1]
+    heats = [heat for heat in read_heats(project, "race") if heat.shape == last.shape]
+    bars = [
+        replace(
+            last,
+            contender="DeepGEMM, block scales",
+            step=None,
+            baseline=None,
+            tflops=last.tflops * last.microseconds / heat.theirs["deep_gemm"],
+        )
+        for heat in heats
+        if heat.suite in ("large", "decode")
+    ]
+    return replace(ladder, rows=ladder.rows + bars)
+
+
 def plot(project: Project, title: str) -> Figure:
-    ladders = project.results.ladders()
+    ladders = [with_deep_gemm(project, ladder) for ladder in project.results.ladders()]
     bars = [len(ladder.rows) for ladder in ladders]
     height = TITLE_HEIGHT + 40 * len(bars) + 24 * sum(bars)
     chart = style.new_figure(height, title)

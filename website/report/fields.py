@@ -29,11 +29,16 @@ ROW = (
     | {"configurations": ["a list"]}
 )
 PLANTED_BUG = fields(TEXT, "program mistake card emulator") | {"bug": WHOLE, "sanitizer": [TEXT]}
-HEAT = fields(WHOLE, "m n k expected_rows") | {"suite": TEXT, "groups": [WHOLE], "microseconds": {}}
+HEAT = (
+    fields(WHOLE, "m n k expected_rows batch tokens")
+    | fields(TEXT, "suite shape work")
+    | {"groups": [WHOLE], "microseconds": {}}
+)
 RESULT_FILE = {
     "environment": fields(TEXT, "card driver cuda cublaslt commit date"),
     "cases": [PLANTED_BUG],
     "rows": [HEAT],
+    "layers": [ROW | {"launches": {}}],
 } | {
     name: [ROW]
     for name in ("measurements", "sweeps", "growth", "outliers", "calls", "casts", "hot_table")

@@ -198,4 +198,6 @@ def read_results(folder: Path) -> Results:
     groups: dict[str, Group] = {}
     for path in paths:
         groups |= read_groups(path, replaced=groups)
+    for path in folder.glob("h200*.json"):
+        groups |= {f"h200-{name}": group for name, group in read_groups(path, ()).items()}
     return Results(groups)

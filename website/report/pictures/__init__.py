@@ -6,7 +6,17 @@ from pathlib import Path
 from report import style
 from report.canvas import Canvas
 from report.errors import ReportError
-from report.pictures import groups, layouts, loads, machine_code, measured, scaling, teams, tiles
+from report.pictures import (
+    experts,
+    groups,
+    layouts,
+    loads,
+    machine_code,
+    measured,
+    scaling,
+    teams,
+    tiles,
+)
 from report.project import Project
 
 FOLDER = "docs/pictures"
@@ -31,8 +41,12 @@ PICTURES: dict[str, Callable[[Project], Canvas]] = {
     "contiguous": groups.contiguous,
     "masked": groups.masked,
     "k-groups": groups.k_groups,
+    "swiglu": experts.swiglu,
+    "gather": experts.gather,
+    "launches": experts.launches,
     "ffma-bits": machine_code.ffma_bits,
     "error-against-k": measured.error_against_k,
+    "where": measured.where,
     "roofline": measured.roofline,
 }
 

@@ -1,7 +1,8 @@
 """Plots of what was measured on the card."""
 
 from dataclasses import dataclass
-from math import prod
+from itertools import pairwise
+from math import log2, prod
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
@@ -9,8 +10,9 @@ from matplotlib.ticker import NullLocator
 from report import profiles
 from report.canvas import LINE_SPACING, Box, Canvas
 from report.errors import ReportError
+from report.markdown import times
 from report.project import Project
-from report.style import BLUE, GREY, INK, MUTED, ORANGE, PAPER, RED, SMALL, tint
+from report.style import BLUE, GREEN, GREY, INK, MUTED, ORANGE, PALE, PAPER, RED, SMALL, tint
 
 # NVIDIA's specification of the H100 SXM, without sparsity.
 PEAK_TFLOPS = {"FP8": 1979, "BF16": 989, "FP32": 67}
@@ -173,4 +175,28 @@ def roofline(project: Project) -> Canvas:
         "The bytes are Nsight Compute's. "
         "The roofs are NVIDIA's figures for the H100 SXM, without sparsity."
     )
+    return canvas
+
+
+def where(project: Project) -> Canvas:
+    """A grid of steps by shapes, in which each cell is the gain over the step before."""
+    group, ladder = project.results.group("where"), project.results.group("ladder")
+    columns = [(ladder, ladder.shapes[0]), *((group, shape) for shape in group.shapes)]
+    steps = [row for row in group.at(group.shapes[0]) if row.step]
+    cell = Box(210, 108, 566 / len(columns), 30)
+    canvas = Canvas(
+        cell.y + cell.height * (len(steps) - 1) + 48,
+        "Where each step pays",
+        "One shape hides what some steps are for. Each cell is the gain over the step before.",
+    )
+    for x, (_, shape) in enumerate(columns):
+        canvas.label(cell.cell(0, x).centre, cell.y - 14, shape)
+    for y, (before, row) in enumerate(pairwise(steps)):
+        canvas.text(cell.x - 10, cell.cell(y, 0).middle, project.title(row), "right")
+        for x, (measured, shape) in enumerate(columns):
+            gain = measured.ratio(row.contender, before.contender, [shape])
+            strength = min(abs(log2(gain)) ** 0.5, 1)
+            fill = PALE if 0.97 < gain < 1.03 else tint(GREEN if gain > 1 else RED, 0.7 * strength)
+            canvas.box(cell.cell(y, x), fill, times(gain))
+    canvas.footnote("Step 07 buys accuracy and not speed. A grey cell is within 3% of no change.")
     return canvas
