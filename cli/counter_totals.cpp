@@ -26,6 +26,7 @@ void add(emulator::Overlap& sum, const emulator::Overlap& more) {
   sum.early_loads += more.early_loads;
   sum.queued_groups += more.queued_groups;
   sum.hidden_store_bytes += more.hidden_store_bytes;
+  sum.loads_before_wait += more.loads_before_wait;
   sum.loads_by_multipliers += more.loads_by_multipliers;
   sum.late_barriers += more.late_barriers;
 }
@@ -84,6 +85,7 @@ std::vector<NamedCount> counts_of_order(const CounterTotals& totals) {
           {"wgmma groups", "wgmma_groups", totals.sum.wgmma_groups},
           {"queued wgmma groups", "queued_groups", overlap.queued_groups},
           {"bytes stored under wgmmas", "hidden_store_bytes", overlap.hidden_store_bytes},
+          {"loads before the grid wait", "loads_before_wait", overlap.loads_before_wait},
           {"barriers set up late", "late_barriers", overlap.late_barriers},
           {"shuffles", "shuffles", totals.sum.shuffles}};
 }

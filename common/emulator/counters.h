@@ -21,6 +21,7 @@ struct Overlap {
   int64_t early_loads = 0;    // TMA loads that start before the last box of their map has been used
   int64_t queued_groups = 0;  // of wgmmas, committed behind one that still runs
   int64_t hidden_store_bytes = 0;  // that TMA stores for a warp whose wgmmas still run
+  int64_t loads_before_wait = 0;   // TMA loads by a thread that has not waited for the grid before
   // These two stand in the way of it.
   int64_t loads_by_multipliers = 0;  // TMA loads by a warp that has started wgmmas
   int64_t late_barriers = 0;         // mbarriers that are set up after griddepcontrol.wait

@@ -71,6 +71,7 @@ void count_load(const Thread& thread, const Transfer& load) {
   if (!is_first && !was_used) ++counters->overlap.early_loads;
   last->second = load.chunks[0].offset;
   if (thread.warp->wgmmas > 0) ++counters->overlap.loads_by_multipliers;
+  if (!thread.has_waited_for_grid) ++counters->overlap.loads_before_wait;
   counters->boxes.push_back({load.chunks[0].global, bytes_in(load)});
 }
 

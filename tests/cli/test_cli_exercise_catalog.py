@@ -194,6 +194,7 @@ POINTLESS = {
         "for (int bit = kFirst; bit < kEnd; bit *= 2)",
         "for (int bit = kFirst; bit < kEnd; bit += kFirst)",
     ),
+    "24-early": ("loads before the grid wait", "kIsNarrow && kLoadsEarly != 0", "false"),
     "capstone-pipeline": ONE_STAGE,
     "capstone-block-scales": ONE_STAGE,
     "capstone-epilogue": (
@@ -207,7 +208,7 @@ POINTLESS = {
 ONLY_RESULTS = """
     01-decode 01-transposed 03-descriptor 04-load 04-phase 07-row-scales 08-store 08-lifetime
     09-registers 10-straddle 11-persistent 16-reuse 16-yield 17-swapped 18-column-scales 18-overlap
-    19-bytes 20-power-of-two 21-slices 21-inbox
+    19-bytes 20-power-of-two 21-slices 21-inbox 22-rows 22-scale 23-chunks 23-arrival 24-scales
 """
 
 
