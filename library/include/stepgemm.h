@@ -152,8 +152,9 @@ void packed_weight_gradient(const Operand& a, const Operand& b, const Tensor& d,
 //   topk_ids      Int32 or Int64 [T, top]. -1 is an expert that is elsewhere, and adds nothing
 //   topk_weights  FP32 [T, top]
 //   workspace     of rank 1 and any type. Calls that may run at the same time each need their own
-// It is four launches, none of which depends on the routing. Only x and out may have gaps between
-// their rows. Of the options, compiled_dims and alignment have no effect, and there is no bias.
+// It is four or five launches, and none depends on the routing. Only x and out may have gaps
+// between their rows. Of the options, compiled_dims and alignment have no effect, and there is no
+// bias.
 void experts(const Tensor& x, const Operand& w13, const Operand& w2, const Tensor& topk_ids,
              const Tensor& topk_weights, const Tensor& out, const Tensor& workspace,
              const Options& options = {});

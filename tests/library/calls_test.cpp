@@ -5,6 +5,7 @@
 
 #include "common/numerics/cast.h"
 #include "common/numerics/formats.h"
+#include "common/numerics/layer_data.h"
 #include "common/numerics/tolerance.h"
 #include "tests/library/tensors.h"
 
@@ -292,6 +293,36 @@ TEST_P(Calls, an_address_is_checked_in_a_warm_call_too) {
   a.values.data = reinterpret_cast<const void*>(0x1000);
   EXPECT_THAT([&] { gemm(a, t.b, t.d, options_); }, is_refused("memory"));
   EXPECT_THAT(fetch<uint16_t>(t.d), testing::Each(kUnwritten));
+}
+
+TEST_P(Calls, experts_gives_a_token_with_one_route_what_gated_mlp_gives_it) {
+  const Shape shape = {.m = 5, .n = 128, .k = 256, .groups = {1, 1}, .top = 1};
+  const LayerData data = test_layer(shape, DataKind::kNormal, 0);
+  const auto [tokens, width, hidden] = std::tuple(shape.m, shape.n, shape.k);
+  const auto weights = [&](const QuantizedMatrix& matrix, int64_t n, int64_t k) {
+    return Operand{{place(matrix.values), Type::kE4m3, {2, n, k}},
+                   {place(matrix.scales), Type::kFp32, {2, n / kScaleBlock, k / kScaleBlock}}};
+  };
+  const Operand w13 = weights(data.weights->w13, 2 * width, hidden);
+  const Operand w2 = weights(data.weights->w2, hidden, width);
+  const Tensor x = {place(data.x), Type::kBf16, {tokens, hidden}};
+  const auto scratch = [&](int64_t bytes) { return blank({nullptr, Type::kE4m3, {bytes}}); };
+  options_.batch_invariant = true;
+
+  const Tensor dense = blank(x);
+  gated_mlp(x, first_group(w13), first_group(w2), dense,
+            scratch(workspace_bytes(tokens, hidden, width)), options_);
+  std::vector<uint16_t> expected = fetch<uint16_t>(dense);
+  ASSERT_THAT(expected, testing::Each(testing::Ne(kUnwritten)));
+  std::fill_n(expected.begin() + hidden, hidden, 0);
+
+  const Tensor ids = {place(std::vector<int64_t>{0, -1, 0, 0, 0}), Type::kInt64, {tokens, 1}};
+  const Tensor ones = {place(std::vector(tokens, 1.0F)), Type::kFp32, {tokens, 1}};
+  const Tensor out = blank(x);
+  const int64_t bytes = workspace_bytes(tokens, hidden, width, 2, 1);
+  EXPECT_THROW(experts(x, w13, w2, ids, ones, out, scratch(16), options_), std::invalid_argument);
+  experts(x, w13, w2, ids, ones, out, scratch(bytes), options_);
+  EXPECT_EQ(fetch<uint16_t>(out), expected);
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Calls, testing::Values(DeviceKind::kEmulator, DeviceKind::kGpu),
