@@ -19,6 +19,16 @@ int staging_columns(const Gemm& gemm, const Tiling& tiling) {
   return pays ? box : whole;
 }
 
+// A tile of one part has no last wgmma under which to begin its store. That shows if others follow,
+// unless there is only one row of tiles, whose time goes into reading B.
+double store_penalty(const Gemm& gemm, const Tiling& tiling) {
+  constexpr double kOnePart = 1.03;
+  const int64_t tiles =
+      ceil_div(gemm.shape.m, tiling.block_m) * ceil_div(gemm.shape.n, tiling.block_n);
+  const bool is_one_part = gemm.recipe == Recipe::kBlock && tiling.wgmma_n() == tiling.block_n;
+  return is_one_part && tiles > gemm.sm_count && gemm.shape.m > tiling.block_m ? kOnePart : 1;
+}
+
 }  // namespace
 
 std::vector<Tiling> overlap_tilings(const Shape& shape, const Config& pinned) {
@@ -51,7 +61,7 @@ std::vector<Estimate> estimate_overlap(const Gemm& gemm, const Config& pinned) {
     }
     config.staging_columns = columns;
     config.stages = most_stages(gemm.recipe, tiling, columns);
-    estimates.push_back({config, time});
+    estimates.push_back({config, time * store_penalty(gemm, tiling)});
   }
   return estimates;
 }
