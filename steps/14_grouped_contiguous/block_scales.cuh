@@ -88,6 +88,7 @@ template <Tiling kTiling, int kN,
           typename RowsOfB = InOrder>
 struct BlockScales : BlockSums<kTiling, kConsumerUnroll> {
   using Sums = BlockSums<kTiling, kConsumerUnroll>;
+  static constexpr int kBlockK = Sums::kBlockK;  // nvcc's host pass cannot name an inherited one
   using AScales = typename Sums::AScales;
   using BScales = typename Sums::BScales;
   // What TMA brings to a stage, and the threads that bring the rest.

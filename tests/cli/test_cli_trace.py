@@ -49,12 +49,13 @@ def test_the_emulator_claims_no_time(stepgemm, tmp_path):
 
 def test_every_step_can_be_traced(stepgemm, tmp_path):
     for step in stepgemm.json("list"):
-        stepgemm("trace", step["number"], "--shape", "8x16x256")
+        is_layer = step["number"] >= 22
+        stepgemm("trace", step["number"], "--shape", "8x128x256:1of2" if is_layer else "8x16x256")
         slices = {name for track in read_tracks(tmp_path / "trace.json").values() for name in track}
         assert "store" in slices
-        assert ("wgmma" in slices) == (step["number"] >= 3 and step["recipe"] is not None)
+        assert ("wgmma" in slices) == (step["number"] >= 3 and step["name"] != "quantize")
         assert ("load" in slices) == (step["number"] >= 4)
-        assert ("promote" in slices) == (step["recipe"] in {"block", "gradient"})
+        assert ("promote" in slices) == (is_layer or step["recipe"] in {"block", "gradient"})
 
 
 def test_block_chooses_whose_tiles_are_shown(stepgemm, tmp_path):

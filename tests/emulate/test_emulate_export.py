@@ -118,9 +118,12 @@ def expect_passed(output, digest):
     assert re.fullmatch(rf"digest: {digest}\n{verdict}\nnot timed: .*\ncode: 0\n", output), output
 
 
-def test_every_step_is_exported(folder):
+def test_every_step_that_is_one_kernel_is_exported(folder):
     steps = json.loads(stepgemm(folder, "list --json").stdout)
-    assert [step["folder"] for step in steps] == sorted([*GEMMS, "20_quantize"])
+    layers = ["22_swiglu", "23_gather", "24_experts"]
+    assert [step["folder"] for step in steps] == sorted([*GEMMS, "20_quantize", *layers])
+    for layer in layers:
+        assert "several kernels" in stepgemm(folder, f"export {layer} --out no.cu", code=2).stderr
 
 
 @pytest.mark.parametrize("step", GEMMS)

@@ -173,7 +173,7 @@ TEST_F(MockCards, the_padding_of_the_first_release_s_options_switches_nothing_on
 
 // No other test has this N, so each of these kernels is new to the process, and goes to the cache.
 TEST_F(MockCards, warm_up_compiles_what_a_call_on_that_card_will_use) {
-  constexpr int64_t kM = 128;
+  constexpr int64_t kM = 1024;
   constexpr int64_t kN = 4096;
   const std::vector<Problem> problems = {{.m = kM, .n = kN, .k = kK, .input = kBf16}};
   const auto call_on = [&](int card) {

@@ -52,9 +52,9 @@ def test_the_pages_show_exactly_the_pictures_that_are_drawn(real):
 
 def test_the_roofline_has_every_gemm_under_its_roof_or_says_which_it_lacks(real):
     runs = measured.first_runs(real)
-    assert set(real.steps) - {run.step for run in runs} == {measured.QUANTIZE_STEP, 21}
+    assert set(real.steps) - {run.step for run in runs} == {measured.QUANTIZE_STEP, 22, 23, 24}
     drawn = (ROOT / pictures.FOLDER / "roofline.svg").read_text()
-    assert re.findall(r"Step (\d+) has no profile", drawn) == ["21"]
+    assert re.findall(r"have no profile: ([\d, ]+)", drawn) == ["22, 23, 24"]
     for run in runs:
         assert run.tflops < measured.PEAK_TFLOPS["FP8"]
         assert run.tflops < run.intensity * measured.PEAK_TERABYTES_PER_SECOND

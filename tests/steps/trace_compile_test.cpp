@@ -11,6 +11,8 @@ class Traced : public testing::TestWithParam<const Step*> {};
 
 TEST_P(Traced, KernelCompilesWithoutWarnings) {
   KernelSource source = GetParam()->source();
+  // Its tall tile has no registers for marks, as docs/reference/tracing.md warns.
+  if (GetParam()->name == "gather") source.constants["kBlockM"] = 64;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it is only compiled
   source.trace.buffer = reinterpret_cast<void*>(0x7F12FF000000);
   EXPECT_EQ(compile_cubin(source).warnings, "");

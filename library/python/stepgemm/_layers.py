@@ -1,5 +1,7 @@
 """A whole gated layer, with or without experts."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -84,7 +86,8 @@ def _layer(
     if out is None:
         out = x.new_empty(size=x.shape)
     warn_of_gradients(*tensors)
-    (operators.layer if is_traced(out) else _run)(*tensors, out, workspace, *options)
+    call: Callable[..., None] = operators.layer if is_traced(out) else _run
+    call(*tensors, out, workspace, *options)
     return out
 
 
