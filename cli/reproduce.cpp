@@ -128,7 +128,7 @@ bool print_comparison(const Ladder& yours, const Ladder& published) {
   fmt::print(
       "\n{} of {} figures lie within {:.0f}% of the published ones, as another H100 SXM's should.\n"
       "Each is the median of 11 bursts with a cold L2. docs/measure/reproduce.md has the method.\n",
-      compared - outside, published.speeds.size(), kExpectedSpread * kPerCent);
+      compared - outside, compared, kExpectedSpread * kPerCent);
   return passed;
 }
 
