@@ -14,7 +14,6 @@ from report.fields import RESULT_FILE, require_types
 VERSION = 1
 RESULTS_FORMAT = "stepgemm-results"
 TUNING_FORMAT = "stepgemm-tuning"
-DECODE_LADDER = "ladder-decode"
 CUBLASLT_NAMES = {
     "cublaslt_tensor": "cuBLASLt, per-tensor scales",
     "cublaslt_block": "cuBLASLt, block scales",
@@ -111,10 +110,10 @@ class Results:
         rows = [row for row in group.rows if not row.pins and not row.is_named]
         return replace(group, rows=sorted(rows, key=lambda row: row.step or math.inf))
 
-    def ladders(self) -> list[Group]:
+    def ladders(self, name: str = "ladder") -> list[Group]:
         """The ladder, and then the decode step's own, if that was measured."""
-        names = ["ladder", DECODE_LADDER] if DECODE_LADDER in self.groups else ["ladder"]
-        return [self.ladder(name) for name in names]
+        decode = f"{name}-decode"
+        return [self.ladder(name), *([self.ladder(decode)] if decode in self.groups else [])]
 
 
 def canonical(contender: str) -> tuple[str, frozenset[str]]:

@@ -39,8 +39,8 @@ def ladder_table(project: Project, page: Path, group: Group, with_times: bool) -
     return table(rows, text_columns=2)
 
 
-def ladder(project: Project, page: Path) -> str:
-    main, *others = project.results.ladders()
+def ladder(project: Project, page: Path, name: str = "ladder") -> str:
+    main, *others = project.results.ladders(name)
     parts = [ladder_table(project, page, main, with_times=False)]
     for decode in others:
         parts.append(f"Decoding has few rows, so it has a shape of its own, {decode.shapes[0]}:")

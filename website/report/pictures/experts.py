@@ -81,7 +81,13 @@ def launches(_project: Project) -> Canvas:
         "Time runs to the right. The lengths are a sketch of a layer with few tokens.",
     )
     unit = Box(120, 104, 26, 34)
-    works = [("sort", 2), ("quantize", 3), ("first GEMM", 7), ("second GEMM", 6), ("sum", 2)]
+    works: list[tuple[str, float]] = [
+        ("sort", 2),
+        ("quantize", 3),
+        ("first GEMM", 7),
+        ("second GEMM", 6),
+        ("sum", 2),
+    ]
     canvas.heading(unit.x - 12, unit.middle, "Step 23", "right")
     start = 0.0
     for words, length in works:
@@ -89,7 +95,7 @@ def launches(_project: Project) -> Canvas:
         start += length + 1
     canvas.heading(unit.x - 12, unit.cell(2, 0).middle, "Step 24", "right")
     start = 0
-    overlapped = [
+    overlapped: list[tuple[str, str, float]] = [
         ("route", "", 3),
         ("first GEMM", "set up", 6.5),
         ("second GEMM", "load w2", 4.5),

@@ -168,10 +168,10 @@ def roofline(project: Project) -> Canvas:
         canvas.text(390, 510, "hollow: timed by Nsight Compute", "left", size=SMALL, colour=MUTED)
     dram = profiles.metric(project, project.root, str(QUANTIZE_STEP), "dram")
     absent = sorted(set(project.steps) - {QUANTIZE_STEP, *(run.step for run in runs)})
+    lacking = f" These steps have no profile: {', '.join(map(str, absent))}." if absent else ""
     canvas.footnote(
         f"Step {QUANTIZE_STEP} is no GEMM, and has no place here: it keeps DRAM {dram} busy."
-        + "".join(f" Step {step} has no profile." for step in absent)
-        + "\n"
+        f"{lacking}\n"
         "The bytes are Nsight Compute's. "
         "The roofs are NVIDIA's figures for the H100 SXM, without sparsity."
     )
