@@ -157,7 +157,7 @@ def test_markers_shown_as_code_are_left_alone(filled):
         ("", "unknown kind"),
         ("chart", "unknown kind 'chart'"),
         ("group", "missing a required argument"),
-        ("ladder 4096", "too many"),
+        ("ladder ladder 4096", "too many"),
         ("group small", "no group 'small'"),
         ("tflops large 07:kStages=2", "no 07:kStages=2 at 2x8x16"),
         ("accuracy speed", "unknown study"),
