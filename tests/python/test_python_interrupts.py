@@ -8,6 +8,8 @@ PROGRAM = """
 import contextlib, io, os, signal, threading, time
 import stepgemm, torch
 
+# A shell's background job inherits a SIGINT that is ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 a = torch.ones({groups}, {rows}, 8192, dtype=torch.bfloat16)
 b = torch.ones(2048, 8192, dtype=torch.bfloat16).expand({groups}, -1, -1)
 out = torch.full(({groups}, {rows}, 2048), 7, dtype=torch.bfloat16)
