@@ -73,7 +73,7 @@ import pathlib, sys
 sys.modules["torch"] = None
 import stepgemm
 for sms in 114, 114, 132:
-    stepgemm.warm_up([stepgemm.Problem(128, 4096, 64, dtype="bfloat16")], card_sms=sms)
+    stepgemm.warm_up([stepgemm.Problem(1024, 4096, 64, dtype="bfloat16")], card_sms=sms)
     print(len(list(pathlib.Path(sys.argv[1]).rglob("*.cubin"))))
 """
     assert python("-c", program, tmp_path, STEPGEMM_CACHE=str(tmp_path)).split() == ["1", "1", "2"]
