@@ -165,10 +165,8 @@ std::vector<Estimate> estimate_widths(const Gemm& gemm, const Config& pinned,
   std::vector<Estimate> estimates;
   for (const Tiling& tiling : tilings(gemm.shape, pinned, widths)) {
     constexpr double kPause = 1.6;  // between two waves, while nothing is multiplied
-    const int64_t tiles =
-        ceil_div(gemm.shape.m, tiling.block_m) * ceil_div(gemm.shape.n, tiling.block_n);
     estimates.emplace_back(estimate(gemm, tiling)).microseconds +=
-        kPause * static_cast<double>(ceil_div(tiles, gemm.sm_count) - 1);
+        kPause * static_cast<double>(ceil_div(tiling.tiles(gemm.shape), gemm.sm_count) - 1);
   }
   return estimates;
 }

@@ -18,6 +18,10 @@ struct Tiling {
 
   // A tile is multiplied in equal parts.
   [[nodiscard]] int wgmma_n() const;
+  // How many tiles cover D.
+  [[nodiscard]] int64_t tiles(const Shape& shape) const {
+    return ceil_div(shape.m, block_m) * ceil_div(shape.n, block_n);
+  }
   // The width of the boxes in which StagingTile stores a part.
   [[nodiscard]] int box_columns() const;
 };

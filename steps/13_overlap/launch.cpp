@@ -23,10 +23,9 @@ int staging_columns(const Gemm& gemm, const Tiling& tiling) {
 // unless there is only one row of tiles, whose time goes into reading B.
 double store_penalty(const Gemm& gemm, const Tiling& tiling) {
   constexpr double kOnePart = 1.03;
-  const int64_t tiles =
-      ceil_div(gemm.shape.m, tiling.block_m) * ceil_div(gemm.shape.n, tiling.block_n);
+  const bool others_follow = tiling.tiles(gemm.shape) > gemm.sm_count;
   const bool is_one_part = gemm.recipe == Recipe::kBlock && tiling.wgmma_n() == tiling.block_n;
-  return is_one_part && tiles > gemm.sm_count && gemm.shape.m > tiling.block_m ? kOnePart : 1;
+  return is_one_part && others_follow && gemm.shape.m > tiling.block_m ? kOnePart : 1;
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ bool ring_holds_inbox(const Tiling& tiling, int split, int stages) {
 }
 
 int64_t count_blocks(const Shape& shape, const Tiling& tiling, int split) {
-  return ceil_div(shape.m, tiling.block_m) * ceil_div(shape.n, tiling.block_n) * split;
+  return tiling.tiles(shape) * split;
 }
 
 // A cluster lies within one group of SMs, and each of its blocks needs a whole SM. Clusters of more
