@@ -14,12 +14,9 @@
 namespace stepgemm {
 namespace {
 
-std::vector<Estimate> offers(const Step& step, const Shape& shape, int sm_count) {
-  return step.selector({step.arrange(shape), step.recipe, sm_count}, {});
-}
-
-void add_configurations(const Step& step, Trial& trial, int sm_count, double most_microseconds) {
-  for (const Estimate& estimate : offers(step, trial.shape, sm_count)) {
+void add_configurations(const Step& step, const std::vector<Estimate>& offers, Trial& trial,
+                        double most_microseconds) {
+  for (const Estimate& estimate : offers) {
     if (estimate.microseconds > most_microseconds) continue;
     Contender contender = {.step = &step, .source = step.source()};
     contender.source.constants = estimate.config.constants();
@@ -35,12 +32,14 @@ Trial sweep_trial(std::span<const Step* const> steps, const Shape& shape, int sm
   // No best configuration has yet been estimated at more than 1.21 times the fastest estimate.
   constexpr double kHopeless = 1.5;
   double least = std::numeric_limits<double>::infinity();
+  std::vector<std::vector<Estimate>> offers;
   for (const Step* step : steps) {
-    for (const Estimate& offer : offers(*step, shape, sm_count)) {
-      least = std::min(least, offer.microseconds);
-    }
+    offers.push_back(step->selector({step->arrange(shape), step->recipe, sm_count}, {}));
+    for (const Estimate& offer : offers.back()) least = std::min(least, offer.microseconds);
   }
-  for (const Step* step : steps) add_configurations(*step, trial, sm_count, kHopeless * least);
+  for (size_t i = 0; i < steps.size(); ++i) {
+    add_configurations(*steps[i], offers[i], trial, kHopeless * least);
+  }
   if (trial.entries.empty()) {
     throw InputError(fmt::format("these steps have no configuration for {}", to_string(shape)));
   }

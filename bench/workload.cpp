@@ -9,8 +9,6 @@
 namespace stepgemm {
 namespace {
 
-// Four times the L2 of an H100.
-constexpr int64_t kRotationBytes = 200'000'000;
 // With one copy, a launch would find the operands that the launch before it read last.
 constexpr int64_t kLeastCopies = 2;
 // A burst has about this many launches of the smallest kernel.

@@ -11,6 +11,9 @@
 
 namespace stepgemm {
 
+// Four times the L2 of an H100.
+constexpr int64_t kRotationBytes = 200'000'000;
+
 class Workload {
  public:
   // `gpu` must outlive the object.

@@ -6,6 +6,7 @@
 #include "bench/burst.h"
 #include "bench/layer/device_layer.h"
 #include "bench/repetitions.h"
+#include "bench/workload.h"
 #include "common/numerics/digest.h"
 #include "common/numerics/parallel.h"
 
@@ -19,9 +20,8 @@ int64_t weight_bytes(const LayerData& data) {
 
 // So many that a lap over them reads several times what L2 holds, if the card has room.
 std::vector<DeviceLayer> copies_of(Device& gpu, const LayerData& data) {
-  constexpr int64_t kLapBytes = 200'000'000;
   constexpr int64_t kMostCopies = 64;
-  const int64_t count = std::min(ceil_div(kLapBytes, weight_bytes(data)), kMostCopies);
+  const int64_t count = std::min(ceil_div(kRotationBytes, weight_bytes(data)), kMostCopies);
   std::vector<DeviceLayer> copies = {DeviceLayer(gpu, data)};
   while (std::ssize(copies) < count && gpu.free_bytes() > 4 * data.weights->w13.values.size()) {
     copies.push_back(copies.front().clone([](void* to, const void* from, size_t bytes) {
