@@ -1,7 +1,5 @@
-"""How the benchmarks time calls on a card, and what they record of it."""
+"""How the benchmarks time calls on a card."""
 
-import datetime
-import os
 import random
 import statistics
 import time
@@ -57,12 +55,3 @@ def median_microseconds(contenders: dict[str, Burst]) -> dict[str, float]:
         for name in random.sample(list(contenders), len(contenders)):
             samples[name].append(contenders[name].microseconds())
     return {name: round(statistics.median(times), 3) for name, times in samples.items()}
-
-
-def environment() -> dict[str, str]:
-    return {
-        "card": torch.cuda.get_device_name(),
-        "torch": torch.__version__,
-        "commit": os.environ.get("STEPGEMM_COMMIT", "unknown"),
-        "date": datetime.datetime.now(datetime.UTC).date().isoformat(),
-    }

@@ -5,7 +5,6 @@ python library/benchmarks/expert_times.py OUT.json [--peers MODULE]
 
 import argparse
 import importlib
-import json
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -15,8 +14,9 @@ from pathlib import Path
 
 import stepgemm
 import torch
-from bursts import ROTATION_BYTES, Burst, environment, median_microseconds
+from bursts import ROTATION_BYTES, Burst, median_microseconds
 from peer_calls import Fp8, normal, read_rows
+from result_file import ResultFile, use_card
 from torch import Tensor
 
 LARGEST_DIFFERENCE = 0.05  # two roundings of the hidden layer to FP8
@@ -87,30 +87,19 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--peers", help="a module whose function `peers` offers other layers")
     arguments = parser.parse_args()
-    if not torch.cuda.is_available():
-        parser.error("this needs a Hopper card, and a PyTorch that was built for CUDA")
+    use_card(parser)
     peers: Peers = (
         importlib.import_module(arguments.peers).peers if arguments.peers else lambda _: {}
     )
 
-    torch.set_default_device("cuda")
-    torch.manual_seed(0)
-    rows: list[dict[str, object]] = []
-    document = {
-        "format": "stepgemm-expert-race",
-        "version": 1,
-        "environment": environment(),
-        "rows": rows,
-    }
+    results = ResultFile(arguments.out, "stepgemm-expert-race")
     for suite in ("experts", "skewed"):
         for shape, copies in layers(suite):
             contenders: dict[str, list[Prepare]] = {"stepgemm": [ours], **peers(copies[0])}
             times = median_microseconds(
                 {name: fastest(name, each, copies) for name, each in contenders.items()}
             )
-            print(shape, times, file=sys.stderr)
-            rows.append({"suite": suite, "shape": shape, "microseconds": times})
-            arguments.out.write_text(json.dumps(document) + "\n", encoding="utf-8")
+            results.add({"suite": suite, "shape": shape}, times)
 
 
 if __name__ == "__main__":

@@ -4,14 +4,13 @@ python library/benchmarks/model_times.py OUT.json
 """
 
 import argparse
-import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import torch
-from bursts import ROTATION_BYTES, Burst, environment, median_microseconds
+from bursts import ROTATION_BYTES, Burst, median_microseconds
 from model_calls import Pair, Sizes, difference, row_scales, transformer
+from result_file import ResultFile, use_card
 
 ROWS = (16, 128, 512, 4096)
 # The batch, and the tokens of each sequence.
@@ -36,18 +35,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
     out = parser.parse_args().out
-    if not torch.cuda.is_available():
-        parser.error("this needs a Hopper card, and a PyTorch that was built for CUDA")
+    use_card(parser)
 
-    torch.set_default_device("cuda")
-    torch.manual_seed(0)
-    rows: list[dict[str, object]] = []
-    document = {
-        "format": "stepgemm-model",
-        "version": 1,
-        "environment": environment(),
-        "rows": rows,
-    }
+    results = ResultFile(out, "stepgemm-model")
     for fields, copies in cases(Sizes()):
         _, peer = names = list(copies[0])
         if not (apart := difference(copies[0])) < LARGEST_DIFFERENCE[peer]:
@@ -55,9 +45,7 @@ def main() -> None:
         times = median_microseconds(
             {name: Burst([copy[name] for copy in copies]) for name in names}
         )
-        print(fields, times, file=sys.stderr)
-        rows.append(fields | {"microseconds": times})
-        out.write_text(json.dumps(document) + "\n", encoding="utf-8")
+        results.add(fields, times)
 
 
 if __name__ == "__main__":

@@ -5,16 +5,15 @@ python library/benchmarks/peer_times.py OUT.json [SUITE...]
 
 import argparse
 import importlib
-import json
 import sys
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from types import ModuleType
 
-import torch
-from bursts import ROTATION_BYTES, Burst, environment, median_microseconds
+from bursts import ROTATION_BYTES, Burst, median_microseconds
 from peer_calls import SUITES, Calls, Case, difference, read_suite
+from result_file import ResultFile, use_card
 
 LARGEST_DIFFERENCE = 0.005  # a little more than two roundings to BF16
 
@@ -48,24 +47,16 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):
         parser.error(f"there is no suite {min(unknown)}: use {', '.join(SUITES)}")
-    if not torch.cuda.is_available():
-        parser.error("this needs a Hopper card, and a PyTorch that was built for CUDA")
+    use_card(parser)
     try:
         peer = importlib.import_module("deep_gemm")
     except ImportError as error:
         parser.error(f"this needs DeepGEMM: {error}")
 
-    torch.set_default_device("cuda")
-    torch.manual_seed(0)
-    setting = environment() | {"deep_gemm": peer.__version__}
-    rows: list[dict[str, object]] = []
-    document = {"format": "stepgemm-race", "version": 1, "environment": setting, "rows": rows}
+    results = ResultFile(arguments.out, "stepgemm-race", deep_gemm=peer.__version__)
     for suite in arguments.suites or SUITES:
         for case in read_suite(suite):
-            times = measure(case, peer)
-            print(suite, f"{case.m}x{case.n}x{case.k}", times, file=sys.stderr)
-            rows.append(asdict(case) | {"microseconds": times})
-            arguments.out.write_text(json.dumps(document) + "\n", encoding="utf-8")
+            results.add(asdict(case), measure(case, peer))
 
 
 if __name__ == "__main__":
