@@ -21,3 +21,9 @@ struct ColumnScales {
     return of_run[accumulator_column(0, i) / kRun];
   }
 };
+
+// From step 13 on, a stage keeps them like this, so that a consumer can load four at once. Every
+// load takes shared memory away from the wgmmas for a moment.
+template <int kColumns>
+struct alignas(ColumnScales<kColumns>::kRuns > 2 ? kChunkBytes : sizeof(float)) AlignedScales
+    : ColumnScales<kColumns> {};

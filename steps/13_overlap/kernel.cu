@@ -52,7 +52,7 @@ struct SharedStorage {
   OperandTile<kBlockN> b[kStages];
   StagingTile<kStagingColumns> staging[kConsumerWarps];
   float a_scales[kStages][kBlockM];
-  ColumnScales<kBlockN> b_scales[kStages];
+  AlignedScales<kBlockN> b_scales[kStages];
   ptx::Mbarrier full[kStages];   // the stage has landed
   ptx::Mbarrier empty[kStages];  // every consumer warp of the cluster is done with it
 };

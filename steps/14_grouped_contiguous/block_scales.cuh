@@ -8,7 +8,8 @@
 // The arithmetic, whoever fills the stages. Three consumers would spill if their loop were
 // unrolled.
 template <Tiling kTiling, int kConsumerUnroll = kTiling.block_m <= 2 * kWgmmaM ? kTiling.unroll : 1,
-          typename ScalesOfRows = RowScales>
+          typename ScalesOfRows = RowScales,
+          typename ScalesOfColumns = ColumnScales<kTiling.block_n>>
 struct BlockSums {
   static constexpr int kBlockK = kSwizzleBytes;
   static_assert(kBlockK == kScaleBlock, "a stage has one scale for each row");
@@ -16,7 +17,7 @@ struct BlockSums {
   static constexpr int kWgmmaN = kTiling.block_n / kParts;
 
   using AScales = float[kTiling.block_m];
-  using BScales = ColumnScales<kTiling.block_n>;
+  using BScales = AlignedScales<kTiling.block_n>;
 
   float sum[kParts][kWgmmaN / 2] = {};
 
@@ -47,7 +48,7 @@ struct BlockSums {
     const ScalesOfRows row_scales(consumer.shared.a_scales[stage], consumer.thread);
 #pragma unroll
     for (int part = 0; part < kParts; ++part) {
-      const auto column_scales = consumer.shared.b_scales[stage];
+      const ScalesOfColumns column_scales = consumer.shared.b_scales[stage];
       float partial[kWgmmaN / 2];  // the first wgmma overwrites it
       ptx::wgmma_fence(partial);
 #pragma unroll

@@ -15,7 +15,7 @@ struct Ones {
 
 // The K loop of block scales, over the stages of NoScales.
 template <Tiling kTiling, int kLoadedRows, int kConsumerUnroll>
-struct Promoted : BlockSums<kTiling, kConsumerUnroll, Ones>, NoScales<kTiling, kLoadedRows> {
+struct Promoted : BlockSums<kTiling, kConsumerUnroll, Ones, Ones>, NoScales<kTiling, kLoadedRows> {
   using Stage = NoScales<kTiling, kLoadedRows>;
   using AScales = Ones;
   using BScales = Ones;
