@@ -93,7 +93,10 @@ Config select_config(Selector selector, const Gemm& gemm, const KernelSource& so
   std::vector<Estimate> ready;
   for (const Constants& compiled : cubins) {
     try {
-      for (const Estimate& estimate : estimates_around(selector, gemm, compiled)) {
+      for (Estimate estimate : estimates_around(selector, gemm, compiled)) {
+        if (compiled.contains("kStages")) {
+          estimate.config.stages = static_cast<int>(compiled.at("kStages"));
+        }
         if (is_ready(estimate.config)) ready.push_back(estimate);
       }
     } catch (const InputError&) {

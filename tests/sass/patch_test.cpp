@@ -133,5 +133,12 @@ TEST_F(Pass, TakesTheFastestReadyTileIfNoCubinHasTheSelectorsChoice) {
   EXPECT_TRUE(ready("13") == usual);
 }
 
+TEST_F(Pass, KeepsAReadyCubinsStagesThoughTheSelectorNowWantsOthers) {
+  const std::string older = cubin_of(parse_contender("13:kBlockM=128,kBlockN=160,kStages=5"));
+  Contender ready = parse_contender("13");
+  ready.use_kernel(write("older.cubin", older));
+  EXPECT_TRUE(cubin_of(ready) == older);
+}
+
 }  // namespace
 }  // namespace stepgemm
