@@ -5,6 +5,15 @@
 namespace stepgemm {
 namespace {
 
+// Four stages of a large tile last long enough to cover the latency of memory. A fifth would only
+// cost instructions, because four make the ring's addresses constants of the unrolled loop.
+int best_stages(const Gemm& gemm, const Tiling& tiling, int staging_columns) {
+  constexpr int kLargeTile = 128 * 160;
+  constexpr int kUnroll = 4;
+  const int stages = most_stages(gemm.recipe, tiling, staging_columns);
+  return tiling.block_m * tiling.block_n >= kLargeTile ? std::min(stages, kUnroll) : stages;
+}
+
 // A middling tile has few stages, and each is over quickly. If K is long or the stages are very
 // few, one more is worth storing the tile box by box, through a narrower staging tile.
 int staging_columns(const Gemm& gemm, const Tiling& tiling) {
@@ -13,19 +22,28 @@ int staging_columns(const Gemm& gemm, const Tiling& tiling) {
   constexpr int kVeryFewStages = 5;
   const int whole = tiling.wgmma_n();
   const int box = tiling.box_columns();
-  const int stages = most_stages(gemm.recipe, tiling, whole);
+  const int stages = best_stages(gemm, tiling, whole);
   const bool pays = stages < (gemm.shape.k >= kLongK ? kFewStages : kVeryFewStages) &&
-                    whole == tiling.block_n && most_stages(gemm.recipe, tiling, box) > stages;
+                    whole == tiling.block_n && best_stages(gemm, tiling, box) > stages;
   return pays ? box : whole;
 }
 
 // A tile of one part has no last wgmma under which to begin its store. That shows if others follow,
 // unless there is only one row of tiles, whose time goes into reading B.
-double store_penalty(const Gemm& gemm, const Tiling& tiling) {
-  constexpr double kOnePart = 1.03;
-  const bool others_follow = tiling.tiles(gemm.shape) > gemm.sm_count;
+double exposed_store_microseconds(const Gemm& gemm, const Tiling& tiling) {
+  constexpr double kStoreOutput = 4.4e-5;
   const bool is_one_part = gemm.recipe == Recipe::kBlock && tiling.wgmma_n() == tiling.block_n;
-  return is_one_part && others_follow && gemm.shape.m > tiling.block_m ? kOnePart : 1;
+  if (!is_one_part || gemm.shape.m <= tiling.block_m) return 0;
+  const int64_t followed = ceil_div(tiling.tiles(gemm.shape), gemm.sm_count) - 1;
+  return kStoreOutput * static_cast<double>(followed * tiling.block_m * tiling.block_n);
+}
+
+// Three consumers that hold a second, wide sum have hardly a register to spare, and run slower.
+double slowness(const Gemm& gemm, const Tiling& tiling) {
+  constexpr int kWideWgmma = 112;
+  constexpr double kTight = 1.05;
+  const bool is_tight = tiling.block_m > 2 * kWarpgroupRows && tiling.wgmma_n() >= kWideWgmma;
+  return is_tight && gemm.recipe == Recipe::kBlock ? kTight : 1;
 }
 
 }  // namespace
@@ -59,8 +77,9 @@ std::vector<Estimate> estimate_overlap(const Gemm& gemm, const Config& pinned) {
                                    columns, tiling.box_columns()));
     }
     config.staging_columns = columns;
-    config.stages = most_stages(gemm.recipe, tiling, columns);
-    estimates.push_back({config, time * store_penalty(gemm, tiling)});
+    config.stages = best_stages(gemm, tiling, columns);
+    time = (time + exposed_store_microseconds(gemm, tiling)) * slowness(gemm, tiling);
+    estimates.push_back({config, time});
   }
   return estimates;
 }

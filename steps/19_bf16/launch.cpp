@@ -25,7 +25,7 @@ int widest_staging(const Tiling& tiling) {
 // In bytes and in the tensor cores' time, BF16 is FP8 with twice the K. So FP8's model serves.
 std::vector<Estimate> estimate_bf16(const Gemm& gemm, const Config& pinned) {
   // Without a second sum, every tile has registers for the library's options.
-  Gemm in_bytes = {gemm.shape, Recipe::kBlock, gemm.sm_count};
+  Gemm in_bytes = {gemm.shape, gemm.recipe, gemm.sm_count};
   in_bytes.options.transposed_b = gemm.options.transposed_b;
   in_bytes.shape.k *= operand_bytes(gemm.recipe);
   // With fewer rows, the model would charge for filling the tile.
