@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "common/runtime/memo.h"
+#include "steps/options/any_width.h"
 #include "steps/options/recipes.h"
 
 namespace stepgemm::library {
@@ -18,8 +19,9 @@ using Menu = std::vector<Choice>;
 // slow to fill the rest with zeros.
 constexpr std::array<int, 2> kShortLoads = {16, 32};
 
-size_t menu_size(Recipe recipe) {
-  return kMostKernels - (loads_scales(recipe) ? 0 : kShortLoads.size());
+size_t menu_size(const Gemm& family) {
+  if (can_choose_width(family)) return kMostKernels - kWidestTiles.size();
+  return kMostKernels - (loads_scales(family.recipe) ? 0 : kShortLoads.size());
 }
 
 // The steps that could serve.
@@ -51,10 +53,10 @@ bool spills_when_unrolled(const Gemm& gemm, const Config& config) {
 }
 
 // The selector's own choice, free of any menu.
-Choice best_of(const Gemm& gemm) {
+Choice best_of(const Gemm& gemm, const std::vector<const Step*>& steps) {
   Choice best;
   double least = std::numeric_limits<double>::infinity();
-  for (const Step* step : steps_for(gemm)) {
+  for (const Step* step : steps) {
     std::vector<Estimate> offers = step->selector(gemm, {});
     std::erase_if(offers,
                   [&](const Estimate& offer) { return spills_when_unrolled(gemm, offer.config); });
@@ -117,11 +119,11 @@ Menu make_menu(const Gemm& family) {
   Menu candidates;
   std::vector<double> ideal;
   for (const Gemm& shape : shapes) {
-    const Choice best = best_of(shape);
+    const Choice best = best_of(shape, steps_for(shape));
     ideal.push_back(microseconds(best, shape));
     if (std::ranges::count(candidates, best) == 0) candidates.push_back(best);
   }
-  if (candidates.size() <= menu_size(family.recipe)) return candidates;
+  if (candidates.size() <= menu_size(family)) return candidates;
 
   // For each candidate and shape, its time over the best one's.
   std::vector<std::vector<double>> slowness;
@@ -134,8 +136,8 @@ Menu make_menu(const Gemm& family) {
   // An early choice may be needless once the later ones are made, so each is then made again.
   constexpr size_t kRounds = 3;
   std::deque<size_t> chosen;
-  for (size_t turn = 0; turn < kRounds * menu_size(family.recipe); ++turn) {
-    if (chosen.size() == menu_size(family.recipe)) chosen.pop_front();
+  for (size_t turn = 0; turn < kRounds * menu_size(family); ++turn) {
+    if (chosen.size() == menu_size(family)) chosen.pop_front();
     chosen.push_back(most_helpful(slowness, chosen));
   }
   Menu menu;
@@ -177,7 +179,11 @@ Choice choose_kernel(Gemm gemm) {
   if (is_contiguous) std::erase(shape.groups, 0);
   const GemmOptions& options = gemm.options;
   const bool has_own_kernel = options.compile_m && options.compile_n && options.compile_k;
-  Choice choice = has_own_kernel ? best_of(gemm) : best_on_menu(family, gemm);
+  Choice choice = has_own_kernel ? best_of(gemm, steps_for(gemm)) : best_on_menu(family, gemm);
+  if (can_choose_width(gemm)) {
+    const Choice flexible = best_of(gemm, {&kAnyWidth});
+    if (is_worth_choosing(gemm, flexible.config, choice.config)) return flexible;
+  }
   if (!loads_scales(gemm.recipe)) {
     const auto* const rows = std::ranges::lower_bound(kShortLoads, shape.m);
     const bool is_short = rows != kShortLoads.end() && !is_contiguous && !options.transposed_a;

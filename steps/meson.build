@@ -26,8 +26,8 @@ step_folders = [
   '24_experts',
 ]
 
-kernel_files = files('example_relu/kernel.cu', 'options/gradient.cu', 'options/kernel.cu', 'options/packed_gradient.cu')
-step_sources = files('09_jit/selector.cpp', '17_decode/selector.cpp', '21_stream_k/selector.cpp', 'layer/builder.cpp', 'layer/launches.cpp', 'layer/layer.cpp', 'options/launch.cpp', 'options/recipes.cpp', 'config.cpp', 'step.cpp')
+kernel_files = files('example_relu/kernel.cu', 'options/any_width.cu', 'options/gradient.cu', 'options/kernel.cu', 'options/packed_gradient.cu')
+step_sources = files('09_jit/selector.cpp', '17_decode/selector.cpp', '21_stream_k/selector.cpp', 'layer/builder.cpp', 'layer/launches.cpp', 'layer/layer.cpp', 'options/any_width.cpp', 'options/launch.cpp', 'options/recipes.cpp', 'config.cpp', 'step.cpp')
 step_names = []
 foreach folder : step_folders
   if fs.exists(folder / 'kernel.cu')

@@ -85,7 +85,7 @@ class Binder {
  public:
   // Room for the arguments of any step, on the caller's stack.
   struct Arguments {
-    static constexpr size_t kMostBytes = 1536;
+    static constexpr size_t kMostBytes = 2048;
     static constexpr size_t kMostArguments = 16;
 
     alignas(TensorMap) std::array<std::byte, kMostBytes> bytes;

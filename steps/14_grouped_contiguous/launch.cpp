@@ -92,26 +92,32 @@ std::vector<Shape> likely_shapes(const Gemm& gemm, const Tiling& tiling) {
   return shapes;
 }
 
-double mean_microseconds(const Gemm& gemm, const std::vector<Shape>& shapes, const Config& config) {
-  double total = 0;
-  for (const Shape& dense : shapes) {
-    total += fastest(estimate_tiling(gemm, dense, tiling_of(config), config)).microseconds;
-  }
-  return total / static_cast<double>(shapes.size());
-}
-
 Plan plan_contiguous(Planner& device, const Gemm& gemm, KernelSource source) {
   return plan_main_loop(device, gemm, std::move(source), Layout::kContiguous);
 }
 
 }  // namespace
 
+std::valarray<double> likely_microseconds(const Gemm& gemm, const Config& config) {
+  const Tiling tiling = tiling_of(config);
+  const std::vector<Shape> shapes = likely_shapes(gemm, tiling);
+  std::valarray<double> times(shapes.size());
+  std::ranges::transform(shapes, begin(times), [&](const Shape& dense) {
+    return fastest(estimate_tiling(gemm, dense, tiling, config)).microseconds;
+  });
+  return times;
+}
+
+int64_t most_likely_rows(const Gemm& gemm) {
+  const int64_t rows = mean_rows(gemm.shape);
+  const bool may_be_more = gemm.options.has_guessed_counts && rows < gemm.shape.m;
+  return may_be_more ? std::min(rows + rows / 4, gemm.shape.m) : rows;
+}
+
 std::vector<Estimate> estimate_grouped(const Gemm& gemm, const Config& pinned) {
   constexpr double kHopeless = 1.15;  // times the fastest estimate
   const Shape& shape = gemm.shape;
-  const int64_t mean = mean_rows(shape);
-  const int64_t most = gemm.options.has_guessed_counts ? std::min(mean + mean / 4, shape.m) : mean;
-  const Shape one_group = {round_up(std::max(most, mean), kWarpgroupRows), shape.n, shape.k};
+  const Shape one_group = {round_up(most_likely_rows(gemm), kWarpgroupRows), shape.n, shape.k};
 
   std::vector<Estimate> estimates;
   for (const Tiling& tiling : overlap_tilings(one_group, pinned)) {
@@ -123,9 +129,9 @@ std::vector<Estimate> estimate_grouped(const Gemm& gemm, const Config& pinned) {
     const bool has_whole_boxes = pinned.staging_columns % tiling.box_columns() == 0;
     if (!has_whole_boxes && tiling.parts != pinned.parts) continue;
     if (pinned.block_n == 0 && (spills_with_groups(gemm, tiling) || !has_whole_boxes)) continue;
-    const std::vector<Shape> shapes = likely_shapes(gemm, tiling);
-    for (Estimate estimate : estimate_tiling(gemm, shapes.front(), tiling, pinned)) {
-      estimate.microseconds = mean_microseconds(gemm, shapes, estimate.config);
+    const Shape dense = likely_shapes(gemm, tiling).front();
+    for (Estimate estimate : estimate_tiling(gemm, dense, tiling, pinned)) {
+      estimate.microseconds = mean(likely_microseconds(gemm, estimate.config));
       // The model does not know bands, so the first one wins.
       for (const int band : bands(shape.layout, one_group, tiling.block_m)) {
         estimate.config.band_tiles = band;

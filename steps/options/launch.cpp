@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "common/runtime/source.h"
+#include "steps/options/any_width.h"
+#include "steps/options/widths.h"
 
 namespace stepgemm {
 namespace {
@@ -91,6 +93,24 @@ Parameter row_scale_arguments(const Gemm& gemm) {
           group_stride(gemm.shape.layout != Layout::kDense, gemm.strides.b_scales)};
 }
 
+// any_width.cu takes an array of maps in the place of B's, and in that of D's.
+void add_narrower_maps(Plan& plan) {
+  constexpr int kMapOfB = 1;
+  constexpr int kMapOfD = 4;
+  const Kernel& kernel = *plan.kernel;
+  MapOf b = std::get<MapOf>(plan.parameters[kMapOfB].front());
+  MapOf d = std::get<MapOf>(plan.parameters[kMapOfD].front());
+  const int block_m = kernel.exported("kBlockM");
+  for (int index = 1; index < kernel.exported("kWidths"); ++index) {
+    const NthWidth width = {block_m, kernel.exported("kBlockN"), index};
+    b.spec.box_rows = width.block_n / plan.cluster_blocks;
+    d.spec.box_columns = Tiling{block_m, width.block_n, 1, width.parts}.box_columns();
+    d.spec.swizzle_bytes = d.spec.box_columns * element_bytes(Element::kBf16);
+    plan.parameters[kMapOfB].emplace_back(b);
+    plan.parameters[kMapOfD].emplace_back(d);
+  }
+}
+
 // Where groups divide the rows, a cluster takes any tiles that follow each other.
 int64_t most_stacks(const Shape& shape, const Kernel& kernel, Layout layout) {
   if (layout == Layout::kDense || layout == Layout::kAlongK) {
@@ -109,6 +129,9 @@ std::filesystem::path options_kernel() { return source_root() / "steps/options/k
 KernelSource library_source(const Step& step, const Gemm& gemm) {
   const GemmOptions& options = gemm.options;
   if (options.has_packed_groups) return {options_kernel().replace_filename("packed_gradient.cu")};
+  if (&step == &kAnyWidth) {
+    return {options_kernel().replace_filename("any_width.cu"), {{"kWidths", kMostWidths}}};
+  }
   if (step.name == "decode" || step.recipe == Recipe::kGradient) return step.source();
   KernelSource source = {.file = options_kernel(),
                          .constants = {{"kTransposedA", options.transposed_a},
@@ -173,10 +196,12 @@ Plan plan_main_loop(Planner& device, const Gemm& gemm, KernelSource source, Layo
   }
   const bool splits_k = source.constants.contains("kSplit");
   if (splits_k) source.exports.insert(source.exports.end(), {"kSplit", kSliceBoxColumns});
+  const bool has_widths = source.constants.contains("kWidths");
+  if (has_widths) source.exports.emplace_back("kWidths");
   Plan plan = block_for_each_tile(device, gemm.shape, std::move(source));
   const Kernel& kernel = *plan.kernel;
   plan.cluster_blocks = kernel.exported(splits_k ? "kSplit" : "kClusterBlocks");
-  const int64_t stacks = most_stacks(gemm.shape, kernel, layout);
+  const int64_t stacks = has_widths ? gemm.sm_count : most_stacks(gemm.shape, kernel, layout);
   plan.blocks = splits_k ? stacks * plan.cluster_blocks
                          : persistent_blocks(gemm.sm_count, plan.cluster_blocks, stacks);
   plan.dependent = true;
@@ -200,6 +225,7 @@ Plan plan_main_loop(Planner& device, const Gemm& gemm, KernelSource source, Layo
                  static_cast<int>(group_count(gemm.shape))));
   if (has_all) plan.parameters.push_back(row_scale_arguments(gemm));
   if (gemm.options.has_packed_groups) add(parameters(kA, kB, kWorkspace));
+  if (has_widths) add_narrower_maps(plan);
   return plan;
 }
 

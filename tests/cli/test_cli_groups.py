@@ -26,6 +26,27 @@ def test_a_cluster_shares_b_within_a_group(stepgemm, groups, tiles_of_b):
     assert run["counters"]["loads"]["tma_bytes"] == a_and_scales + tiles_of_b * 128 * 256
 
 
+@pytest.mark.parametrize(
+    ("counts", "width", "tiles"),
+    [
+        ("0,70,0", 128, 8),
+        ("129,0,0", 160, 14),
+        ("5,0,140", 224, 15),
+        ("257,130,0", 192, 30),
+        ("300,129,200", 256, 28),
+    ],
+)
+def test_the_gpu_takes_the_width_that_fills_its_waves(stepgemm, steps_folder, counts, width, tiles):
+    options = ("run", 15, "--shape", "384x968x144", "--groups", counts, "--sms", 15)
+    kernel = ("--kernel", steps_folder / "options/any_width.cu")
+    widest = ("--set", "kWidths=5,kBlockM=128,kBlockN=256,kClusterBlocks=1")
+    run = stepgemm.json(*options, *kernel, *widest, "--counters")
+    assert run["passed"]
+    assert run["digest"] == stepgemm.json(*options, *TILE)["digest"]
+    a_b_and_scales = (128 + width) * 144 + 128 * 2 * 4
+    assert run["counters"]["loads"]["tma_bytes"] == pytest.approx(tiles * a_b_and_scales, rel=0.02)
+
+
 def test_spellings_of_groups(stepgemm, tmp_path):
     (tmp_path / "shapes.csv").write_text(
         'groups,m,n,k,alignment\n3 0 5,8,8,16,64\n"3, 0, 5",8,8,16,\n,8,8,16,\n'

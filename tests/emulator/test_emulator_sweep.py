@@ -41,6 +41,12 @@ RUNS = {
     "14": Run(14, "200x648x400:200,0,17,130"),
     # A group ends within a warp's rows.
     "15": Run(15, "200x648x400:200,0,17,130"),
+    "any width": Run(
+        15,
+        "200x328x144:200,0,17",
+        {"kBlockM": 64, "kBlockN": 96, "kClusterBlocks": 1, "kWidths": 3},
+        LIBRARY_KERNEL.with_name("any_width.cu"),
+    ),
     "zeros in the padding": Run(
         14, "200x136x144:200,0,17", TILING | {"kLayout": 1, "kClearsPadding": 1}, LIBRARY_KERNEL
     ),

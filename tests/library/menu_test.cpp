@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <random>
 
 namespace stepgemm::library {
 namespace {
@@ -80,16 +81,57 @@ TEST(Menu, a_caller_who_keeps_sms_free_gets_a_persistent_kernel) {
   EXPECT_EQ(choose_kernel(gemm).step->name, "overlap");
 }
 
-TEST(Menu, a_hint_does_not_get_a_tile_that_only_just_fills_its_wave) {
-  const auto tiles = [](bool is_guess, int64_t rows) {
-    const Shape shape = {1408, 4096, 7168, {1024}, 128, Layout::kMasked};
-    const Config config =
-        choose_kernel({shape, Recipe::kBlock, kWholeCard, {}, {.has_guessed_counts = is_guess}})
-            .config;
-    return ceil_div(rows, config.block_m) * ceil_div(shape.n, config.block_n);
+Gemm with_hint(int64_t capacity, int groups, int32_t hint, GemmOptions options = {}) {
+  options.has_guessed_counts = true;
+  const Shape shape = {capacity, 4096, 7168, std::vector(groups, hint), 128, Layout::kMasked};
+  return {shape, Recipe::kBlock, kWholeCard, {}, options};
+}
+
+TEST(Menu, the_gpu_chooses_the_tile_where_the_counts_could_change_the_waves) {
+  EXPECT_EQ(choose_kernel(with_hint(1408, 1, 1024)).step->name, "any_width");
+  EXPECT_EQ(choose_kernel(with_hint(768, 2, 512)).step->name, "any_width");
+  EXPECT_EQ(choose_kernel(with_hint(128, 16, 96)).step->name, "grouped_masked");
+  EXPECT_EQ(choose_kernel(with_hint(4096, 32, 20)).step->name, "grouped_masked");
+}
+
+TEST(Menu, or_else_a_hint_does_not_get_a_tile_that_only_just_fills_its_wave) {
+  const auto [step, config] = choose_kernel(with_hint(1408, 1, 1024, {.fp32_output = true}));
+  EXPECT_EQ(step->name, "grouped_masked");
+  EXPECT_GT(ceil_div(1024, config.block_m) * ceil_div(4096, config.block_n), kWholeCard);
+}
+
+TEST(Menu, all_hints_together_need_at_most_24_kernels) {
+  for (const int groups : {1, 4}) {
+    std::vector<Choice> seen;
+    for (int32_t hint = 1; hint <= 4096; hint += 1 + hint / 32) {
+      const Choice choice = choose_kernel(with_hint(4096, groups, hint));
+      if (std::ranges::count(seen, choice) == 0) seen.push_back(choice);
+    }
+    EXPECT_LE(seen.size(), 24) << groups;
+  }
+}
+
+TEST(Menu, has_a_kernel_for_any_groups_on_any_number_of_sms) {
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same in every run
+  const auto up_to_two_to_the = [&](int bits) {
+    const uint32_t most = 2U << random() % bits;
+    return static_cast<int32_t>(1 + random() % most);
   };
-  EXPECT_EQ(tiles(false, 1024), 128);
-  EXPECT_GT(tiles(true, 1024), kWholeCard);
+  for (int turn = 0; turn < 240; ++turn) {
+    const Layout layout = turn % 2 == 0 ? Layout::kMasked : Layout::kContiguous;
+    const Recipe recipe = turn % 3 == 0 ? Recipe::kBf16 : Recipe::kBlock;
+    const int32_t rows = up_to_two_to_the(12);
+    const Shape shape = {rows + up_to_two_to_the(10),
+                         8L * up_to_two_to_the(12),
+                         16L * up_to_two_to_the(10),
+                         std::vector(up_to_two_to_the(6), rows),
+                         128,
+                         layout};
+    const GemmOptions options = {.has_guessed_counts = layout == Layout::kMasked,
+                                 .transposed_b = recipe == Recipe::kBf16 && turn % 5 < 3};
+    const Config config = choose_kernel({shape, recipe, up_to_two_to_the(7), {}, options}).config;
+    EXPECT_GE(config.stages, 2) << "turn " << turn;
+  }
 }
 
 TEST(Menu, step_21_serves_neither_such_a_caller_nor_a_batch_invariant_one) {

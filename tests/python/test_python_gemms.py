@@ -87,6 +87,15 @@ def test_masked_gemm(kind, device):
     assert_masked_product(d, a, b, counts)
 
 
+@pytest.mark.parametrize("counts", [[250, 256], [257, 330], [0, 1], [384, 384]])
+def test_a_masked_gemm_is_right_however_wrong_its_hint(counts, device):
+    a, b = operands("fp8", (2, 384, 512), (2, 512, 512), device)
+    counts = integers(counts, device)
+    d = nans(2, 384, 512, device=device)
+    stepgemm.masked_gemm(a, b, counts, out=d, expected_rows=256, sm_count=8)
+    assert_masked_product(d, a, b, counts)
+
+
 @both_kinds
 def test_contiguous_gemm(kind, device):
     row_groups = contiguous_layout([70, 0, 3], 64, device)

@@ -8,6 +8,7 @@
 #include "common/files/shapes.h"
 #include "common/numerics/parallel.h"
 #include "common/runtime/planning_device.h"
+#include "steps/options/any_width.h"
 #include "steps/options/launch.h"
 #include "steps/options/recipes.h"
 
@@ -40,6 +41,8 @@ const TightCase kTightCases[] = {
     {"grouped_masked", kFp32WithBias},
     {"grouped_masked", {.fp32_output = true, .bias_bytes = 4}},
     {"grouped_masked", {.bias_bytes = 2}},
+    {"any_width", {}},
+    {"any_width", {}, 4096, {.block_m = 128}},
     {"weight_gradient", kNoExtents},
     {"weight_gradient", {.compile_k = false}},
     {"bf16", kFp32WithBias},
@@ -64,7 +67,7 @@ const TightCase kTightCases[] = {
 };
 
 const Step& step_named(std::string_view name) {
-  for (const Step* step : {&kRowScales, &kRowScalesSplit, &kBf16Gradient}) {
+  for (const Step* step : {&kRowScales, &kRowScalesSplit, &kBf16Gradient, &kAnyWidth}) {
     if (step->name == name) return *step;
   }
   return find_step(name);
