@@ -55,7 +55,10 @@ std::vector<Tiling> overlap_tilings(const Shape& shape, const Config& pinned) {
   std::vector<Tiling> all;
   for (Tiling tiling : tilings(shape, pinned, widths)) {
     const bool is_wide = tiling.block_n > kScaleBlock;
-    for (const int parts : choices(pinned.parts, is_wide ? std::vector{0, 1} : std::vector{0})) {
+    // Three consumers would spill.
+    const bool may_be_whole = is_wide && tiling.block_m <= 2 * kWarpgroupRows;
+    for (const int parts :
+         choices(pinned.parts, may_be_whole ? std::vector{0, 1} : std::vector{0})) {
       tiling.parts = parts;
       const bool can_be_stored = tiling.wgmma_n() % kStmatrixColumns == 0;
       if (fits_registers(tiling) && (can_be_stored || !is_wide)) all.push_back(tiling);

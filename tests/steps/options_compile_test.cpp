@@ -96,6 +96,16 @@ TEST(Options, LeaveTheLargestTilesTheirRegisters) {
   });
 }
 
+// 192x144 in one part fits the registers on paper, but spills.
+TEST(Options, ThreeConsumersGetNoWgmmaWiderThanAScaleBlock) {
+  const Gemm gemm = {{12288, 14336, 7168}, Recipe::kBlock, 132};
+  for (const char* step : {"overlap", "stream_k"}) {
+    for (const auto& [config, time] : find_step(step).selector(gemm, {.block_m = 192})) {
+      EXPECT_LE(tiling_of(config).wgmma_n(), kScaleBlock) << step;
+    }
+  }
+}
+
 TEST(Layer, no_kernel_spills) {
   const std::array shapes = {"8192x768x2048:8of128", "8192x256x7168:8of256",
                              "1024x384x4096:8of128", "1024x1408x2944:6of160",
