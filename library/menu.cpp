@@ -77,7 +77,7 @@ double microseconds(const Choice& choice, const Gemm& gemm) {
 
 // `gemm` with so many rows, in each group if there are groups of rows.
 Gemm with_rows(Gemm gemm, int32_t rows) {
-  gemm.shape.m = rows;
+  gemm.shape.m = gemm.options.has_guessed_counts ? 2 * rows : rows;  // room to be wrong in
   if (gemm.shape.layout != Layout::kAlongK) std::ranges::fill(gemm.shape.groups, rows);
   return gemm;
 }

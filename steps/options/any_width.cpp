@@ -56,7 +56,13 @@ bool can_choose_width(const Gemm& gemm) {
 }
 
 bool is_worth_choosing(const Gemm& gemm, const Config& widest, const Config& fixed) {
-  return (likely_microseconds(gemm, fixed) - best_microseconds(gemm, widest)).max() > 0;
+  const std::valarray<double> any = best_microseconds(gemm, widest);
+  const std::valarray<double> one = likely_microseconds(gemm, fixed);
+  // The model understates what a further wave costs, so where one may come, nearly as fast will do.
+  constexpr double kFurtherWave = 1.15;
+  constexpr double kNearly = 1.04;
+  if (one.max() > kFurtherWave * one.min() && mean(any) < kNearly * mean(one)) return true;
+  return (one - any).max() > 0;
 }
 
 }  // namespace stepgemm
