@@ -38,15 +38,14 @@ double exposed_store_microseconds(const Gemm& gemm, const Tiling& tiling) {
   return kStoreOutput * static_cast<double>(followed * tiling.block_m * tiling.block_n);
 }
 
-// Three consumers that hold a second, wide sum have hardly a register to spare, and run slower.
-double slowness(const Gemm& gemm, const Tiling& tiling) {
+}  // namespace
+
+double register_slowness(const Gemm& gemm, const Tiling& tiling) {
   constexpr int kWideWgmma = 112;
-  constexpr double kTight = 1.05;
+  constexpr double kTight = 1.04;
   const bool is_tight = tiling.block_m > 2 * kWarpgroupRows && tiling.wgmma_n() >= kWideWgmma;
   return is_tight && gemm.recipe == Recipe::kBlock ? kTight : 1;
 }
-
-}  // namespace
 
 std::vector<Tiling> overlap_tilings(const Shape& shape, const Config& pinned) {
   constexpr int kStmatrixColumns = 16;
@@ -81,7 +80,7 @@ std::vector<Estimate> estimate_overlap(const Gemm& gemm, const Config& pinned) {
     }
     config.staging_columns = columns;
     config.stages = best_stages(gemm, tiling, columns);
-    time = (time + exposed_store_microseconds(gemm, tiling)) * slowness(gemm, tiling);
+    time = (time + exposed_store_microseconds(gemm, tiling)) * register_slowness(gemm, tiling);
     estimates.push_back({config, time});
   }
   return estimates;

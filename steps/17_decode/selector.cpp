@@ -21,10 +21,8 @@ std::vector<int> heights(int64_t m) {
   return found;
 }
 
-// A cluster lies within one group of 16 or 18 SMs, so larger ones leave a tenth of the SMs out.
 int64_t blocks_per_sm(const Shape& shape, int sm_count, int block_m, int split) {
-  const int usable = split <= 2 ? sm_count : sm_count - sm_count / 11;
-  return ceil_div(ceil_div(shape.m, block_m) * ceil_div(shape.n, kBlockN) * split, usable);
+  return ceil_div(Tiling{block_m, kBlockN}.tiles(shape) * split, sms_for_clusters(sm_count, split));
 }
 
 // An SM should have room for its blocks of this kernel and all of the next one's, or else for none
@@ -62,6 +60,11 @@ double microseconds(const Shape& shape, int block_m, int split, double blocks) {
 }
 
 }  // namespace
+
+int sms_for_clusters(int sm_count, int cluster_blocks) {
+  constexpr int kLeftOverOneIn = 7;
+  return cluster_blocks <= 2 ? sm_count : sm_count - sm_count / kLeftOverOneIn;
+}
 
 std::vector<Estimate> estimate_decode(const Gemm& gemm, const Config& pinned) {
   constexpr int kCrowded = 4;  // more blocks on an SM than this, and splitting cannot help

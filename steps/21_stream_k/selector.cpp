@@ -1,6 +1,7 @@
 #include "steps/21_stream_k/selector.h"
 
 #include "steps/13_overlap/launch.h"
+#include "steps/17_decode/selector.h"
 
 namespace stepgemm {
 namespace {
@@ -21,13 +22,6 @@ int64_t count_blocks(const Shape& shape, const Tiling& tiling, int split) {
   return tiling.tiles(shape) * split;
 }
 
-// A cluster lies within one group of SMs, and each of its blocks needs a whole SM. Clusters of more
-// than two leave some SMs of each group over.
-int usable_sms(int sm_count, int split) {
-  constexpr int kLeftOverOneIn = 7;
-  return split <= 2 ? sm_count : sm_count - sm_count / kLeftOverOneIn;
-}
-
 // The coefficients are fitted to `stepgemm tune` on an H100.
 double split_microseconds(const Gemm& gemm, const Tiling& tiling, int split) {
   constexpr double kLaunch = 1.68;         // start, first load and finish, in every wave
@@ -35,10 +29,10 @@ double split_microseconds(const Gemm& gemm, const Tiling& tiling, int split) {
 
   const Shape& shape = gemm.shape;
   const int64_t blocks = count_blocks(shape, tiling, split);
-  const auto waves = static_cast<double>(ceil_div(blocks, usable_sms(gemm.sm_count, split)));
+  const auto waves = static_cast<double>(ceil_div(blocks, sms_for_clusters(gemm.sm_count, split)));
   const double busy = static_cast<double>(blocks) / (waves * gemm.sm_count);
   const double work = waves * static_cast<double>(ceil_div(k_blocks(shape), split)) *
-                      k_block_microseconds(shape, tiling, busy);
+                      k_block_microseconds(shape, tiling, busy) * register_slowness(gemm, tiling);
   const double sending = kSendOutput * tiling.block_m * tiling.block_n * (split - 1) / split;
   return waves * (kLaunch + sending) + overlapped({work, memory_microseconds(shape)});
 }

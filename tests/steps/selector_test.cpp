@@ -221,6 +221,14 @@ TEST(Decode, MaySplitAShortKSoThatSomeBlocksHaveNone) {
   EXPECT_TRUE(outcome.passed()) << report(constants, outcome);
 }
 
+// Twenty clusters of six do not fit one to an SM, although there are only 120 blocks.
+TEST(Decode, DoesNotCountOnTheLastSmsOfEachGroup) {
+  for (const int64_t m : {11, 75}) {
+    const Gemm gemm = {{m, 1280, 8192}, Recipe::kBlock, kMostSms};
+    EXPECT_NE(fastest(find_step("decode").selector(gemm, {})).config.split, 6) << m;
+  }
+}
+
 // With a short K and an N of 100,000 or more, the cost models expect persistent blocks to win.
 TEST(SelectStep, TakesTheDecodeStepForOneRow) {
   constexpr int64_t kWidest = 65536;
