@@ -44,6 +44,8 @@ class EmulatorBackend final : public Backend {
  public:
   EmulatorBackend() : Backend(kUsualSmCount) {}
 
+  [[nodiscard]] bool uses_cubins() const override { return false; }
+
   TensorMap tensor_map(const TensorMapSpec& spec) override { return emulator_->tensor_map(spec); }
 
   // On another thread, which a stopped call leaves to finish, for the next one.

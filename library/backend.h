@@ -28,6 +28,8 @@ class Backend : public PlanningDevice {
  public:
   using PlanningDevice::PlanningDevice;
 
+  [[nodiscard]] virtual bool uses_cubins() const { return true; }
+
   // Checks that kernels can reach the call's tensors, and perhaps their values. Then it makes the
   // plan's first `launches` launches.
   virtual void run(const CallPlan& /*plan*/, int64_t /*launches*/, const Call& /*call*/,

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "common/runtime/nvrtc_compiler.h"
 #include "library/gemm_rules.h"
 #include "library/menu.h"
 #include "library/tensor_rules.h"
+#include "steps/16_ffma_interleave/launch.h"
 #include "steps/options/launch.h"
 
 namespace stepgemm::library {
@@ -59,6 +61,9 @@ Plan plan_gemm(Gemm gemm, const Options& options, const Target& target) {
   const auto [step, config] = choose_kernel(gemm);
   KernelSource source = library_source(*step, gemm);
   specialize(source, gemm, config);
+  if (gains_by_patch(gemm, config) && backend.uses_cubins() && nvrtc_version() == kCheckedNvrtc) {
+    source.constants.emplace(kPatternConstant, kYieldPeriod);
+  }
   return step->plan(backend, gemm, std::move(source));
 }
 

@@ -18,6 +18,8 @@ std::unique_ptr<Device> open_gpu(int /*sm_limit*/) { throw InputError(kReason); 
 
 bool have_nvrtc() { return false; }
 
+std::string nvrtc_version() { return "none"; }
+
 Cubin compile_cubin(const KernelSource& /*source*/) {
   throw InputError(
       "this stepgemm was built without CUDA, so it has no NVRTC; ./run.sh sass fetches it");

@@ -1,12 +1,11 @@
 // Step 16: step 13's kernel, with the yield and reuse bits of its promotion rewritten in the cubin.
 //   ./run.sh sass 13 16
+#include "steps/16_ffma_interleave/launch.h"
+
 #include "steps/13_overlap/launch.h"
 
 namespace stepgemm {
 namespace {
-
-// The warp yields on one FFMA in so many, and reuses registers on the others.
-constexpr int kYieldPeriod = 4;
 
 // The runtime patches any kernel that has a pattern, after NVRTC and before the card loads it.
 Plan plan_interleave(Planner& device, const Gemm& gemm, KernelSource source) {

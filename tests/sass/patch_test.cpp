@@ -1,11 +1,15 @@
 // The patch on the kernels that NVRTC compiles, in the cache, and on a card.
 #include "bench/check/verify.h"
+#include "common/files/shapes.h"
+#include "common/numerics/parallel.h"
 #include "common/numerics/test_data.h"
 #include "common/runtime/gpu_device.h"
 #include "common/runtime/planning_device.h"
 #include "common/runtime/source.h"
 #include "sass_tools/interleave.h"
 #include "sass_tools/patch_check.h"
+#include "steps/16_ffma_interleave/launch.h"
+#include "steps/options/launch.h"
 #include "tests/runtime/scratch.h"
 
 namespace stepgemm {
@@ -60,6 +64,41 @@ TEST_P(Patch, GivesTheSameBitsOnTheGpu) {
 INSTANTIATE_TEST_SUITE_P(Tiles, Patch,
                          testing::Values("13:kBlockM=128,kBlockN=256", "13:kBlockM=128,kBlockN=112",
                                          "13:kBlockM=192,kBlockN=192"));
+
+TEST(LibraryPatch, KeepsTheBitsOfEveryLayoutAndWidthOnTheGpu) {
+  if (const auto reason = why_no_gpu()) GTEST_SKIP() << *reason;
+  const std::unique_ptr<Device> gpu = open_gpu();
+  std::vector<std::pair<Contender, Shape>> cases;
+  const auto add = [&](const std::string& name, const char* file, const char* shape) {
+    Contender contender = parse_contender(name);
+    contender.use_kernel(options_kernel().replace_filename(file));
+    cases.emplace_back(contender, contender.arrange(parse_shape(shape)));
+  };
+  for (const char* tile : {"128", "144,kParts=1", "160", "160,kParts=1", "176,kParts=1", "192",
+                           "192,kParts=1", "224", "256"}) {
+    const std::string pins = std::string(":kBlockM=128,kBlockN=") + tile;
+    add("13" + pins, "kernel.cu", "2000x4224x1408");
+    add("14" + pins + ",kLayout=1", "kernel.cu", "1000x4224x1408:1000,0,777");
+    add("15" + pins + ",kLayout=2", "kernel.cu", "1000x4224x1408:1000,0,777");
+    add("21" + pins + ",kSplit=2", "kernel.cu", "500x2112x2816");
+  }
+  // On 132 SMs, each count takes another width.
+  for (const char* shape : {"1024x4096x1408:500", "1024x4096x1408:640", "1024x4096x1408:750",
+                            "1024x4032x1408:890", "1024x4096x1408:1024"}) {
+    add("15:kBlockM=128,kBlockN=256,kClusterBlocks=1,kWidths=5", "any_width.cu", shape);
+  }
+  parallel_for(std::ssize(cases), [&](int64_t index) {
+    cubin_of(cases[index].first, cases[index].second, gpu->sm_count());
+  });
+  for (const auto& [plain, shape] : cases) {
+    const Operands operands = test_operands(shape, Recipe::kBlock, DataKind::kScaled);
+    DeviceGemm buffers(*gpu, operands);
+    EXPECT_TRUE(verify(*gpu, plain, operands, buffers).passed()) << plain.label();
+    const std::vector<uint16_t> expected = buffers.download_output();
+    EXPECT_TRUE(verify(*gpu, with_pattern(plain, kYieldPeriod), operands, buffers).passed());
+    EXPECT_TRUE(buffers.download_output() == expected) << plain.label();
+  }
+}
 
 class Pass : public Scratch {
  protected:
