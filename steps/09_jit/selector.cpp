@@ -64,7 +64,7 @@ double k_block_microseconds(const Shape& shape, const Tiling& tiling, double bus
   constexpr double kMultiplyOutput = 2.02e-5;  // for one element of the tile
   // Each wgmma reads its rows of A anew, which in a narrow one takes as long as so many columns.
   constexpr double kRereadColumns = 30;
-  constexpr double kManyRuns = 1.05;  // the widths 144 and 176 have nine or more scales of B
+  constexpr double kManyRuns = 1.09;  // the widths 144 and 176 have nine or more scales of B
   constexpr double kLoadRow = 1.24e-3;
   constexpr double kSharedLoad = 0.345;  // of B's loads, what a cluster of two saves
   constexpr double kFillRow = 3.5e-3;    // extra, if the row is outside A
