@@ -37,7 +37,7 @@ def control_bits(canvas: Canvas, ffma: Facts, fields: list[Facts], strip: Box) -
 def ffma_bits(project: Project) -> Canvas:
     answer = facts(project, "ffma")
     patterns = {one["pattern"]: one["ffmas"] for one in answer["patterns"]}
-    period = constant(project, f"{project.step(16).folder}/launch.cpp", "kYieldPeriod")
+    period = constant(project, f"{project.step(16).folder}/launch.h", "kYieldPeriod")
     canvas = Canvas(
         580,
         "An FFMA yields or reuses, never both",
