@@ -54,10 +54,6 @@ std::vector<Estimate> estimate_gradient(const Gemm& given, const Config& pinned)
   return estimates;
 }
 
-Plan plan_gradient(Planner& device, const Gemm& gemm, KernelSource source) {
-  return plan_main_loop(device, gemm, std::move(source), gemm.shape.layout);
-}
-
 }  // namespace
 
 Shape as_one_group(const Shape& shape) {
@@ -73,7 +69,7 @@ extern const Step kStep18{.number = 18,
                           .recipe = Recipe::kGradient,
                           .accumulation = Accumulation::kPromoted,
                           .layout = Layout::kAlongK,
-                          .plan = plan_gradient,
+                          .plan = plan_in_layout,
                           .selector = estimate_gradient,
                           .builds_on = 15};
 

@@ -74,7 +74,7 @@ void pin_layout(Constants& constants, const Shape& shape) {
 
 Plan plan_bf16(Planner& device, const Gemm& gemm, KernelSource source) {
   pin_layout(source.constants, gemm.shape);
-  return plan_main_loop(device, gemm, std::move(source), gemm.shape.layout);
+  return plan_in_layout(device, gemm, std::move(source));
 }
 
 }  // namespace

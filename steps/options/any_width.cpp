@@ -37,16 +37,12 @@ std::vector<Estimate> estimate_any_width(const Gemm& gemm, const Config& pinned)
   return estimates;
 }
 
-Plan plan_any_width(Planner& device, const Gemm& gemm, KernelSource source) {
-  return plan_main_loop(device, gemm, std::move(source), Layout::kMasked);
-}
-
 }  // namespace
 
 const Step kAnyWidth = {.name = "any_width",
                         .idea = "the GPU chooses the tile",
                         .layout = Layout::kMasked,
-                        .plan = plan_any_width,
+                        .plan = plan_in_layout,
                         .selector = estimate_any_width};
 
 bool can_choose_width(const Gemm& gemm) {

@@ -23,4 +23,9 @@ bool make_room_for_options(Config& config, const Gemm& gemm);
 // shape as one group.
 Plan plan_main_loop(Planner& device, const Gemm& gemm, KernelSource source, Layout layout);
 
+// The same, for a kernel whose layout is the shape's.
+inline Plan plan_in_layout(Planner& device, const Gemm& gemm, KernelSource source) {
+  return plan_main_loop(device, gemm, std::move(source), gemm.shape.layout);
+}
+
 }  // namespace stepgemm

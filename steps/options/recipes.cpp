@@ -40,10 +40,6 @@ std::vector<Estimate> estimate_bf16_gradient(const Gemm& gemm, const Config& pin
   return estimates;
 }
 
-Plan plan_in_layout(Planner& device, const Gemm& gemm, KernelSource source) {
-  return plan_main_loop(device, gemm, std::move(source), gemm.shape.layout);
-}
-
 }  // namespace
 
 const Step kRowScales = {.name = "row_scales",
