@@ -25,8 +25,8 @@ constexpr int kParts = ceil_div(kBlockN, kScaleBlock);
 constexpr int kBlockK = kSwizzleBytes;
 using Shape = Extents<kM, kN, kK, kBlockK>;
 
-constexpr int kStep = NthWidth{kBlockM, kBlockN, 0}.step;
-static_assert(kBlockN > (kWidths - 1) * kStep, "the widest tile leaves room for so many widths");
+__device__ constexpr int width(int index) { return NthWidth{kBlockM, kBlockN, index}.block_n; }
+static_assert(width(kWidths - 1) > 0, "the widest tile leaves room for so many widths");
 
 // All that an SM has. Each loop lays it out in its own way.
 struct SharedStorage {
@@ -39,7 +39,7 @@ __device__ constexpr int wanted_stages(int block_n) {
   return block_n > kScaleBlock ? kStages : kStages * kBlockN / block_n;
 }
 
-template <int kIndex, int kRing = wanted_stages(kBlockN - kIndex * kStep)>
+template <int kIndex, int kRing = wanted_stages(width(kIndex))>
 __device__ auto loop_for() {
   constexpr NthWidth kWidth = {kBlockM, kBlockN, kIndex};
   constexpr Tiling kTiling = {.block_m = kBlockM,
@@ -77,7 +77,7 @@ __device__ inline int best_width(Shape shape, const int* counts, int groups) {
     const int rows = counts == nullptr ? shape.m : min(max(counts[group], 0), shape.m);
     tiles_down += ceil_div(rows, kBlockM);
   }
-  const auto time = [&](int index) { return cost(tiles_down, shape.n, kBlockN - index * kStep); };
+  const auto time = [&](int index) { return cost(tiles_down, shape.n, width(index)); };
   int best = 0;
 #pragma unroll
   for (int index = 1; index < kWidths; ++index) {
@@ -109,7 +109,7 @@ __device__ __forceinline__ void run(int index, const ptx::TensorMap& a_map, cons
 }
 
 // What the launch reads back.
-constexpr int kThreads = (kBlockM / kWgmmaM + 1) * kWarpgroupThreads;
+constexpr int kThreads = Tiling{kBlockM, kBlockN, kStages, kBandTiles, kClusterBlocks}.threads;
 [[maybe_unused]] constexpr int kWgmmaN = kBlockN / kParts;
 
 extern "C" __global__ void __launch_bounds__(kThreads, 1)
