@@ -100,6 +100,13 @@ TEST(Menu, or_else_a_hint_does_not_get_a_tile_that_only_just_fills_its_wave) {
   EXPECT_GT(ceil_div(1024, config.block_m) * ceil_div(4096, config.block_n), kWholeCard);
 }
 
+TEST(Menu, counts_that_are_no_guess_get_the_tile_that_just_fills_its_wave) {
+  Gemm gemm = with_hint(1408, 1, 1024);
+  gemm.options.has_guessed_counts = false;
+  const Config config = choose_kernel(gemm).config;
+  EXPECT_EQ(ceil_div(1024, config.block_m) * ceil_div(4096, config.block_n), 128);
+}
+
 TEST(Menu, all_hints_together_need_at_most_24_kernels) {
   for (const int groups : {1, 4}) {
     std::vector<Choice> seen;
